@@ -1,0 +1,158 @@
+import { canonicalNumber } from './canonical-number.ts'
+import type { JsonNode } from './json.ts'
+import * as layout from './json-tape.ts'
+import { decodeAscii, encodeText, hexUnit, LETTER_U } from './json-text.ts'
+
+const { BACKSLASH, CLOSE_BRACE, CLOSE_BRACKET, COLON, COMMA, OPEN_BRACE, OPEN_BRACKET, QUOTE } = layout
+const { END, FLAG_BITS, REWRITE, START, TOKEN_SIZE, after } = layout
+
+const NOTHING = -1
+const SHORT_COPY = 64
+
+/** Writes canonical bytes into a buffer that it reuses. Methods take the offset to write at and return the next. */
+export class CanonicalWriter {
+  private out: Uint8Array = new Uint8Array(4096)
+  /** An upper bound on the output. Only numbers can outgrow their source. */
+  private needed = 0
+  private omitted = NOTHING
+
+  /** The result is valid until the next call. `without` is the value of a member, at any depth, to leave out. */
+  write(prefix: string, node: JsonNode, without: JsonNode | undefined): Uint8Array {
+    this.needed = 0
+    this.reserve(prefix.length * 3 + node.end - node.start, 0)
+    this.omitted = without?.token ?? NOTHING
+    const length = this.value(node.source, node.tape, node.token, this.text(prefix, 0))
+    return this.out.subarray(0, length)
+  }
+
+  private reserve(more: number, written: number): void {
+    this.needed += more
+    if (this.needed <= this.out.length) return
+    const larger = new Uint8Array(Math.ceil(this.needed * 1.5))
+    larger.set(this.out.subarray(0, written))
+    this.out = larger
+  }
+
+  private value(source: Uint8Array, tape: layout.Tape, token: number, to: number): number {
+    const start = tape[token + START] as number
+    const end = tape[token + END] as number
+    const holdsOmitted = token < this.omitted && this.omitted < after(tape, token)
+    if (!((tape[token] as number) & REWRITE) && !holdsOmitted) return this.copy(source, start, end, to)
+    const first = source[start]
+    if (first === OPEN_BRACE) return this.object(source, tape, token, to)
+    if (first === OPEN_BRACKET) return this.array(source, tape, token, to)
+    return first === QUOTE ? this.string(source, start, end, to) : this.number(source, start, end, to)
+  }
+
+  private object(source: Uint8Array, tape: layout.Tape, object: number, from: number): number {
+    let to = from
+    const last = after(tape, object)
+    for (let place = object + TOKEN_SIZE; place < last; place = after(tape, place + TOKEN_SIZE)) {
+      const key = object + ((tape[place] as number) >> FLAG_BITS)
+      if (key + TOKEN_SIZE === this.omitted) continue
+      const start = tape[key + START] as number
+      const end = tape[key + END] as number
+      this.out[to++] = COMMA
+      to = (tape[key] as number) & REWRITE ? this.string(source, start, end, to) : this.copy(source, start, end, to)
+      this.out[to++] = COLON
+      to = this.value(source, tape, key + TOKEN_SIZE, to)
+    }
+    return this.enclose(from, to, OPEN_BRACE, CLOSE_BRACE)
+  }
+
+  private array(source: Uint8Array, tape: layout.Tape, array: number, from: number): number {
+    let to = from
+    const last = after(tape, array)
+    for (let item = array + TOKEN_SIZE; item < last; item = after(tape, item)) {
+      this.out[to++] = COMMA
+      to = this.value(source, tape, item, to)
+    }
+    return this.enclose(from, to, OPEN_BRACKET, CLOSE_BRACKET)
+  }
+
+  /** Every element was written after a comma; the first comma becomes the opening bracket. */
+  private enclose(from: number, to: number, open: number, close: number): number {
+    const last = to === from ? to + 1 : to
+    this.out[from] = open
+    this.out[last] = close
+    return last + 1
+  }
+
+  private string(source: Uint8Array, start: number, end: number, from: number): number {
+    const out = this.out
+    let to = from
+    for (let at = start; at < end; ) {
+      const byte = source[at++] as number
+      if (byte !== BACKSLASH) {
+        out[to++] = byte
+        continue
+      }
+      const letter = source[at++] as number
+      if (letter !== LETTER_U) {
+        if (letter !== 0x2f) out[to++] = BACKSLASH
+        out[to++] = letter
+        continue
+      }
+      let point = hexUnit(source, at)
+      at += 4
+      if ((point & 0xfc00) === 0xd800 && source[at] === BACKSLASH && source[at + 1] === LETTER_U) {
+        const low = hexUnit(source, at + 2)
+        if ((low & 0xfc00) === 0xdc00) {
+          point = 0x10000 + ((point & 0x3ff) << 10) + (low & 0x3ff)
+          at += 6
+        }
+      }
+      to = this.codePoint(point, to)
+    }
+    return to
+  }
+
+  private codePoint(point: number, from: number): number {
+    const out = this.out
+    let to = from
+    if (point < 0x20 || point === QUOTE || point === BACKSLASH || point >> 11 === 0xd800 >> 11) {
+      return this.text(JSON.stringify(String.fromCharCode(point)).slice(1, -1), to)
+    }
+    if (point < 0x80) {
+      out[to] = point
+      return to + 1
+    }
+    if (point < 0x800) out[to++] = 0xc0 | (point >> 6)
+    else {
+      if (point < 0x10000) out[to++] = 0xe0 | (point >> 12)
+      else {
+        out[to++] = 0xf0 | (point >> 18)
+        out[to++] = 0x80 | ((point >> 12) & 0x3f)
+      }
+      out[to++] = 0x80 | ((point >> 6) & 0x3f)
+    }
+    out[to] = 0x80 | (point & 0x3f)
+    return to + 1
+  }
+
+  private number(source: Uint8Array, start: number, end: number, to: number): number {
+    const text = canonicalNumber(decodeAscii(source, start, end))
+    this.reserve(text.length - (end - start), to)
+    return this.text(text, to)
+  }
+
+  private text(text: string, to: number): number {
+    const out = this.out
+    for (let index = 0; index < text.length; index++) {
+      const code = text.charCodeAt(index)
+      if (code >= 0x80) {
+        const bytes = encodeText(text)
+        return this.copy(bytes, 0, bytes.length, to)
+      }
+      out[to + index] = code
+    }
+    return to + text.length
+  }
+
+  private copy(source: Uint8Array, start: number, end: number, from: number): number {
+    const out = this.out
+    if (end - start > SHORT_COPY) out.set(source.subarray(start, end), from)
+    else for (let at = start, to = from; at < end; at++, to++) out[to] = source[at] as number
+    return from + end - start
+  }
+}
