@@ -1,0 +1,48 @@
+import { execFileSync } from 'node:child_process'
+import { mkdirSync, mkdtempSync, renameSync, rmSync } from 'node:fs'
+import { createRequire } from 'node:module'
+import { basename, delimiter, dirname, join } from 'node:path'
+import { bundle } from './bundle.js'
+import { BINARY, ROOT } from './paths.js'
+
+const require = createRequire(import.meta.url)
+const { default: sea } = require('@yao-pkg/pkg/lib-es5/sea.js')
+const { version } = require('../package.json')
+const ADDON = 'better_sqlite3.node'
+
+mkdirSync(dirname(BINARY), { recursive: true })
+const work = mkdtempSync(join(ROOT, 'dist/.binary-'))
+try {
+  const draft = join(work, basename(BINARY))
+  await pack(draft)
+  prove(draft)
+  renameSync(draft, BINARY)
+  console.log(`Built ${BINARY}: sablegw ${version} on Node ${process.version}`)
+} finally {
+  rmSync(work, { recursive: true, force: true })
+}
+
+/** Joins the Node that runs this script, the bundle and the SQLite addon in one file. */
+async function pack(output) {
+  const script = join(work, 'sablegw.cjs')
+  await bundle({ outfile: script })
+  // pkg runs `node`, which must be this one for the code cache to fit, and `npx postject` in the temporary folder,
+  // which finds our postject only from inside the checkout.
+  process.env.PATH = dirname(process.execPath) + delimiter + process.env.PATH
+  process.env.TMPDIR = process.env.TEMP = work
+  const platform = { darwin: 'macos', win32: 'win' }[process.platform] ?? process.platform
+  await sea(script, {
+    useLocalNode: true,
+    targets: [{ nodeRange: `node${process.versions.node}`, platform, arch: process.arch, output }],
+    seaConfig: { useCodeCache: true, assets: { [ADDON]: require.resolve(`better-sqlite3/build/Release/${ADDON}`) } },
+  })
+  // Apple silicon runs no unsigned program. pkg's own signing step expects the layout of its classic mode.
+  if (platform === 'macos') execFileSync('codesign', ['--force', '--sign', '-', output])
+}
+
+/** pkg hides a failed injection and leaves a bare Node, so make the result open a store and name its signer. */
+function prove(binary) {
+  const args = ['receipts', 'signer', '--json', '--home', join(work, 'home')]
+  const printed = execFileSync(binary, args, { cwd: work, encoding: 'utf8', stdio: 'pipe' })
+  if (!JSON.parse(printed).signer) throw new Error(`The binary printed no signer: ${printed}`)
+}

@@ -1,0 +1,36 @@
+import { mkdir, rename, writeFile } from 'node:fs/promises'
+import { dirname } from 'node:path'
+import { build } from 'esbuild'
+import { BUNDLE, ROOT } from './paths.js'
+import { portalDefine } from './portal.js'
+
+/** Bundles the product and its libraries into the one file that Node, Deno and the binary all run. */
+export async function bundle({ entry = 'src/cli/main.ts', outfile = BUNDLE, minify = false } = {}) {
+  const { outputFiles, metafile } = await build({
+    absWorkingDir: ROOT,
+    entryPoints: [entry],
+    outfile,
+    bundle: true,
+    write: false,
+    metafile: true,
+    platform: 'node',
+    target: 'node20.19',
+    format: 'cjs',
+    mainFields: ['module', 'main'],
+    minify,
+    // better-sqlite3 is handed its addon, so it never searches for one.
+    external: ['bindings'],
+    // A binary with a code cache has no import(). Modules imported that way still run only when asked for.
+    supported: { 'dynamic-import': false },
+    define: { 'import.meta.url': '__filename', ...(await portalDefine()) },
+    banner: { js: "'use strict';" },
+    logLevel: 'warning',
+  })
+  // Renamed into place, so that a test which is running meanwhile never starts half a file.
+  const draft = `${outfile}.${process.pid}`
+  const code = outputFiles[0].text.replace(/^(#!.*\n)?/, '#!/usr/bin/env node\n')
+  await mkdir(dirname(outfile), { recursive: true })
+  await writeFile(draft, code, { mode: 0o755 })
+  await rename(draft, outfile)
+  return metafile
+}

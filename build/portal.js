@@ -1,0 +1,35 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs'
+import { basename, join } from 'node:path'
+import { build } from 'esbuild'
+import { ROOT } from './paths.js'
+
+const PORTAL = join(ROOT, 'src/portal')
+
+/** The `PORTAL_FILES` constant that the server code reads: the portal's files as text, by URL path. */
+export async function portalDefine() {
+  const files = existsSync(join(PORTAL, 'main.tsx')) ? await portalFiles() : {}
+  return { PORTAL_FILES: JSON.stringify(files) }
+}
+
+async function portalFiles() {
+  const { outputFiles } = await build({
+    entryPoints: [join(PORTAL, 'main.tsx')],
+    outdir: PORTAL,
+    write: false,
+    bundle: true,
+    minify: true,
+    format: 'esm',
+    target: 'es2022',
+    jsx: 'automatic',
+    jsxImportSource: 'preact',
+    external: ['/*.svg'],
+    logLevel: 'warning',
+  })
+  const read = (name) => readFileSync(join(PORTAL, name), 'utf8')
+  const images = readdirSync(PORTAL).filter((name) => name.endsWith('.svg'))
+  return Object.fromEntries([
+    ['/', read('index.html')],
+    ...outputFiles.map(({ path, text }) => [`/${basename(path)}`, text]),
+    ...images.map((name) => [`/${name}`, read(name)]),
+  ])
+}
