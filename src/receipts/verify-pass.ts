@@ -5,7 +5,7 @@ import { ArgumentMatcher } from './verify-arguments.ts'
 import { ExportChecker } from './verify-export.ts'
 import { Fault } from './verify-fault.ts'
 import { readValues } from './verify-input.ts'
-import { asSigned, checkAnswer, hasValidSignature, nameOf, type Signed } from './verify-record.ts'
+import { asSigned, checkAnswer, checkRules, hasValidSignature, nameOf, type Signed } from './verify-record.ts'
 
 /** One reading of the input. It sorts each value into a header, a record or a wrapper, and keeps the tallies. */
 export class Pass {
@@ -70,7 +70,7 @@ export class Pass {
     if (result) this.answer(result, 'result', line)
     else if (error) this.answer(error, 'error', line)
     else if (node.get('_meta')) this.answer(node, 'result', line)
-    else if (shown) this.receipt(shown, line)
+    else if (shown) checkRules(this.crypto, this.receipt(shown, line), node.get('rules'))
     else if (list?.type === 'array') this.list(node, list, line)
     // Progress and the server's own requests come before the answer in a saved stream.
     else if (!node.get('jsonrpc') || !node.get('method')) this.receipt(undefined, line)

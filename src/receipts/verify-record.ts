@@ -1,4 +1,4 @@
-/** What can be checked of one record alone: its signature, and that it fits the answer or arguments beside it. */
+/** What can be checked of one record alone: its signature, and that it fits the answer or rules beside it. */
 import { borrowCanonical } from '../wire/canonical.ts'
 import type { JsonNode } from '../wire/json.ts'
 import { isSignature, type ReceiptCrypto } from './crypto.ts'
@@ -62,4 +62,10 @@ export function checkAnswer(
   const { fp, len } = fingerprintAnswer(crypto, answer, member)
   if (fitsStatus && fp === expected && len === countOf(receipt.node.get('result_len'))) return true
   throw new Fault(`The ${member} on line ${receipt.line} was altered: it is not the one its receipt was signed for.`)
+}
+
+export function checkRules(crypto: ReceiptCrypto, receipt: Signed, rules: JsonNode | undefined): void {
+  if (!rules || rules.type === 'null') return
+  if (crypto.sha256(borrowCanonical(rules)) === receipt.node.get('policy')?.get('sha256')?.string()) return
+  throw new Fault(`The rules on line ${receipt.line} were altered: they are not the ones their receipt was signed for.`)
 }

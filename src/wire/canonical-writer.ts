@@ -1,17 +1,26 @@
 import { canonicalNumber } from './canonical-number.ts'
 import type { JsonNode } from './json.ts'
 import * as layout from './json-tape.ts'
-import { decodeAscii, encodeText, hexUnit, LETTER_U } from './json-text.ts'
+import * as spelling from './json-text.ts'
 
 const { BACKSLASH, CLOSE_BRACE, CLOSE_BRACKET, COLON, COMMA, OPEN_BRACE, OPEN_BRACKET, QUOTE } = layout
 const { END, FLAG_BITS, REWRITE, START, TOKEN_SIZE, after } = layout
+const { HIGH_BITS, LETTER_U, decodeAscii, encodeText, findByte, hexUnit, wordsOf } = spelling
 
 const NOTHING = -1
 const SHORT_COPY = 64
+const LONG_STRING = 512
+
+function escapeOf(unit: number): string {
+  return JSON.stringify(String.fromCharCode(unit)).slice(1, -1)
+}
+
+const ASCII_SPELLINGS = Array.from({ length: 0x80 }, (_, unit) => escapeOf(unit))
 
 /** Writes canonical bytes into a buffer that it reuses. Methods take the offset to write at and return the next. */
 export class CanonicalWriter {
   private out: Uint8Array = new Uint8Array(4096)
+  private outWords: DataView = wordsOf(this.out)
   /** An upper bound on the output. Only numbers can outgrow their source. */
   private needed = 0
   private omitted = NOTHING
@@ -31,6 +40,7 @@ export class CanonicalWriter {
     const larger = new Uint8Array(Math.ceil(this.needed * 1.5))
     larger.set(this.out.subarray(0, written))
     this.out = larger
+    this.outWords = wordsOf(larger)
   }
 
   private value(source: Uint8Array, tape: layout.Tape, token: number, to: number): number {
@@ -80,11 +90,18 @@ export class CanonicalWriter {
 
   private string(source: Uint8Array, start: number, end: number, from: number): number {
     const out = this.out
+    const words = end - start > LONG_STRING ? wordsOf(source) : undefined
+    const outWords = this.outWords
     let to = from
     for (let at = start; at < end; ) {
       const byte = source[at++] as number
       if (byte !== BACKSLASH) {
         out[to++] = byte
+        for (; words && at + 4 <= end; at += 4, to += 4) {
+          const word = words.getInt32(at, true)
+          if (findByte(word, BACKSLASH) & HIGH_BITS) break
+          outWords.setInt32(to, word, true)
+        }
         continue
       }
       const letter = source[at++] as number
@@ -110,13 +127,8 @@ export class CanonicalWriter {
   private codePoint(point: number, from: number): number {
     const out = this.out
     let to = from
-    if (point < 0x20 || point === QUOTE || point === BACKSLASH || point >> 11 === 0xd800 >> 11) {
-      return this.text(JSON.stringify(String.fromCharCode(point)).slice(1, -1), to)
-    }
-    if (point < 0x80) {
-      out[to] = point
-      return to + 1
-    }
+    if (point < 0x80) return this.text(ASCII_SPELLINGS[point] as string, to)
+    if (point >= 0xd800 && point <= 0xdfff) return this.text(escapeOf(point), to)
     if (point < 0x800) out[to++] = 0xc0 | (point >> 6)
     else {
       if (point < 0x10000) out[to++] = 0xe0 | (point >> 12)

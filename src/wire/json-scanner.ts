@@ -1,12 +1,21 @@
 import { JsonError, MAX_DEPTH } from './json-error.ts'
 import { type KeyList, orderKeys } from './json-key-order.ts'
 import * as layout from './json-tape.ts'
-import { hexUnit, LETTER_U, UNESCAPED } from './json-text.ts'
+import * as text from './json-text.ts'
 
 const { BACKSLASH, CLOSE_BRACE, CLOSE_BRACKET, COLON, COMMA, DOT, MINUS, OPEN_BRACE, OPEN_BRACKET, PLUS } = layout
 const { END, FLAG_BITS, HAS_ESCAPE, NON_ASCII, QUOTE, REWRITE, START, TOKEN_SIZE, ZERO, isSpace } = layout
+const { HIGH_BITS, LETTER_U, UNESCAPED, findByte, hexUnit, wordsOf } = text
 
 const SCALAR = TOKEN_SIZE << FLAG_BITS
+const SHORT_STRING = 32
+const PLAIN_RUN = 12
+const LONG_DOCUMENT = 1024
+
+/** 1 for ASCII that needs no second look in a string: no quote, backslash or control character. */
+const PLAIN = new Uint8Array(256).fill(1, 0x20, 0x80)
+PLAIN[QUOTE] = 0
+PLAIN[BACKSLASH] = 0
 
 function doubled(array: Int32Array): Int32Array {
   const larger = new Int32Array(array.length * 2)
@@ -48,6 +57,17 @@ function skipCharacter(bytes: Uint8Array, at: number, lead: number): number {
   throw new JsonError('invalid_utf8', at)
 }
 
+/** Skips plain bytes four at a time. It may stop short. */
+function skipPlain(words: DataView, from: number, end: number): number {
+  let at = from
+  for (; at + 4 <= end; at += 4) {
+    const word = words.getInt32(at, true)
+    const special = (word | (word - 0x20202020) | findByte(word, QUOTE) | findByte(word, BACKSLASH)) & HIGH_BITS
+    if (special !== 0) return at + ((31 - Math.clz32(special & (~special + 1))) >> 3)
+  }
+  return at
+}
+
 /** The one pass over a document. Each method takes the offset where its value starts and returns where it ends. */
 export class Scanner {
   tape: layout.Tape = new Int32Array(TOKEN_SIZE * 1024)
@@ -55,10 +75,12 @@ export class Scanner {
   /** The keys of all open objects, innermost last. */
   private readonly keys: KeyList = { tokens: new Int32Array(256), first: 0, count: 0 }
   private openKeys = 0
+  private words: DataView | undefined
 
   scan(bytes: Uint8Array): void {
     this.length = 0
     this.openKeys = 0
+    this.words = bytes.length > LONG_DOCUMENT ? wordsOf(bytes) : undefined
     const end = skipSpace(bytes, this.value(bytes, skipSpace(bytes, 0), 0))
     if (end < bytes.length) throw new JsonError('trailing_data', end)
   }
@@ -144,9 +166,18 @@ export class Scanner {
     return orderKeys(bytes, this.tape, object, this.keys)
   }
 
+  /** Most strings are short and plain, and end in this loop, which is small enough to be inlined. */
   private string(bytes: Uint8Array, start: number, tag: number): number {
-    let flags = 0
+    const limit = Math.min(bytes.length, start + SHORT_STRING)
     let at = start + 1
+    while (at < limit && PLAIN[bytes[at] as number] === 1) at++
+    return peek(bytes, at) === QUOTE ? this.push(tag, start, at + 1) : this.restOfString(bytes, start, at, tag)
+  }
+
+  private restOfString(bytes: Uint8Array, start: number, from: number, tag: number): number {
+    const words = this.words
+    let flags = 0
+    let at = from
     for (;;) {
       const byte = peek(bytes, at)
       if (byte === QUOTE) return this.push(tag | flags, start, at + 1)
@@ -164,8 +195,13 @@ export class Scanner {
           flags |= letter === 0x2f ? HAS_ESCAPE | REWRITE : HAS_ESCAPE
           at += 2
         }
-      } else if (byte >= 0x20) at++
-      else throw new JsonError('syntax', at)
+      } else if (byte < 0x20) throw new JsonError('syntax', at)
+      else {
+        const limit = Math.min(bytes.length, words ? at + PLAIN_RUN : bytes.length)
+        do at++
+        while (at < limit && PLAIN[bytes[at] as number] === 1)
+        if (at === limit && words) at = skipPlain(words, at, bytes.length)
+      }
     }
   }
 

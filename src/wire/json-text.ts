@@ -24,6 +24,19 @@ export function hexUnit(bytes: Uint8Array, at: number): number {
   )
 }
 
+/** Lets long strings be read four bytes at a time. */
+export function wordsOf(bytes: Uint8Array): DataView {
+  return new DataView(bytes.buffer, bytes.byteOffset, bytes.length)
+}
+
+/** Sets a high bit of the result if any of the word's four bytes is the given one, and none otherwise. */
+export function findByte(word: number, byte: number): number {
+  const difference = word ^ Math.imul(byte, 0x01010101)
+  return (difference - 0x01010101) & ~difference
+}
+
+export const HIGH_BITS: number = 0x80808080 | 0
+
 export function encodeText(text: string): Uint8Array {
   return encoder.encode(text)
 }

@@ -2,7 +2,7 @@ import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { canonical, canonicalText } from '../../src/wire/canonical.ts'
 import { readJson } from '../../src/wire/json.ts'
-import { bytesOf, json, SEEDED, textOf } from './json-arbitraries.ts'
+import { bytesOf, json, longStringText, SEEDED, textOf, wideKeys } from './json-arbitraries.ts'
 
 const canonicalOf = (text: string) => textOf(canonical(readJson(bytesOf(text))))
 
@@ -66,9 +66,17 @@ test('plain values lose their undefined members', () => {
   expect(canonicalText({ b: [undefined, -0], c: undefined, a: '\ud800' })).toBe('{"a":"\\ud800","b":[null,0]}')
 })
 
-test('the form of the bytes is the form of what JSON.parse reads', () => {
+const wideObject = wideKeys.map(
+  (keys) => `{${[...new Map(keys.map((key, at) => [JSON.parse(key), `${key}:${at}`])).values()]}}`,
+)
+
+test.each([
+  ['any value', json.value],
+  ['a long string', longStringText],
+  ['a wide object', wideObject],
+])('%s has the form of what JSON.parse reads', (_, texts) => {
   fc.assert(
-    fc.property(json.value, (text) => canonicalOf(text) === canonicalText(JSON.parse(text))),
+    fc.property(texts, (text) => canonicalOf(text) === canonicalText(JSON.parse(text))),
     SEEDED,
   )
 })

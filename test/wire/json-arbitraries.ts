@@ -25,7 +25,7 @@ function spell(char: string, style: number) {
 const spelled = fc.tuple(character, fc.nat(5)).map(([char, style]) => spell(char, style))
 const quoted = (part, maxLength) => fc.array(part, { maxLength, size: 'max' }).map((parts) => `"${parts.join('')}"`)
 
-export const keyText = quoted(spelled, 3)
+const keyText = quoted(spelled, 3)
 const stringText = fc.oneof(keyText, quoted(fc.oneof(spelled, fc.stringMatching(/^[a-z ]{0,12}$/)), 30))
 
 /** Numbers that a double holds exactly enough for JSON.parse to be the reference. */
@@ -59,3 +59,13 @@ export const json = fc.letrec((tie) => ({
       .map((members) => members.map((member) => member.join(':'))),
   ),
 })) as Record<'value' | 'array' | 'object', fc.Arbitrary<string>>
+
+/** Strings long enough for the code that reads four bytes at a time. */
+export const longStringText = fc
+  .array(fc.tuple(fc.nat(40), spelled), { minLength: 60, maxLength: 90 })
+  .map((runs) => `"${runs.map(([length, char]) => 'x'.repeat(length) + char).join('')}"`)
+
+/** Enough keys, with a shared start, to reach the radix sort. They may repeat. */
+export const wideKeys = fc
+  .tuple(keyText, fc.array(keyText, { maxLength: 120, size: 'max' }))
+  .map(([shared, keys]) => keys.map((key) => shared.slice(0, -1) + key.slice(1)))

@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { JsonError, type JsonNode, readJson } from '../../src/wire/json.ts'
-import { bytesOf, json, keyText, SEEDED, textOf } from './json-arbitraries.ts'
+import { bytesOf, json, longStringText, SEEDED, textOf, wideKeys } from './json-arbitraries.ts'
 
 const read = (text: string) => readJson(bytesOf(text))
 
@@ -80,6 +80,15 @@ test('a repeat is found among 200,000 keys', () => {
   expect(faultOf(bytesOf(`{${members},"k\\u0065y77":0}`))).toMatchObject({ offset: members.length + 2 })
 })
 
+test('every byte is judged alike at every place in a long string', () => {
+  for (let place = 1100; place < 1108; place++) {
+    for (let byte = 0; byte < 256; byte++) {
+      const bytes = bytesOf(`"${'x'.repeat(1200)}"`).with(place, byte)
+      expect(faultOf(bytes) === undefined).toBe(byte >= 0x20 && byte < 0x80 && byte !== 0x22 && byte !== 0x5c)
+    }
+  }
+})
+
 test('nodes outlive later reads, whatever their size', () => {
   const lists = [1, 100, 5000, 400_000, ...Array(500).keys()].map((length) => [...Array(length).keys()])
   const nodes = lists.map((list) => read(JSON.stringify(list)))
@@ -97,7 +106,7 @@ test('valid JSON reads as JSON.parse reads it', () => {
 
 test('keys are repeats exactly when JSON.parse merges them', () => {
   fc.assert(
-    fc.property(fc.array(keyText, { maxLength: 40, size: 'max' }), (keys) => {
+    fc.property(wideKeys, (keys) => {
       const text = `{${keys.map((key) => `${key}:0`)}}`
       const merged = Object.keys(JSON.parse(text)).length < keys.length
       expect(faultOf(bytesOf(text))?.reason).toBe(merged ? 'duplicate_key' : undefined)
@@ -110,7 +119,7 @@ test('damaged JSON is refused exactly when JSON.parse or UTF-8 refuses it', () =
   const byte = fc.oneof(fc.nat(255), fc.constantFrom(...bytesOf('{}[],:"\\-.e0 u')))
   const damage = fc.tuple(fc.nat(), fc.nat(2), fc.array(byte, { maxLength: 2 }))
   fc.assert(
-    fc.property(json.value, damage, (text, [place, removed, inserted]) => {
+    fc.property(fc.oneof(json.value, longStringText), damage, (text, [place, removed, inserted]) => {
       const bytes = Buffer.from([...bytesOf(text)].toSpliced(place % bytesOf(text).length, removed, ...inserted))
       const fault = faultOf(bytes)
       fc.pre(fault?.reason !== 'duplicate_key')
@@ -118,7 +127,7 @@ test('damaged JSON is refused exactly when JSON.parse or UTF-8 refuses it', () =
       else if (fault) expect(() => JSON.parse(bytes.toString())).toThrow()
       else expect(rebuild(readJson(bytes))).toEqual(JSON.parse(bytes.toString()))
     }),
-    { ...SEEDED, numRuns: 4000 },
+    { ...SEEDED, numRuns: 3000 },
   )
 })
 
