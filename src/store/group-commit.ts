@@ -1,0 +1,52 @@
+import type { Database } from './database.ts'
+
+interface Queued {
+  work: (now: number) => unknown
+  resolve: (result: never) => void
+  reject: (error: unknown) => void
+}
+
+/** Runs the writes that pile up during one sync as a single transaction. If one throws, all of them fail. */
+export class GroupCommit {
+  readonly #db: Database
+  #queue: Queued[] = []
+  #busy = false
+
+  constructor(db: Database) {
+    this.#db = db
+  }
+
+  write<T>(work: (now: number) => T): Promise<T> {
+    return new Promise<T>((resolve, reject) => {
+      this.#queue.push({ work, resolve, reject })
+      if (!this.#busy) this.#schedule()
+    })
+  }
+
+  #schedule(): void {
+    this.#busy = true
+    setImmediate(() => this.#flush())
+  }
+
+  async #flush(): Promise<void> {
+    let batch: Queued[] | undefined
+    try {
+      const results = await this.#db.write(() => {
+        batch = this.#take()
+        const now = Date.now()
+        return batch.map(({ work }) => work(now))
+      })
+      batch?.forEach(({ resolve }, index) => void resolve(results[index] as never))
+    } catch (error) {
+      for (const { reject } of batch ?? this.#take()) reject(error)
+    }
+    if (this.#queue.length > 0) this.#schedule()
+    else this.#busy = false
+  }
+
+  #take(): Queued[] {
+    const batch = this.#queue
+    this.#queue = []
+    return batch
+  }
+}

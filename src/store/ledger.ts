@@ -1,0 +1,198 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import type { Refusal } from '../policy/refusal.ts'
+import { type Account, charge, refund, refuseCall, tripBreaker } from '../policy/spending.ts'
+import type { CallFacts } from '../receipts/call-receipt.ts'
+import type { CallStatus, Fingerprint, LedgerEvent } from '../receipts/record.ts'
+import type { Chain, SignedReceipt } from './chain.ts'
+import { Continuations } from './continuations.ts'
+import type { Database } from './database.ts'
+import { GroupCommit } from './group-commit.ts'
+import type { Meters } from './meters.ts'
+import type { Presence } from './presence.ts'
+import { type RuleSet, RuleSets } from './rule-sets.ts'
+
+const RETRY_MS = 500
+
+/** A call that is about to be forwarded. For a read, `tool` is the method and `args_fp` covers its params. */
+export interface Charge extends CallFacts {
+  kind: 'mcp_call' | 'mcp_read'
+  price: number
+}
+
+export interface HoldRequest {
+  call: Charge
+  accounts: Account[]
+  ruleSet: RuleSet
+  /** The revision of the rules that the call was decided under. */
+  revision: number
+  /** The token of the continuation that makes this call free. */
+  continues: string | undefined
+}
+
+/** A call whose price is taken and whose receipt is still owed. */
+export interface Hold {
+  call: Charge
+  accountIds: string[]
+  ruleSetId: number
+  leg: number
+  at: number
+}
+
+export interface Settlement {
+  status: CallStatus
+  /** Whether the upstream may have received the call. */
+  delivered: boolean
+  result: Fingerprint | undefined
+  latencyMs: number
+  /** The token that may carry this call on, when it answered `input_required`. */
+  continuation?: string
+}
+
+/** Holds prices and settles them into signed records. A promise of this class resolves once its write is on disk. */
+export class Ledger {
+  readonly continuations: Continuations
+  readonly #db: Database
+  readonly #chain: Chain
+  readonly #meters: Meters
+  readonly #presence: Presence
+  readonly #ruleSets: RuleSets
+  readonly #group: GroupCommit
+  #revision: number | undefined
+  #closed = false
+
+  constructor(db: Database, chain: Chain, meters: Meters, presence: Presence) {
+    this.#db = db
+    this.#chain = chain
+    this.#meters = meters
+    this.#presence = presence
+    this.#ruleSets = new RuleSets(db)
+    this.#group = new GroupCommit(db)
+    this.continuations = new Continuations(db)
+    const forget = (): void => {
+      this.#revision = undefined
+    }
+    db.register({ forget, flush: forget })
+  }
+
+  /** Whether a hold would be refused now. It binds nothing. */
+  preview(accounts: Account[], price: number): Refusal | undefined {
+    const now = Date.now()
+    return accounts.map((account) => refuseCall(account, this.#meters.read(account.id), price, now)).find(Boolean)
+  }
+
+  /** "stale" means that the rules or the continuation changed since the decision, which must be made again. */
+  async hold(request: HoldRequest): Promise<Hold | Refusal | 'stale'> {
+    const processId = this.#presence.enter()
+    let written: Hold | undefined
+    try {
+      return await this.#group.write((now) => {
+        const outcome = this.#takePrice(request, now)
+        if (outcome === 'stale' || !('call' in outcome)) return outcome
+        this.#db
+          .sql('INSERT INTO holds VALUES (?, ?, ?)')
+          .run(request.call.request_id, processId, JSON.stringify(outcome))
+        written = outcome
+        return outcome
+      })
+    } catch (error) {
+      // The commit may have gone through and only its sync failed.
+      if (written)
+        void this.#settleEventually(written, { status: 'error', delivered: false, result: undefined, latencyMs: 0 })
+      throw error
+    }
+  }
+
+  /** Gives a call's receipt; a read has none. After a failure it keeps trying in the background. */
+  async settle(hold: Hold, settlement: Settlement): Promise<SignedReceipt | undefined> {
+    try {
+      return await this.#group.write((now) => this.#close(hold, settlement, now))
+    } catch (error) {
+      void this.#settleEventually(hold, settlement)
+      throw error
+    }
+  }
+
+  record(event: LedgerEvent): Promise<void> {
+    return this.#group.write((now) => this.#chain.append(event, now))
+  }
+
+  /** Joins a small write to the next group commit. `work` must not throw. */
+  alongside<T>(work: () => T): Promise<T> {
+    return this.#group.write(work)
+  }
+
+  /** The calls in flight, in every process. */
+  openHolds(): Hold[] {
+    return (this.#db.sql('SELECT hold FROM holds').all() as { hold: string }[]).map(({ hold }) => JSON.parse(hold))
+  }
+
+  /** Settles the calls of dead processes as interrupted, since their upstreams may have run them. */
+  async recover(): Promise<void> {
+    const owners = this.#db.sql('SELECT DISTINCT process_id FROM holds').all() as { process_id: string }[]
+    for (const { process_id } of owners) {
+      if (this.#presence.isAlive(process_id)) continue
+      await this.#group.write((now) => {
+        const rows = this.#db.sql('SELECT hold FROM holds WHERE process_id = ?').all(process_id) as { hold: string }[]
+        const cutShort: Settlement = { status: 'interrupted', delivered: true, result: undefined, latencyMs: 0 }
+        for (const { hold } of rows) this.#close(JSON.parse(hold), cutShort, now)
+      })
+    }
+  }
+
+  stopRetrying(): void {
+    this.#closed = true
+  }
+
+  #takePrice({ call, accounts, ruleSet, revision, continues }: HoldRequest, now: number): Hold | Refusal | 'stale' {
+    this.#revision ??= this.#db.value<number>('SELECT n FROM revision')
+    if (revision !== this.#revision) return 'stale'
+    const continued = continues === undefined ? undefined : this.continuations.find(continues, now)
+    if (continues !== undefined && !continued) return 'stale'
+    for (const rule of [refuseCall, tripBreaker]) {
+      for (const account of accounts) {
+        const refusal = rule(account, this.#meters.edit(account.id), call.price, now)
+        if (refusal) return refusal
+      }
+    }
+    for (const account of accounts) charge(account, this.#meters.edit(account.id), call.price, now)
+    if (continued) this.continuations.spend(continued)
+    const accountIds = accounts.map(({ id }) => id)
+    return { call, accountIds, ruleSetId: this.#ruleSets.idOf(ruleSet), leg: continued?.leg ?? 0, at: now }
+  }
+
+  /** Does nothing if the hold is gone, so a retry can never settle twice. */
+  #close(hold: Hold, settlement: Settlement, now: number): SignedReceipt | undefined {
+    const { call } = hold
+    const { status, result, continuation } = settlement
+    if (this.#db.sql('DELETE FROM holds WHERE request_id = ?').run(call.request_id).changes === 0) return undefined
+    const ending = {
+      status,
+      latency_ms: settlement.latencyMs,
+      result_fp: result?.fp ?? null,
+      result_len: result?.len ?? 0,
+    }
+    if (call.kind === 'mcp_read') {
+      const { kind, request_id, key_id, server_id } = call
+      const subjects = { request_id, key_id, server_id, run_id: call.run_id ?? undefined }
+      this.#chain.append({ kind, ...subjects, method: call.tool, params_fp: call.args_fp, ...ending }, now)
+      return undefined
+    }
+    const billed = status !== 'error'
+    if (!billed)
+      for (const id of hold.accountIds) refund(this.#meters.edit(id), call.price, hold.at, settlement.delivered)
+    if (continuation) this.continuations.grant(continuation, hold.leg + 1, call.approval, now)
+    return this.#chain.appendCall(call, hold.ruleSetId, { ...ending, cost_micro_usd: billed ? call.price : 0 }, now)
+  }
+
+  async #settleEventually(hold: Hold, settlement: Settlement): Promise<void> {
+    for (;;) {
+      await sleep(RETRY_MS, undefined, { ref: false })
+      if (this.#closed) return
+      try {
+        return void (await this.#group.write((now) => this.#close(hold, settlement, now)))
+      } catch {
+        // Still failing. If this process ends first, recovery settles the hold.
+      }
+    }
+  }
+}

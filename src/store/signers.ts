@@ -1,0 +1,62 @@
+import { createPrivateKey, generateKeyPairSync, type KeyObject, sign } from 'node:crypto'
+import { Problem } from '../problem.ts'
+import type { Database } from './database.ts'
+import type { Vault } from './vault.ts'
+
+export interface Signer {
+  id: number
+  publicKey: string
+  sign(bytes: Uint8Array): string
+}
+
+export interface SignerEntry {
+  signer: string
+  created_at: string
+}
+
+const ownerOf = (publicKey: string): string => `signer:${publicKey}`
+
+/** Every public key this home has signed with, oldest first. Reading them needs no master key. */
+export function listSigners(db: Pick<Database, 'sql'>): SignerEntry[] {
+  return db.sql('SELECT public_key AS signer, created_at FROM signers ORDER BY id').all() as SignerEntry[]
+}
+
+export class Signers {
+  readonly #db: Database
+  readonly #vault: Vault
+  #current: Signer | undefined
+
+  constructor(db: Database, vault: Vault) {
+    this.#db = db
+    this.#vault = vault
+  }
+
+  list(): SignerEntry[] {
+    return listSigners(this.#db)
+  }
+
+  current(): Signer {
+    const row = this.#db.sql('SELECT id, public_key FROM signers ORDER BY id DESC LIMIT 1').get()
+    const { id, public_key: publicKey } = row as { id: number; public_key: string }
+    if (this.#current?.publicKey === publicKey) return this.#current
+    const key = this.#privateKey(publicKey)
+    this.#current = { id, publicKey, sign: (bytes) => sign(null, bytes, key).toString('base64url') }
+    return this.#current
+  }
+
+  /** Starts a new signing key and destroys the earlier private keys. Returns the new public key. */
+  rotate(): string {
+    const { d, x } = generateKeyPairSync('ed25519').privateKey.export({ format: 'jwk' }) as { d: string; x: string }
+    for (const owner of this.#vault.owners(ownerOf(''))) this.#vault.delete(owner)
+    this.#vault.set(ownerOf(x), d)
+    this.#db.sql('INSERT INTO signers (public_key, created_at) VALUES (?, ?)').run(x, new Date().toISOString())
+    return x
+  }
+
+  #privateKey(x: string): KeyObject {
+    const d = this.#vault.get<string>(ownerOf(x))
+    if (!d)
+      throw new Problem('unavailable', 'The signing key is gone from the store; run "sablegw restore" with a backup.')
+    return createPrivateKey({ format: 'jwk', key: { kty: 'OKP', crv: 'Ed25519', d, x } })
+  }
+}

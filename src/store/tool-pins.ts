@@ -1,0 +1,33 @@
+import type { Database } from './database.ts'
+
+/** A tool's definition as the operator accepted it and as the server last gave it, each in canonical form. */
+export interface ToolPin {
+  tool: string
+  /** Null for a tool that appeared on a pinned server after its tools were accepted. */
+  accepted_fp: string | null
+  accepted: string | null
+  seen_fp: string
+  seen: string
+}
+
+/** Changes belong in a transaction. */
+export class ToolPins {
+  readonly #db: Database
+
+  constructor(db: Database) {
+    this.#db = db
+  }
+
+  of(serverId: string): ToolPin[] {
+    const select = this.#db.sql(
+      'SELECT tool, accepted_fp, accepted, seen_fp, seen FROM tool_pins WHERE server_id = ? ORDER BY tool',
+    )
+    return select.all(serverId) as ToolPin[]
+  }
+
+  save(serverId: string, pin: ToolPin): void {
+    this.#db
+      .sql('INSERT OR REPLACE INTO tool_pins VALUES (?, ?, ?, ?, ?, ?)')
+      .run(serverId, pin.tool, pin.accepted_fp, pin.accepted, pin.seen_fp, pin.seen)
+  }
+}
