@@ -1,8 +1,8 @@
 import { defineConfig } from 'vitest/config'
-import { portalDefine } from './build/portal.js'
+import { buildPortal } from './build/portal.js'
 
 export default defineConfig({
-  define: await portalDefine(),
+  define: (await buildPortal()).define,
   test: {
     include: ['test/**/*.test.ts'],
     globalSetup: 'build/vitest-setup.js',

@@ -1,11 +1,13 @@
 import { mkdir, rename, writeFile } from 'node:fs/promises'
 import { dirname } from 'node:path'
 import { build } from 'esbuild'
+import { writeNotices } from './notices.js'
 import { BUNDLE, ROOT } from './paths.js'
-import { portalDefine } from './portal.js'
+import { buildPortal } from './portal.js'
 
 /** Bundles the product and its libraries into the one file that Node, Deno and the binary all run. */
 export async function bundle({ entry = 'src/cli/main.ts', outfile = BUNDLE, minify = false } = {}) {
+  const portal = await buildPortal()
   const { outputFiles, metafile } = await build({
     absWorkingDir: ROOT,
     entryPoints: [entry],
@@ -22,7 +24,7 @@ export async function bundle({ entry = 'src/cli/main.ts', outfile = BUNDLE, mini
     external: ['bindings'],
     // A binary with a code cache has no import(). Modules imported that way still run only when asked for.
     supported: { 'dynamic-import': false },
-    define: { 'import.meta.url': '__filename', ...(await portalDefine()) },
+    define: { 'import.meta.url': '__filename', ...portal.define },
     banner: { js: "'use strict';" },
     logLevel: 'warning',
   })
@@ -32,5 +34,5 @@ export async function bundle({ entry = 'src/cli/main.ts', outfile = BUNDLE, mini
   await mkdir(dirname(outfile), { recursive: true })
   await writeFile(draft, code, { mode: 0o755 })
   await rename(draft, outfile)
-  return metafile
+  writeNotices([...Object.keys(metafile.inputs), ...portal.inputs])
 }

@@ -5,14 +5,12 @@ import { ROOT } from './paths.js'
 
 const PORTAL = join(ROOT, 'src/portal')
 
-/** The `PORTAL_FILES` constant that the server code reads: the portal's files as text, by URL path. */
-export async function portalDefine() {
-  const files = existsSync(join(PORTAL, 'main.tsx')) ? await portalFiles() : {}
-  return { PORTAL_FILES: JSON.stringify(files) }
-}
-
-async function portalFiles() {
-  const { outputFiles } = await build({
+/** Builds the `PORTAL_FILES` constant that the server code reads: the portal's files as text, by URL path. */
+export async function buildPortal() {
+  if (!existsSync(join(PORTAL, 'main.tsx'))) return { define: { PORTAL_FILES: '{}' }, inputs: [] }
+  const { outputFiles, metafile } = await build({
+    absWorkingDir: ROOT,
+    metafile: true,
     entryPoints: [join(PORTAL, 'main.tsx')],
     outdir: PORTAL,
     write: false,
@@ -27,9 +25,10 @@ async function portalFiles() {
   })
   const read = (name) => readFileSync(join(PORTAL, name), 'utf8')
   const images = readdirSync(PORTAL).filter((name) => name.endsWith('.svg'))
-  return Object.fromEntries([
+  const files = Object.fromEntries([
     ['/', read('index.html')],
     ...outputFiles.map(({ path, text }) => [`/${basename(path)}`, text]),
     ...images.map((name) => [`/${name}`, read(name)]),
   ])
+  return { define: { PORTAL_FILES: JSON.stringify(files) }, inputs: Object.keys(metafile.inputs) }
 }

@@ -1,10 +1,11 @@
 import { type ChildProcess, spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { mkdtempSync, rmSync } from 'node:fs'
-import { type AddressInfo, createServer } from 'node:net'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
+
+export { freePort } from './free-port.js'
 
 const fromRoot = (path: string) => fileURLToPath(new URL(`../../${path}`, import.meta.url))
 
@@ -116,18 +117,9 @@ export class TempHome {
   }
 }
 
-export async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1')
-  await once(server, 'listening')
-  const { port } = server.address() as AddressInfo
-  await once(server.close(), 'close')
-  return port
-}
-
 /** Starts the reference server, `@modelcontextprotocol/server-everything`, over Streamable HTTP. */
 export async function startEverything() {
-  const port = await freePort()
-  const running = new Running([process.execPath, fromRoot('examples/demo/everything.js')], { env: { PORT: `${port}` } })
-  await running.waitFor(/listening on port/)
-  return Object.assign(running, { url: `http://127.0.0.1:${port}/mcp` })
+  const running = new Running([process.execPath, fromRoot('examples/demo/everything.js')])
+  const [url] = await running.waitFor(/http:\S+\/mcp/)
+  return Object.assign(running, { url })
 }

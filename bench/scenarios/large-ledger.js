@@ -1,0 +1,80 @@
+import { startOnLargeHome } from '../large-home.js'
+import { scratchPath, timeCommand } from '../processes.js'
+import { absolute, figure, medianOf, relative } from '../rows.js'
+import { Sablegw } from '../systems/sablegw.js'
+import { startUpstream } from '../systems/upstream.js'
+import { WORKLOADS } from '../workloads.js'
+import { ratesInTurn, wrk } from '../wrk.js'
+
+export async function ledger(settings) {
+  const upstream = await startUpstream()
+  const { gateway, bytesPerCall } = await startOnLargeHome(settings, upstream)
+  const empty = await Sablegw.start(settings, upstream)
+  const [emptyRate, rate] = await ratesInTurn([await empty.target(), await gateway.target()], settings)
+  await empty.finish()
+  await gateway.finish()
+
+  const label = `Small calls with ${figure(settings.receipts)} receipts and 1,000 keys stored`
+  const note = `an empty store does ${figure(emptyRate)}`
+  const rows = [
+    relative(label, '/s', { sablegw: rate }, emptyRate, { atLeast: [0.9, 0.98], note }),
+    absolute('Disk per call', 'bytes', { sablegw: bytesPerCall }, { atMost: [1200, 600] }),
+  ]
+  for (const words of ['usage', 'receipts list']) {
+    const sablegw = await medianOf(5, async () => (await timeCommand(gateway.command(words))).ms)
+    rows.push(absolute(`\`${words}\` on that store`, 'ms', { sablegw }, { atMost: [300, 150] }))
+  }
+  const file = scratchPath('export.jsonl')
+  for (const [name, words] of Object.entries({ Export: 'receipts export -o', Verify: 'receipts verify --complete' })) {
+    const { ms, megabytes } = await timeCommand(gateway.command(words, file))
+    rows.push(absolute(`${name} that store`, 's', { sablegw: ms / 1000 }, { atMost: [60, 15] }))
+    rows.push(absolute(`${name}: peak memory`, 'MB', { sablegw: megabytes }, { atMost: [200] }))
+  }
+  return rows
+}
+
+/** What each page of the portal asks the admin API for. */
+const PAGES = {
+  Overview: ['/v1/usage?by=day', '/v1/usage?by=tool', '/v1/keys', '/v1/mcp-servers', '/v1/kill-switch'],
+  Servers: ['/v1/mcp-servers'],
+  Keys: ['/v1/keys', '/v1/policies', '/v1/mandates'],
+  Activity: ['/v1/receipts'],
+  'Activity, filtered to nothing': ['/v1/receipts?tool=never-called'],
+  Approvals: ['/v1/approvals'],
+}
+
+export async function portal(settings) {
+  const { gateway } = await startOnLargeHome(settings, await startUpstream())
+  const target = await gateway.target()
+  const load = () => wrk(target, WORKLOADS.small(), settings)
+  await load()
+  const alone = await load()
+
+  const slowest = {}
+  let loading = true
+  const loaded = load().finally(() => {
+    loading = false
+  })
+  const browse = async () => {
+    while (loading) {
+      for (const [page, paths] of Object.entries(PAGES)) {
+        const started = performance.now()
+        await Promise.all(paths.map((path) => gateway.admin('GET', path)))
+        slowest[page] = Math.max(slowest[page] ?? 0, performance.now() - started)
+      }
+    }
+  }
+  const [{ max }] = await Promise.all([loaded, browse()])
+  await gateway.server.stop()
+  return [
+    ...Object.entries(slowest).map(([page, sablegw]) =>
+      absolute(`Portal data at its slowest, under load: ${page}`, 'ms', { sablegw }, { atMost: [300] }),
+    ),
+    absolute(
+      'Longest call meanwhile',
+      'ms',
+      { sablegw: max },
+      { atMost: [100], note: `${figure(alone.max)} ms with no portal` },
+    ),
+  ]
+}
