@@ -1,0 +1,44 @@
+import type { z } from 'zod'
+import { Problem } from '../problem.ts'
+import type { Store } from '../store/store.ts'
+
+/** Who is managing which home. */
+export interface Admin {
+  store: Store
+  /** How the ledger names them: `cli:USER`, `api` or `portal`. */
+  actor: string
+  /** Only the command line may do what runs a program or reads a file. */
+  isLocal: boolean
+}
+
+interface Definition<Schema extends z.ZodObject, Output> {
+  /** One line, for the OpenAPI document. */
+  summary: string
+  input: Schema
+  run(admin: Admin, input: z.output<Schema>): Output | Promise<Output>
+}
+
+/** A management operation. The CLI calls it, the API routes to it, and both show what it returns. */
+export interface Operation<Schema extends z.ZodObject = z.ZodObject, Output = unknown> {
+  (admin: Admin, input: z.input<Schema>): Promise<Output>
+  summary: string
+  input: Schema
+}
+
+export function operation<Schema extends z.ZodObject, Output>({
+  summary,
+  input,
+  run,
+}: Definition<Schema, Output>): Operation<Schema, Output> {
+  const call = async (admin: Admin, raw: z.input<Schema>): Promise<Output> => run(admin, parseInput(input, raw))
+  return Object.assign(call, { summary, input })
+}
+
+/** The message names the field and never quotes its value, which may be a credential. */
+export function parseInput<Schema extends z.ZodType>(schema: Schema, raw: unknown): z.output<Schema> {
+  const parsed = schema.safeParse(raw)
+  if (parsed.success) return parsed.data
+  const { path, message } = parsed.error.issues[0] as z.core.$ZodIssue
+  const field = path.length > 0 ? `Invalid ${path.join('.')}: ` : ''
+  throw new Problem('invalid_input', `${field}${message.replace(/^Invalid input: /, '').replace(/\.$/, '')}.`)
+}

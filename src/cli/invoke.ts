@@ -1,0 +1,35 @@
+import type { Admin } from '../admin/operation.ts'
+import { locateHome } from '../store/home.ts'
+import type { Command, Invocation } from './command.ts'
+import { note, print } from './output.ts'
+import { namedValues, type Parsed } from './parse.ts'
+
+/** Runs a command, and closes the store if it opened one. Returns the exit code. */
+export async function invoke(command: Command, parsed: Parsed): Promise<number> {
+  const args = namedValues(command, parsed)
+  const home = locateHome(args.home as string | undefined)
+  const json = args.json === true
+  let opened: Admin | undefined
+
+  async function admin(): Promise<Admin> {
+    const { openStore } = await import('../store/open.ts')
+    const onNewMasterKey = (file: string): void =>
+      note(`Made the master key ${file}. Keep a copy: stored credentials cannot be read without it.`)
+    const user = process.env.USER ?? process.env.USERNAME ?? `uid ${process.getuid?.()}`
+    opened ??= { store: await openStore(home, { onNewMasterKey }), actor: `cli:${user}`, isLocal: true }
+    return opened
+  }
+
+  const show: Invocation['show'] = (result, forPeople) => {
+    const text = json ? JSON.stringify(result, null, 2) : forPeople(result)
+    if (text) print(text)
+  }
+
+  try {
+    return (await command.run({ args: args as Invocation['args'], rest: parsed.rest, json, home, admin, show })) ?? 0
+  } catch (error) {
+    throw opened ? (await import('../store/database.ts')).explainStoreError(error, home.storeFile) : error
+  } finally {
+    opened?.store.close()
+  }
+}

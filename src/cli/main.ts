@@ -1,0 +1,65 @@
+import { Problem } from '../problem.ts'
+import { VERSION } from '../version.ts'
+import { printable } from '../wire/printable.ts'
+import { type CommandEntry, UsageError } from './command.ts'
+import { COMMANDS } from './commands.ts'
+import { commandHelp, treeHelp } from './help.ts'
+import { invoke } from './invoke.ts'
+import { note, print } from './output.ts'
+import { parseFlags } from './parse.ts'
+
+const ROOT: CommandEntry = ['Decides, meters and signs the MCP tool calls of AI agents', COMMANDS]
+
+/** Where the next command's name stands, since the common flags may come before it. */
+const nameIndex = (words: string[]): number =>
+  words.findIndex((word, index) => !word.startsWith('-') && words[index - 1] !== '--home')
+
+async function dispatch(name: string, [description, target]: CommandEntry, words: string[]): Promise<number> {
+  try {
+    if (typeof target === 'function') {
+      const command = await target()
+      const parsed = parseFlags(command, words)
+      return parsed.values.help
+        ? showHelp(await commandHelp(name, description, command))
+        : await invoke(command, parsed)
+    }
+    const index = nameIndex(words)
+    const word = words[index]
+    if (word === 'help') return await dispatch(name, [description, target], [...words.toSpliced(index, 1), '--help'])
+    if (word === undefined) {
+      const asked = parseFlags({ run: async () => {} }, words).values.help
+      return showHelp(await treeHelp(name, description, target), asked ? 0 : 2)
+    }
+    if (!Object.hasOwn(target, word)) throw new UsageError(`There is no command "${word}"`)
+    return await dispatch(`${name} ${word}`, target[word] as CommandEntry, words.toSpliced(index, 1))
+  } catch (error) {
+    if (!(error instanceof UsageError)) throw error
+    note(printable(`${error.message}; see "${name} --help".`))
+    return 2
+  }
+}
+
+function showHelp(text: string, exitCode = 0): number {
+  process[exitCode === 0 ? 'stdout' : 'stderr'].write(`${text}\n`)
+  return exitCode
+}
+
+function reportFailure(error: unknown): number {
+  const { message } = error as Error
+  note(printable(error instanceof Problem ? message : `sablegw failed unexpectedly: ${message}`))
+  return error instanceof Problem && error.code === 'invalid_input' ? 2 : 1
+}
+
+async function main(words: string[]): Promise<void> {
+  // A reader such as `head` may leave early.
+  process.stdout.on('error', (error: NodeJS.ErrnoException) =>
+    process.exit(
+      error.code === 'EPIPE' ? 0 : reportFailure(new Problem('unavailable', `Cannot print (${error.code}).`)),
+    ),
+  )
+  process.stderr.on('error', () => {})
+  if (words[0] === '--version') return print(VERSION)
+  process.exitCode = await dispatch('sablegw', ROOT, words).catch(reportFailure)
+}
+
+void main(process.argv.slice(2))

@@ -1,0 +1,3 @@
+import { type Command, command } from './command.ts'
+
+export const serve: Command = command({ async run() {} })

@@ -1,0 +1,48 @@
+import type { Refusal } from '../policy/refusal.ts'
+import type { JsonNode } from '../wire/json.ts'
+import type { Edit } from '../wire/splice.ts'
+
+export type HeaderMap = Record<string, string>
+
+/** One request of MCP's Streamable HTTP, whatever carries it. */
+export interface UpstreamRequest {
+  method: 'POST' | 'GET' | 'DELETE'
+  /** The MCP and trace headers, with lower-case names. */
+  headers: HeaderMap
+  /** A POST's message. What is sent is its source with `edits` applied. */
+  message: JsonNode | undefined
+  edits: Edit[]
+  /** Whose request it is. A stdio process is never shared between keys. */
+  keyId: string
+  /** A GET or `subscriptions/listen`: a stream with no natural end. */
+  listening: boolean
+}
+
+/** Hears `delivered`, then `head`, then any messages, then `end`; or `fail` at any point. Nothing follows an abort. */
+export interface UpstreamSink {
+  /** From here on the server may have the request. */
+  delivered(): void
+  head(status: number, headers: HeaderMap): void
+  /** One message or error body, unchecked. The bytes are the sink's to keep. */
+  message(bytes: Buffer): void
+  end(): void
+  fail(failure: Refusal): void
+}
+
+export interface Sending {
+  /** Stops reading from the server while the caller is slow. */
+  pause(): void
+  resume(): void
+  /** Hangs up. From 2026-07-28 on, that is how a request is cancelled. */
+  abort(): void
+}
+
+/** A way to reach one server. */
+export interface Transport {
+  /** Never throws, and calls the sink only after it has returned. */
+  send(request: UpstreamRequest, sink: UpstreamSink): Sending
+  /** The values that no answer may hold. The same array is returned until they change. */
+  credentials(): string[]
+  /** Lets requests in flight finish unless `force` is set, then frees every socket and process. */
+  close(force: boolean): Promise<void>
+}
