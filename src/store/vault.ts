@@ -8,13 +8,13 @@ const TAG_BYTES = 16
 /** A row that holds nothing, there to tell the right master key from a wrong one. */
 const CHECK = 'master-key-check'
 
-function seal(key: Buffer, owner: string, value: unknown): Buffer {
+export function seal(key: Buffer, owner: string, value: unknown): Buffer {
   const nonce = randomBytes(NONCE_BYTES)
   const cipher = createCipheriv('aes-256-gcm', key, nonce).setAAD(Buffer.from(owner))
   return Buffer.concat([nonce, cipher.update(JSON.stringify(value), 'utf8'), cipher.final(), cipher.getAuthTag()])
 }
 
-function unseal(key: Buffer, owner: string, sealed: Uint8Array): { value: unknown } | undefined {
+export function unseal(key: Buffer, owner: string, sealed: Uint8Array): { value: unknown } | undefined {
   try {
     const decipher = createDecipheriv('aes-256-gcm', key, sealed.subarray(0, NONCE_BYTES), { authTagLength: TAG_BYTES })
     decipher.setAAD(Buffer.from(owner)).setAuthTag(sealed.subarray(-TAG_BYTES))
