@@ -21,7 +21,7 @@ export interface ApprovalOptions {
   decideSeconds?: number
   /** "proceed" lets an undecided call run, with a stamp that says nobody approved it. The default is "deny". */
   onTimeout?: 'deny' | 'proceed'
-  /** Called once a time-out is on record and the held call has its verdict. */
+  /** Called after every time-out, once it is on record and the held call has its verdict. */
   afterTimeout?: (approval: WaitingApproval) => void
   /** Told as well as the home's webhook, in unsigned JSON. They may be private addresses. */
   webhookUrls?: string[]
@@ -55,7 +55,7 @@ export class ApprovalDesk implements Holder {
   readonly #unclaimed = new Map<string, { verdict: Verdict; until: number }>()
   readonly #underway = new Set<Promise<unknown>>()
   #channel: Promise<Channel> | undefined
-  #closed = false
+  readonly #closing = new AbortController()
 
   constructor(store: Store, options: ApprovalOptions = {}) {
     this.#store = store
@@ -70,7 +70,7 @@ export class ApprovalDesk implements Holder {
     const identity = identityOf(call)
     for (;;) {
       if (call.signal.aborted) return call.signal.reason
-      if (this.#closed) return STOPPING
+      if (this.#closing.signal.aborted) return STOPPING
       const verdict = this.#claim(identity)
       if (verdict) return verdict
       const joined = this.#requests.get(identity)
@@ -105,7 +105,7 @@ export class ApprovalDesk implements Holder {
 
   /** Withdraws whatever waits, and resolves once that is on record. */
   async close(): Promise<void> {
-    this.#closed = true
+    this.#closing.abort()
     for (const request of this.#requests.values()) this.#withdraw(request, STOPPING)
     await Promise.allSettled(this.#underway)
     const channel = this.#channel
@@ -124,7 +124,7 @@ export class ApprovalDesk implements Holder {
       return this.#withdraw(request, UNRECORDED)
     }
     const { announce } = await import('./webhook.ts')
-    if (request.open) void announce(this.#store, summary, this.#options.webhookUrls)
+    if (request.open) void announce(this.#store, summary, this.#options.webhookUrls ?? [], this.#closing.signal)
   }
 
   #listen(): Promise<Channel> {
@@ -216,7 +216,7 @@ export class ApprovalDesk implements Holder {
   #decidable(): ApprovalRequest[] {
     for (const request of this.#requests.values()) {
       if (!request.open) continue
-      if (this.#store.keys.get(request.summary.key_id)?.ended_at) this.#withdraw(request, KEY_REVOKED)
+      if (this.#store.keys.byId(request.summary.key_id)?.ended_at) this.#withdraw(request, KEY_REVOKED)
       else if (Date.parse(request.summary.expires_at) <= Date.now()) this.#track(this.#expire(request))
     }
     return [...this.#requests.values()].filter(({ open }) => open)

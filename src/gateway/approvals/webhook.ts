@@ -18,12 +18,18 @@ export const WEBHOOK_OWNER = 'approval-webhook'
 const DEADLINE_MS = 10_000
 
 /** Tells every webhook that a call waits. A failure is only reported: the call waits just the same. */
-export async function announce(store: Store, approval: WaitingApproval, runUrls: string[] = []): Promise<void> {
+export async function announce(
+  store: Store,
+  approval: WaitingApproval,
+  runUrls: string[],
+  stop: AbortSignal,
+): Promise<void> {
   const tell = async (read: () => Webhook | undefined): Promise<void> => {
     try {
       const webhook = read()
-      if (webhook) await notify(webhook, approval)
+      if (webhook) await notify(webhook, approval, { stop: AbortSignal.any([stop]) })
     } catch (error) {
+      if (stop.aborted) return
       const cause = error instanceof Problem ? error.message : 'The webhook could not be read.'
       process.stderr.write(`${cause} ${approval.id} still waits; see "sablegw approvals list".\n`)
     }
@@ -34,9 +40,14 @@ export async function announce(store: Store, approval: WaitingApproval, runUrls:
   ])
 }
 
+interface Delivery {
+  stop?: AbortSignal
+  network?: Network
+}
+
 /** Throws a Problem that holds neither the URL nor the secret. */
-export async function notify(webhook: Webhook, approval: WaitingApproval, network?: Network): Promise<void> {
-  const status = await post(webhook, approval, network).catch((error: NodeJS.ErrnoException) => {
+export async function notify(webhook: Webhook, approval: WaitingApproval, delivery: Delivery = {}): Promise<void> {
+  const status = await post(webhook, approval, delivery).catch((error: NodeJS.ErrnoException) => {
     const code = typeof error.code === 'string' ? error.code : error.name
     throw failure(error instanceof AddressRefused ? error.message : `it could not be reached (${code})`)
   })
@@ -46,7 +57,7 @@ export async function notify(webhook: Webhook, approval: WaitingApproval, networ
 
 const failure = (cause: string): Problem => new Problem('upstream_failed', `The approval webhook failed: ${cause}.`)
 
-async function post(webhook: Webhook, approval: WaitingApproval, network: Network | undefined): Promise<number> {
+async function post(webhook: Webhook, approval: WaitingApproval, { stop, network }: Delivery): Promise<number> {
   const [{ Client }, { guardedConnector }] = await Promise.all([
     import('undici'),
     import('../../upstream/guarded-connector.ts'),
@@ -55,9 +66,10 @@ async function post(webhook: Webhook, approval: WaitingApproval, network: Networ
   const notice = (webhook.format === 'ntfy' ? ntfyNotice : jsonNotice)(approval, webhook.secret)
   const client = new Client(origin, { connect: guardedConnector({ allowPrivate: webhook.allow_private, network }) })
   try {
-    const signal = AbortSignal.timeout(DEADLINE_MS)
-    const { statusCode, body } = await client.request({ method: 'POST', path: pathname + search, ...notice, signal })
-    await body.dump()
+    const limits = { signal: stop, headersTimeout: DEADLINE_MS }
+    const { statusCode, body } = await client.request({ method: 'POST', path: pathname + search, ...notice, ...limits })
+    // Only the status matters, so the body is cut off below.
+    body.on('error', () => {})
     return statusCode
   } finally {
     await client.destroy()
