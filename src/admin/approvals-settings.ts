@@ -1,0 +1,79 @@
+import { z } from 'zod'
+import { WEBHOOK_OWNER, type Webhook } from '../gateway/approvals/webhook.ts'
+import { Problem } from '../problem.ts'
+import type { ApprovalTimes } from '../store/settings.ts'
+import type { Store } from '../store/store.ts'
+import { AddressRefused, checkUrl } from '../upstream/address-guard.ts'
+import { operation } from './operation.ts'
+
+export interface ApprovalSettings extends ApprovalTimes {
+  /** Only the origin is shown: a webhook's path is often all that guards it. */
+  webhook: { origin: string; format: Webhook['format']; has_secret: boolean; allow_private: boolean } | null
+}
+
+const seconds = z.number().max(86_400, 'it may be a day at most')
+
+const webhookInput = z
+  .strictObject({
+    url: z
+      .url({ protocol: /^https?$/, error: 'it must be a URL that starts with https:// or http://', abort: true })
+      .refine((url) => !new URL(url).username && !new URL(url).password, 'it may not hold a user name or password'),
+    format: z.enum(['json', 'ntfy']).default('json'),
+    secret: z
+      .string()
+      .regex(/^[ -~]{16,1024}$/, 'it must be 16 to 1,024 printable ASCII characters')
+      .optional(),
+    allow_private: z.boolean().default(false),
+  })
+  .refine(({ format, secret }) => format === 'ntfy' || secret !== undefined, {
+    path: ['secret'],
+    error: 'a JSON webhook is signed, so it needs one',
+  })
+
+export const showApprovalSettings = operation({
+  summary: 'Show the approval times and the webhook',
+  input: z.strictObject({}),
+  run: ({ store }) => currentSettings(store),
+})
+
+export const editApprovalSettings = operation({
+  summary: 'Change the approval times, or replace or remove the webhook',
+  input: z.strictObject({
+    hold_seconds: seconds.min(0).optional(),
+    decide_seconds: seconds.positive().optional(),
+    retry_seconds: seconds.positive().optional(),
+    webhook: webhookInput.nullable().optional(),
+  }),
+  async run({ store, actor }, { webhook, ...given }): Promise<ApprovalSettings> {
+    if (webhook) await checkAddress(webhook)
+    return store.change((record) => {
+      const times = store.settings.get('approval_times')
+      store.settings.set('approval_times', {
+        hold_seconds: given.hold_seconds ?? times.hold_seconds,
+        decide_seconds: given.decide_seconds ?? times.decide_seconds,
+        retry_seconds: given.retry_seconds ?? times.retry_seconds,
+      })
+      if (webhook) store.vault.set(WEBHOOK_OWNER, webhook)
+      if (webhook === null) store.vault.delete(WEBHOOK_OWNER)
+      const details = { ...given, webhook: webhook && webhook.format }
+      record({ kind: 'admin', action: 'approvals.settings', actor, details })
+      return currentSettings(store)
+    })
+  },
+})
+
+async function checkAddress({ url, allow_private }: Webhook): Promise<void> {
+  await checkUrl(new URL(url), allow_private).catch((error: unknown) => {
+    throw error instanceof AddressRefused
+      ? new Problem('invalid_input', `Invalid webhook.url: ${error.message}.`)
+      : error
+  })
+}
+
+function currentSettings(store: Store): ApprovalSettings {
+  const times = store.settings.get('approval_times')
+  const webhook = store.vault.get<Webhook>(WEBHOOK_OWNER)
+  if (!webhook) return { ...times, webhook: null }
+  const { url, format, secret, allow_private } = webhook
+  return { ...times, webhook: { origin: new URL(url).origin, format, has_secret: secret !== undefined, allow_private } }
+}
