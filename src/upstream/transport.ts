@@ -1,8 +1,11 @@
-import type { Refusal } from '../policy/refusal.ts'
+import { Refusal } from '../policy/refusal.ts'
+import type { Server } from '../store/entities.ts'
 import type { JsonNode } from '../wire/json.ts'
 import type { Edit } from '../wire/splice.ts'
 
 export type HeaderMap = Record<string, string>
+
+export const isSuccess = (status: number): boolean => status >= 200 && status < 300
 
 /** One request of MCP's Streamable HTTP, whatever carries it. */
 export interface UpstreamRequest {
@@ -25,7 +28,8 @@ export interface UpstreamSink {
   head(status: number, headers: HeaderMap): void
   /** One message or error body, unchecked. The bytes are the sink's to keep. */
   message(bytes: Buffer): void
-  end(): void
+  /** `resume` is given if the stream can be picked up again; the sink then hears more messages and another `end`. */
+  end(resume?: () => void): void
   fail(failure: Refusal): void
 }
 
@@ -39,10 +43,18 @@ export interface Sending {
 
 /** A way to reach one server. */
 export interface Transport {
-  /** Never throws, and calls the sink only after it has returned. */
+  /** Never throws. Before it has returned, the sink may hear only `delivered`. */
   send(request: UpstreamRequest, sink: UpstreamSink): Sending
   /** The values that no answer may hold. The same array is returned until they change. */
   credentials(): string[]
   /** Lets requests in flight finish unless `force` is set, then frees every socket and process. */
   close(force: boolean): Promise<void>
+}
+
+/** Unlike other failures, this one is billed: the server did the work. */
+export class OversizedAnswer extends Refusal {
+  constructor({ name, max_response_bytes }: Pick<Server, 'name' | 'max_response_bytes'>) {
+    const cause = `The server "${name}" sent an answer over its size cap of ${max_response_bytes} bytes`
+    super('upstream_unusable', `${cause}. Ask for less, or ask the operator to raise the cap.`)
+  }
 }

@@ -1,0 +1,168 @@
+import { HOUR_MS } from '../policy/periods.ts'
+import type { Refusal } from '../policy/refusal.ts'
+import { SESSION_HEADER } from '../wire/mcp.ts'
+import {
+  errorText,
+  idKey,
+  isId,
+  isUnreadable,
+  type RpcRequest,
+  type RpcResponse,
+  readMessage,
+  resultText,
+} from '../wire/rpc.ts'
+import { httpFailure, timedOut, unusable } from './failures.ts'
+import type { Exchanging, Listener, Outcome, Question } from './route.ts'
+import { type HeaderMap, isSuccess, type Sending, type UpstreamSink } from './transport.ts'
+import type { Upstream } from './upstream.ts'
+
+/** How long a stream may stay open after its response. Hanging up at once would waste the connection. */
+const LINGER_MS = 1000
+
+/** One question to a server: reads what comes back strictly, finds the response, and keeps the time. */
+export class Exchange implements Exchanging, UpstreamSink {
+  readonly outcome: Promise<Outcome>
+  readonly #upstream: Upstream
+  readonly #question: Question
+  readonly #listener: Listener
+  readonly #sending: Sending
+  readonly #startedAt = performance.now()
+  readonly #result: Outcome = { delivered: false, status: 0, headers: {}, response: undefined, failure: undefined }
+  #resolve: ((outcome: Outcome) => void) | undefined
+  #timer: NodeJS.Timeout
+  #paused = false
+  #ended = false
+
+  constructor(upstream: Upstream, question: Question, listener: Listener) {
+    this.#upstream = upstream
+    this.#question = question
+    this.#listener = listener
+    this.outcome = new Promise((resolve) => {
+      this.#resolve = resolve
+    })
+    this.#timer = setTimeout(() => this.#onSilence(), upstream.server.timeout_ms)
+    this.#sending = upstream.transport.send(question, this)
+  }
+
+  pause(): void {
+    this.#paused = true
+    if (this.#resolve) this.#sending.pause()
+  }
+
+  resume(): void {
+    this.#paused = false
+    this.renew()
+    this.#sending.resume()
+  }
+
+  renew(): void {
+    if (this.#resolve && !this.#question.listening && this.#age() < HOUR_MS) this.#timer.refresh()
+  }
+
+  abort(reason: Refusal, serverKnows = false): void {
+    if (!this.#resolve) return
+    const { id, headers, listening } = this.#question
+    // Within a session, hanging up does not cancel.
+    if (!serverKnows && !listening && id && headers[SESSION_HEADER] && this.#result.delivered) {
+      this.#tell(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":${id.text()}}}`)
+    }
+    this.#sending.abort()
+    this.fail(reason)
+  }
+
+  delivered(): void {
+    this.#result.delivered = true
+  }
+
+  head(status: number, headers: HeaderMap): void {
+    this.#result.status = status
+    this.#result.headers = headers
+    if (!isSuccess(status)) return
+    if (this.#question.listening) clearTimeout(this.#timer)
+    this.#listener.onHead?.(headers)
+  }
+
+  message(bytes: Buffer): void {
+    if (!this.#resolve) return
+    const { id, listening } = this.#question
+    try {
+      const message = readMessage(this.#upstream.scrub(bytes))
+      if (message.method !== undefined) this.#onEvent(message)
+      else if (this.#answers(message)) this.#finish(message)
+    } catch (error) {
+      if (!isUnreadable(error)) throw error
+      // Nothing unread is passed on. Where no response is due, the stream can go on without it.
+      if (id && !listening && isSuccess(this.#result.status)) this.abort(unusable(this.#upstream.server, error.message))
+    }
+  }
+
+  end(resume?: () => void): void {
+    if (resume && this.#resolve && isSuccess(this.#result.status)) return void resume()
+    this.#ended = true
+    clearTimeout(this.#timer)
+    if (this.#question.id && isSuccess(this.#result.status) && this.#resolve) {
+      this.#result.failure = unusable(this.#upstream.server, 'it ended without a response')
+    }
+    this.#finish(undefined)
+  }
+
+  fail(failure: Refusal): void {
+    if (this.#resolve) this.#result.failure = failure
+    this.#ended = true
+    clearTimeout(this.#timer)
+    this.#finish(undefined)
+  }
+
+  #answers({ id, member }: RpcResponse): boolean {
+    if (!isSuccess(this.#result.status)) return member === 'error'
+    const asked = this.#question.id
+    // A server that could not read the id answers with none.
+    return asked !== undefined && (isId(id) ? idKey(id) === idKey(asked) : member === 'error')
+  }
+
+  #onEvent(event: RpcRequest): void {
+    if (!isSuccess(this.#result.status)) return
+    if (event.id || event.method === 'notifications/progress') this.renew()
+    if (this.#listener.onEvent?.(event) || !event.id) return
+    // Nobody else will reply, and the server would wait.
+    const id = event.id.text()
+    this.#tell(event.method === 'ping' ? resultText(id, '{}') : errorText(id, -32601, 'This caller cannot be asked.'))
+  }
+
+  #tell(text: string): void {
+    const { headers, keyId } = this.#question
+    const session = headers[SESSION_HEADER] ?? this.#result.headers[SESSION_HEADER]
+    this.#upstream.tell(session ? { ...headers, [SESSION_HEADER]: session } : headers, keyId, text)
+  }
+
+  #finish(response: RpcResponse | undefined): void {
+    const resolve = this.#resolve
+    if (!resolve) return
+    const result = this.#result
+    this.#resolve = undefined
+    if (result.status > 0 && !isSuccess(result.status))
+      result.failure = httpFailure(this.#upstream.server, result.status)
+    result.response = result.failure?.code === 'upstream_auth' ? undefined : response
+    this.#upstream.noteOutcome(result)
+    resolve(result)
+    if (this.#paused) this.#sending.resume()
+    if (!this.#ended) queueMicrotask(() => this.#linger())
+  }
+
+  #linger(): void {
+    if (this.#ended) return
+    clearTimeout(this.#timer)
+    this.#timer = setTimeout(() => this.#sending.abort(), LINGER_MS).unref()
+  }
+
+  #age(): number {
+    return performance.now() - this.#startedAt
+  }
+
+  #onSilence(): void {
+    const { server } = this.#upstream
+    const isOverdue = this.#age() >= HOUR_MS
+    if (!isOverdue && (this.#paused || this.#listener.isWaitingOnCaller?.())) this.#timer.refresh()
+    else this.abort(timedOut(server, isOverdue ? Math.max(HOUR_MS, server.timeout_ms) : server.timeout_ms))
+  }
+}

@@ -1,0 +1,56 @@
+/** Why a server gave no usable answer. Agents read these, so none holds an address, a credential or a server's words. */
+import { Refusal } from '../policy/refusal.ts'
+import type { Server } from '../store/entities.ts'
+import { AddressRefused } from './address-guard.ts'
+
+type Named = Pick<Server, 'name'>
+
+const askToTest = ({ name }: Named): string => `Try again, or ask the operator to run: sablegw servers test ${name}`
+
+const CAUSES: [codes: RegExp, cause: string][] = [
+  [/^ECONNREFUSED$/, 'the connection was refused'],
+  [/^(ENOTFOUND|EAI_)/, 'its host name does not resolve'],
+  [/TIMEDOUT|TIMEOUT/, 'the connection timed out'],
+  [/UNREACH$/, 'there is no route to it'],
+  [/^(ECONNRESET|EPIPE|UND_ERR_SOCKET|UND_ERR_RES_CONTENT_LENGTH_MISMATCH)$/, 'it closed the connection'],
+  [/CERT|SIGNATURE/, 'its TLS certificate is not trusted (--ca adds an authority)'],
+  [/SSL|TLS|EPROTO/, 'the TLS handshake failed'],
+]
+
+export function unreachable(server: Named, error: NodeJS.ErrnoException): Refusal {
+  const code = String(error.code ?? error.name)
+  const cause =
+    error instanceof AddressRefused
+      ? error.message
+      : (CAUSES.find(([codes]) => codes.test(code))?.[1] ?? `the connection failed (${code})`)
+  return new Refusal(
+    'upstream_unreachable',
+    `The server "${server.name}" cannot be reached: ${cause}. ${askToTest(server)}`,
+  )
+}
+
+export const unusable = (server: Named, cause: string): Refusal =>
+  new Refusal('upstream_unusable', `The server "${server.name}" gave no usable answer: ${cause}. ${askToTest(server)}`)
+
+export function httpFailure(server: Named, status: number): Refusal {
+  if (status === 401 || status === 403) {
+    const remedy = `Ask the operator to renew it with "sablegw servers edit ${server.name}" or run: sablegw servers login ${server.name}`
+    return new Refusal(
+      'upstream_auth',
+      `The server "${server.name}" refused the gateway's credential (HTTP ${status}). ${remedy}`,
+    )
+  }
+  const isRedirect = status >= 300 && status < 400
+  return unusable(
+    server,
+    isRedirect ? `it sent a redirect (HTTP ${status}), and redirects are refused` : `HTTP ${status}`,
+  )
+}
+
+export function timedOut(server: Named, milliseconds: number): Refusal {
+  const cause = `The server "${server.name}" did not answer within ${milliseconds / 1000} s, and the call may have run`
+  return new Refusal(
+    'upstream_timeout',
+    `${cause}. Check before you repeat it, or ask the operator to raise the timeout.`,
+  )
+}

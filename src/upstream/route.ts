@@ -1,0 +1,44 @@
+import type { Refusal } from '../policy/refusal.ts'
+import type { JsonNode } from '../wire/json.ts'
+import type { RpcRequest, RpcResponse } from '../wire/rpc.ts'
+import type { HeaderMap, UpstreamRequest } from './transport.ts'
+
+export interface Question extends UpstreamRequest {
+  /** The id that the response will bear, if one is due. */
+  id: JsonNode | undefined
+}
+
+export interface Listener {
+  /** The server accepted the request. */
+  onHead?(headers: HeaderMap): void
+  /** A notification or request of the server's. Returns whether it was passed on; a request that was not is declined. */
+  onEvent?(event: RpcRequest): boolean
+  /** Time spent waiting for the caller's reply is not the server's silence. */
+  isWaitingOnCaller?(): boolean
+}
+
+/** Has a failure unless the server answered 2xx, with a response if one was due. An HTTP error may have both. */
+export interface Outcome {
+  delivered: boolean
+  /** 0 if no answer began. */
+  status: number
+  headers: HeaderMap
+  response: RpcResponse | undefined
+  failure: Refusal | undefined
+}
+
+export interface Exchanging {
+  /** Never rejects. */
+  readonly outcome: Promise<Outcome>
+  pause(): void
+  resume(): void
+  /** Starts the time limit on silence afresh. */
+  renew(): void
+  /** Gives up, and cancels the request at the server unless the caller has told it already. */
+  abort(reason: Refusal, serverKnows?: boolean): void
+}
+
+/** A way to put a question to a server: as it came, or within the gateway's own session with that server. */
+export interface Route {
+  ask(question: Question, listener?: Listener): Exchanging
+}

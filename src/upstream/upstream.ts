@@ -1,0 +1,48 @@
+import type { Server } from '../store/entities.ts'
+import { readJson } from '../wire/json.ts'
+import { Exchange } from './exchange.ts'
+import type { Exchanging, Listener, Outcome, Question, Route } from './route.ts'
+import { scrubber } from './scrub.ts'
+import { type HeaderMap, OversizedAnswer, type Transport } from './transport.ts'
+
+/** These say nothing of the server's health: clients provoke them to find their way. */
+export const STEERING_STATUSES: number[] = [400, 404, 405]
+
+/** One server, with the transport that reaches it. */
+export class Upstream implements Route {
+  /** Replaced when a setting changes that the transport does not depend on. */
+  server: Server
+  readonly transport: Transport
+  readonly #onHealth: ((problem: string | null) => void) | undefined
+  #scrubbing: { credentials: string[]; scrub: (bytes: Buffer) => Buffer } | undefined
+
+  constructor(server: Server, transport: Transport, onHealth?: (problem: string | null) => void) {
+    this.server = server
+    this.transport = transport
+    this.#onHealth = onHealth
+  }
+
+  ask(question: Question, listener: Listener = {}): Exchanging {
+    return new Exchange(this, question, listener)
+  }
+
+  /** Sends a notification or a response of the gateway's own. */
+  tell(headers: HeaderMap, keyId: string, text: string): Promise<Outcome> {
+    const message = readJson(Buffer.from(text))
+    const { 'mcp-method': _method, 'mcp-name': _name, ...rest } = headers
+    return this.ask({ method: 'POST', headers: rest, message, id: undefined, edits: [], keyId, listening: false })
+      .outcome
+  }
+
+  scrub(bytes: Buffer): Buffer {
+    const credentials = this.transport.credentials()
+    if (this.#scrubbing?.credentials !== credentials) this.#scrubbing = { credentials, scrub: scrubber(credentials) }
+    return this.#scrubbing.scrub(bytes)
+  }
+
+  noteOutcome({ failure, status }: Outcome): void {
+    if (!failure) return void this.#onHealth?.(null)
+    const isServersFault = failure.code.startsWith('upstream_') && !(failure instanceof OversizedAnswer)
+    if (isServersFault && !STEERING_STATUSES.includes(status)) this.#onHealth?.(failure.message)
+  }
+}

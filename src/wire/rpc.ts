@@ -1,0 +1,88 @@
+import { foldCase } from './fold-case.ts'
+import { JsonError, type JsonNode, readJson } from './json.ts'
+
+/** A message that is JSON, but not one plain JSON-RPC message. The text never quotes the input. */
+export class RpcError extends Error {}
+
+export const isUnreadable = (error: unknown): error is JsonError | RpcError =>
+  error instanceof JsonError || error instanceof RpcError
+
+export type Members<Name extends string> = Partial<Record<Name, JsonNode>>
+
+/**
+ * Makes a reader of some of an object's members. It refuses a key that a case-insensitive decoder would take for one
+ * of them, since the other side would then act on a value that was never checked.
+ */
+export function memberReader<const Name extends string>(...names: Name[]): (object?: JsonNode) => Members<Name> {
+  const spellings = new Map<string, Name>(
+    names.flatMap((name) => [[name, name] as const, [foldCase(name), name] as const]),
+  )
+  return (object) => {
+    const members: Members<Name> = {}
+    for (const [key, value] of object?.entries() ?? []) {
+      const name = spellings.get(key) ?? spellings.get(foldCase(key))
+      if (name === undefined) continue
+      if (name !== key) throw new RpcError(`a key differs from "${name}" only in case`)
+      members[name] = value
+    }
+    return members
+  }
+}
+
+/** Null counts as absent. */
+export function optionalObject(node: JsonNode | undefined, name: string): JsonNode | undefined {
+  if (node?.type === 'object') return node
+  if (node && node.type !== 'null') throw new RpcError(`"${name}" must be an object`)
+  return undefined
+}
+
+interface Envelope {
+  node: JsonNode
+  id: JsonNode | undefined
+}
+
+/** A request, or without an id a notification. */
+export interface RpcRequest extends Envelope {
+  method: string
+  params: JsonNode | undefined
+}
+
+export interface RpcResponse extends Envelope {
+  method: undefined
+  member: 'result' | 'error'
+  body: JsonNode
+}
+
+export type RpcMessage = RpcRequest | RpcResponse
+
+const readEnvelope = memberReader('jsonrpc', 'id', 'method', 'params', 'result', 'error')
+
+export const isId = (node: JsonNode | undefined): node is JsonNode => node?.type === 'string' || node?.type === 'number'
+
+/** Equal for ids that a peer may take for the same, such as `1` and `1.0`. */
+export const idKey = (id: JsonNode): string => (id.type === 'string' ? `"${id.string()}` : String(Number(id.text())))
+
+export const readMessage = (bytes: Uint8Array): RpcMessage => asMessage(readJson(bytes))
+
+export function asMessage(node: JsonNode): RpcMessage {
+  if (node.type === 'array') throw new RpcError('batches are not accepted')
+  const { jsonrpc, id, method, params, result, error } = readEnvelope(node)
+  if (jsonrpc?.string() !== '2.0') throw new RpcError('it is not a JSON-RPC 2.0 object')
+  if (id && !isId(id) && (method || id.type !== 'null')) throw new RpcError('"id" must be a string or a number')
+  if (method) {
+    const name = method.string()
+    if (!name) throw new RpcError('"method" must be a name')
+    if (result || error) throw new RpcError('it is both a request and a response')
+    return { node, id, method: name, params: optionalObject(params, 'params') }
+  }
+  const failure = optionalObject(error, 'error')
+  const success = optionalObject(result, 'result')
+  if (!success === !failure) throw new RpcError('it needs exactly one of "method", "result" and "error"')
+  return { node, id, method, member: success ? 'result' : 'error', body: (success ?? failure) as JsonNode }
+}
+
+/** `id` is JSON text. */
+export const resultText = (id: string, result: string): string => `{"jsonrpc":"2.0","id":${id},"result":${result}}`
+
+export const errorText = (id: string, code: number, message: string, data?: string): string =>
+  `{"jsonrpc":"2.0","id":${id},"error":{"code":${code},"message":${JSON.stringify(message)}${data ? `,"data":${data}` : ''}}}`
