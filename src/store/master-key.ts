@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto'
-import { closeSync, fsyncSync, openSync, readFileSync, writeFileSync } from 'node:fs'
-import { dirname } from 'node:path'
+import { readFileSync, writeFileSync } from 'node:fs'
 import { Problem } from '../problem.ts'
+import { syncFolderOf } from './files.ts'
 
 const KEY_BYTES = 32
 
@@ -24,14 +24,6 @@ export function readMasterKey(file: string): Buffer | undefined {
     'unavailable',
     `The master key ${file} is not ${KEY_BYTES} bytes in hex or base64; put back the right file.`,
   )
-}
-
-/** Makes a file's creation or renaming durable. Windows has no way to sync a folder. */
-export function syncFolderOf(file: string): void {
-  if (process.platform === 'win32') return
-  const folder = openSync(dirname(file), 'r')
-  fsyncSync(folder)
-  closeSync(folder)
 }
 
 /** Never overwrites: losing a master key loses every credential. */

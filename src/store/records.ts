@@ -29,7 +29,13 @@ export interface StoredRecord {
 const SEQS_PER_STEP = 20_000
 const ROWS_PER_STEP = 500
 
-/** Reads the chain. */
+/** Rows that a prune has yet to delete are no part of the ledger. */
+const SELECT_BOUNDS = `
+  SELECT
+    ifnull((SELECT min(seq) FROM records WHERE seq > ifnull((SELECT value + 0 FROM settings WHERE name = 'pruned_through'), 0)), 0) AS first,
+    ifnull((SELECT max(seq) FROM records), 0) AS last`
+
+/** Reads the chain. It syncs before it hands out a record, since one that a power cut took back would be a fork. */
 export class Records {
   readonly #db: Database
   readonly #usage: Usage
@@ -41,15 +47,15 @@ export class Records {
 
   /** The first and last `seq` in the store; 0 when it is empty. */
   bounds(): { first: number; last: number } {
-    const end = (which: string): string => `ifnull((SELECT ${which}(seq) FROM records), 0)`
-    return this.#db.sql(`SELECT ${end('min')} AS first, ${end('max')} AS last`).get() as { first: number; last: number }
+    return this.#db.sql(SELECT_BOUNDS).get() as { first: number; last: number }
   }
 
   /** Finds a record by its `request_id` or its `seq`. */
-  find(ref: string): LedgerRecord | undefined {
+  async find(ref: string): Promise<LedgerRecord | undefined> {
     const row = /^\d{1,15}$/.test(ref)
       ? this.#db.sql(`${SELECT_RECORDS} WHERE seq = ?`).get(Number(ref))
       : this.#db.sql(`${SELECT_RECORDS} WHERE request_id = ?`).get(ref)
+    await this.#db.sync()
     return row ? JSON.parse(recordText(row as RecordRow)) : undefined
   }
 
@@ -69,6 +75,7 @@ export class Records {
     const bounds = this.bounds()
     let low = Math.max(bounds.first, after + 1)
     let high = Math.min(bounds.last, (before ?? Number.POSITIVE_INFINITY) - 1)
+    if (low <= high) await this.#db.sync()
     if (high - low > SEQS_PER_STEP && filterTerms(filter).length > 0) {
       const span = this.#usage.span(filter)
       if (!span) return

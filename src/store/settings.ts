@@ -14,12 +14,15 @@ interface Values {
   /** Where `serve` last ran. */
   public_url: string
   approval_times: ApprovalTimes
+  /** The last `seq` that a prune removed. */
+  pruned_through: number
 }
 
 const DEFAULTS: Values = {
   paused: null,
   public_url: 'http://127.0.0.1:8787',
   approval_times: { hold_seconds: 30, decide_seconds: 300, retry_seconds: 300 },
+  pruned_through: 0,
 }
 
 /** Changes belong in a transaction. */

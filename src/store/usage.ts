@@ -9,6 +9,8 @@ export type UsageFilter = Partial<Record<Subject, string> & { since: number; unt
 
 export type UsageGroup = Subject | 'day' | 'hour'
 
+const STEPS: Partial<Record<UsageGroup, number>> = { day: DAY_MS, hour: HOUR_MS }
+
 export interface UsageRow {
   /** An id, a tool's name (empty where there is none), or the time at which a day or hour began. */
   group: string | number
@@ -36,18 +38,21 @@ const GRAINS: Grain[] = [
   FINEST,
 ]
 
-const SUMS = ['calls', 'errors', 'refusals', 'cost_micro_usd', 'latency_ms']
+export const SUMS = ['calls', 'errors', 'refusals', 'cost_micro_usd', 'latency_ms'] as const
 const SUMMED = `${SUMS.map((sum) => `sum(${sum}) AS ${sum}`).join(', ')}, min(first_seq) AS first_seq, max(last_seq) AS last_seq`
 const COLUMNS = ['at', ...SUBJECTS, ...SUMS, 'first_seq', 'last_seq'].join(', ')
 
-/** The records that are not in the sums yet, shaped like rows of the finest grain. */
-const UNFOLDED = `
-  SELECT at - at % ${HOUR_MS} AS at, ${SUBJECTS.map((subject) => `ifnull(${subject}, '') AS ${subject}`).join(', ')},
+/** Records, shaped like rows of the sums. */
+const recordsAt = (step: number): string => `
+  SELECT at - at % ${step} AS at, ${SUBJECTS.map((subject) => `ifnull(${subject}, '') AS ${subject}`).join(', ')},
     kind = 'mcp_call' AS calls,
     kind = 'mcp_call' AND status <> 'ok' AS errors,
     iif(kind = 'mcp_refusal', ifnull(detail ->> 'count', 1), 0) AS refusals,
     ifnull(cost_micro_usd, 0) AS cost_micro_usd, ifnull(latency_ms, 0) AS latency_ms, seq AS first_seq, seq AS last_seq
-  FROM records WHERE seq > (SELECT through_seq FROM usage_mark)`
+  FROM records`
+
+/** The records that are not in the sums yet. */
+const UNFOLDED = `${recordsAt(HOUR_MS)} WHERE seq > (SELECT through_seq FROM usage_mark)`
 
 const FOLD = `
   WITH fresh AS MATERIALIZED (SELECT at, ${SUBJECTS}, ${SUMMED} FROM (${UNFOLDED}) GROUP BY at, ${SUBJECTS})
@@ -71,13 +76,15 @@ export class Usage {
 
   /** `since` and `until` must fall on whole hours. */
   sum(by: UsageGroup, filter: UsageFilter): UsageRow[] {
-    const step = by === 'day' ? DAY_MS : by === 'hour' ? HOUR_MS : undefined
+    const step = STEPS[by]
     const [rows, params] = matching(filter, step ? [] : [by as Subject], step)
-    const group = step ? `at - at % ${step}` : by
-    const sums = SUMS.map((sum) => `sum(${sum}) AS ${sum}`)
-    return this.#db
-      .sql(`SELECT ${group} AS "group", ${sums} FROM ${rows} GROUP BY 1 HAVING sum(calls + refusals) > 0 ORDER BY 1`)
-      .all(...params) as UsageRow[]
+    return this.#grouped(by, rows, params)
+  }
+
+  /** Sums a range of `seq` from the records themselves, so `since` and `until` may be any moment. */
+  sumRecords(by: UsageGroup, filter: UsageFilter, first: number, last: number): UsageRow[] {
+    const [rows, params] = filtered(`${recordsAt(1)} WHERE seq BETWEEN ? AND ?`, filter)
+    return this.#grouped(by, rows, [first, last, ...params])
   }
 
   /** A range of `seq` that holds every record the filter matches, or undefined if there is none. */
@@ -96,6 +103,14 @@ export class Usage {
   fold(): void {
     this.#db.sql(FOLD).run()
     this.#db.sql('UPDATE usage_mark SET through_seq = ifnull((SELECT max(seq) FROM records), through_seq)').run()
+  }
+
+  #grouped(by: UsageGroup, rows: string, params: (string | number)[]): UsageRow[] {
+    const group = STEPS[by] ? `at - at % ${STEPS[by]}` : by
+    const sums = SUMS.map((sum) => `sum(${sum}) AS ${sum}`)
+    return this.#db
+      .sql(`SELECT ${group} AS "group", ${sums} FROM ${rows} GROUP BY 1 HAVING sum(calls + refusals) > 0 ORDER BY 1`)
+      .all(...params) as UsageRow[]
   }
 }
 
@@ -116,8 +131,11 @@ function matching(filter: UsageFilter, needed: Subject[], step: number = DAY_MS)
     subjects.every((subject) => grain.subjects.includes(subject)) &&
     [step, filter.since ?? 0, filter.until ?? 0].every((time) => time % grain.step === 0)
   const grain = GRAINS.find(fits) ?? FINEST
+  return filtered(`SELECT ${COLUMNS} FROM usage WHERE grain = ${grain.id} UNION ALL ${UNFOLDED}`, filter)
+}
+
+function filtered(select: string, filter: UsageFilter): [string, (string | number)[]] {
   const terms = filterTerms(filter)
   const where = ['1', ...terms.map(([term]) => term)].join(' AND ')
-  const rows = `(SELECT ${COLUMNS} FROM usage WHERE grain = ${grain.id} UNION ALL ${UNFOLDED}) WHERE ${where}`
-  return [rows, terms.map(([, param]) => param)]
+  return [`(${select}) WHERE ${where}`, terms.map(([, param]) => param)]
 }

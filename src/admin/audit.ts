@@ -1,0 +1,39 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import type { LedgerRecord } from '../receipts/record.ts'
+import type { Hold } from '../store/ledger.ts'
+import type { RecordFilter } from '../store/records.ts'
+import type { Store } from '../store/store.ts'
+import { type AuditEvent, auditEvents, callStart } from './audit-events.ts'
+import { nameLookup } from './ledger-names.ts'
+
+const POLL_MS = 200
+
+/** The events of the ledger in its order, some hundreds at a time. Following never ends, and shows calls in flight. */
+export async function* auditTrail(store: Store, filter: RecordFilter, follow: boolean): AsyncGenerator<AuditEvent[]> {
+  const started = new Set<string>()
+  for (let after = 0; ; await sleep(POLL_MS)) {
+    const nameOf = nameLookup(store)
+    // Holds are read first, so a call that ends meanwhile is among the records below.
+    const holds = follow ? store.ledger.openHolds().filter((hold) => matches(hold, filter)) : []
+    const inFlight = new Map(holds.map((hold) => [hold.call.request_id, hold]))
+    const { last } = store.records.bounds()
+    for await (const step of store.records.scan({ filter, after, before: last + 1 })) {
+      yield step.flatMap(({ text }) => {
+        const record: LedgerRecord = JSON.parse(text)
+        inFlight.delete(record.request_id)
+        return auditEvents(record, nameOf).slice(started.delete(record.request_id) ? 1 : 0)
+      })
+    }
+    if (!follow) return
+    after = last
+    const fresh = [...inFlight.values()].filter(({ call }) => !started.has(call.request_id))
+    for (const { call } of fresh) started.add(call.request_id)
+    if (fresh.length > 0) yield fresh.map(({ call, at }) => callStart(call, at, nameOf))
+  }
+}
+
+/** Whether the call's receipt is sure to match. Its status and the time of its end are not known yet. */
+function matches({ call, at }: Hold, { since = 0, until, status, ...subjects }: RecordFilter): boolean {
+  if (call.kind !== 'mcp_call' || at < since || until !== undefined || status !== undefined) return false
+  return Object.entries(subjects).every(([name, value]) => value === undefined || value === call[name as 'tool'])
+}
