@@ -55,7 +55,7 @@ export const editApprovalSettings = operation({
       })
       if (webhook) store.vault.set(WEBHOOK_OWNER, webhook)
       if (webhook === null) store.vault.delete(WEBHOOK_OWNER)
-      const details = { ...given, webhook: webhook && webhook.format }
+      const details = { ...given, webhook: webhook === null ? 'removed' : webhook?.format }
       record({ kind: 'admin', action: 'approvals.settings', actor, details })
       return currentSettings(store)
     })

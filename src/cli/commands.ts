@@ -3,6 +3,16 @@ import type { CommandTree } from './command.ts'
 /** Every command, in the order of the help. */
 export const COMMANDS: CommandTree = {
   serve: ['Run the gateway', async () => (await import('./serve.ts')).serve],
+  approvals: [
+    'Decide the calls that wait for a person',
+    {
+      list: ['List the waiting calls', async () => (await import('./approvals.ts')).list],
+      show: ['Show a waiting call with its whole arguments', async () => (await import('./approvals.ts')).show],
+      approve: ['Let a waiting call run, once', async () => (await import('./approvals.ts')).approve],
+      deny: ['Refuse a waiting call', async () => (await import('./approvals.ts')).deny],
+      watch: ['Ask about each call as it arrives', async () => (await import('./approvals-watch.ts')).watch],
+    },
+  ],
   receipts: [
     'Read, export and verify the signed ledger',
     {

@@ -1,0 +1,67 @@
+import { onTestFinished, vi } from 'vitest'
+import { approveCall, denyCall, listApprovals } from '../../src/admin/approvals.ts'
+import { ApprovalDesk } from '../../src/gateway/approvals/desk.ts'
+import { Refusal } from '../../src/policy/refusal.ts'
+import { fingerprintArguments } from '../../src/receipts/fingerprint.ts'
+import { nodeCrypto } from '../../src/receipts/node-crypto.ts'
+import { locateHome } from '../../src/store/home.ts'
+import { openStore } from '../../src/store/open.ts'
+import { readJson } from '../../src/wire/json.ts'
+import { TempHome } from '../support/cli.ts'
+
+export const CANCELLED = new Refusal('cancelled', 'The caller cancelled.')
+export const eventually = <T>(check: () => T | Promise<T>) => vi.waitFor(check, { timeout: 20_000, interval: 10 })
+
+/** A desk in this process, on a fresh home that the built program can use too. */
+export async function openDesk({ options = {}, times = {} } = {}) {
+  const home = new TempHome()
+  const store = await openStore(locateHome(home.path, {}))
+  const desk = new ApprovalDesk(store, options)
+  const admin = { store, actor: 'cli:tester', isLocal: true }
+  onTestFinished(async () => {
+    await desk.close()
+    store.close()
+    await home.remove()
+  })
+
+  const setTimes = (changes) =>
+    store.change(() => store.settings.set('approval_times', { ...store.settings.get('approval_times'), ...changes }))
+  await setTimes(times)
+
+  function ask({ args = '{"path":"/tmp/a"}', tool = 'delete', key = {}, server = {}, runId = null } = {}) {
+    const controller = new AbortController()
+    const node = readJson(Buffer.from(args))
+    const outcome = desk.ask({
+      key: { id: 'key_1', name: 'agent', root_id: 'key_1', ...key },
+      server: { id: 'mcp_1', name: 'files', ...server },
+      tool,
+      args: node,
+      argsFp: fingerprintArguments(nodeCrypto, tool, node).fp,
+      runId,
+      reason: 'The server asks for approval.',
+      signal: controller.signal,
+    })
+    return Object.assign(outcome, { cancel: (reason = CANCELLED) => controller.abort(reason) })
+  }
+
+  const records = () => store.records.list({ filter: { kind: 'approval' } })
+  return {
+    home,
+    store,
+    desk,
+    admin,
+    ask,
+    setTimes,
+    records,
+    decisions: async () => (await records()).map(({ decision }) => decision),
+    approve: (id) => approveCall(admin, { id }),
+    deny: (id) => denyCall(admin, { id }),
+    /** What the channel lists, once that is this many calls. */
+    waiting: (count = 1) =>
+      eventually(async () => {
+        const { data } = await listApprovals(admin, {})
+        if (data.length !== count) throw new Error(`${data.length} calls wait, not ${count}`)
+        return data
+      }),
+  }
+}

@@ -1,0 +1,94 @@
+import { createHmac } from 'node:crypto'
+import { once } from 'node:events'
+import { createServer } from 'node:http'
+import { text } from 'node:stream/consumers'
+import { expect, onTestFinished, test, vi } from 'vitest'
+import { editApprovalSettings } from '../../src/admin/approvals-settings.ts'
+import { notify } from '../../src/gateway/approvals/webhook.ts'
+import { eventually, openDesk } from './desk-fixture.ts'
+
+const SECRET = 'a-secret-of-some-length'
+
+async function receiver(answer = (response) => response.end('{"decision":"approved"}')) {
+  const received = []
+  const server = createServer(async (request, response) => {
+    received.push({ path: request.url, headers: request.headers, body: await text(request) })
+    answer(response)
+  })
+  await once(server.listen(0, '127.0.0.1'), 'listening')
+  onTestFinished(() => server.close().closeAllConnections())
+  const first = () => eventually(() => received[0] ?? Promise.reject(new Error('no notice yet')))
+  return { url: `http://127.0.0.1:${server.address().port}/hook/private-topic?x=1`, received, first }
+}
+
+async function deskWith(webhook, more = {}) {
+  const fixture = await openDesk(more)
+  await editApprovalSettings(fixture.admin, { webhook: { secret: SECRET, allow_private: true, ...webhook } })
+  return fixture
+}
+
+test('a request is announced once, signed and without its arguments, and the answer grants nothing', async () => {
+  const { url, received, first } = await receiver()
+  const { ask, waiting } = await deskWith({ url }, { times: { hold_seconds: 0 } })
+  const call = { args: '{"password":"hunter2"}' }
+  await ask(call)
+  const { path, headers, body } = await first()
+  for (let retry = 0; retry < 5; retry++) expect(await ask(call)).toHaveProperty('pending')
+  const [{ id, args_fp }] = await waiting()
+  expect(path).toBe('/hook/private-topic?x=1')
+  expect(headers['x-sable-signature']).toBe(`sha256=${createHmac('sha256', SECRET).update(body).digest('hex')}`)
+  expect(JSON.parse(body)).toMatchObject({
+    id,
+    tool: 'delete',
+    text: expect.stringContaining(`approvals approve ${id}`),
+  })
+  expect(JSON.stringify(received)).not.toMatch(new RegExp(`hunter2|password|${args_fp}|${SECRET}`))
+  expect(received).toHaveLength(1)
+})
+
+test('ntfy gets plain text with invisible characters shown, and its token', async () => {
+  const { url, first } = await receiver()
+  const { ask } = await deskWith({ url, format: 'ntfy' })
+  void ask({ key: { name: 'a\u202e\nb' } })
+  const { headers, body } = await first()
+  expect(headers).toMatchObject({ authorization: `Bearer ${SECRET}`, title: 'A tool call waits for approval' })
+  expect(body).toMatch(/^a\\u202e\\u000ab asks to call delete on files\.\n.*approvals show apr_/)
+})
+
+test('a run’s webhooks are told too, and one that hangs holds nothing up', async () => {
+  const [home, run] = [await receiver(() => {}), await receiver()]
+  const { ask, approve } = await deskWith({ url: home.url }, { options: { webhookUrls: [run.url] } })
+  const call = ask()
+  const [{ body, headers }] = await Promise.all([run.first(), home.first()])
+  expect(headers).not.toHaveProperty('x-sable-signature')
+  await approve(JSON.parse(body).id)
+  expect(await call).toMatchObject({ approved_by: 'cli:tester' })
+})
+
+test.each([
+  [307, 'it answered with a redirect, and those are not followed'],
+  [500, 'it answered HTTP 500'],
+])('an answer of %i is reported without the URL, and the call still waits', async (status, cause) => {
+  const { url, received } = await receiver((response) => response.writeHead(status, { location: '/next' }).end())
+  const { ask, waiting } = await deskWith({ url })
+  const stderr = vi.spyOn(process.stderr, 'write').mockReturnValue(true)
+  onTestFinished(() => stderr.mockRestore())
+  void ask()
+  await eventually(() => expect(stderr).toHaveBeenCalled())
+  const [{ id }] = await waiting()
+  expect(stderr.mock.calls).toEqual([
+    [`The approval webhook failed: ${cause}. ${id} still waits; see "sablegw approvals list".\n`],
+  ])
+  expect(received).toHaveLength(1)
+})
+
+test.each([
+  ['https:', '10.0.0.1', false, 'loopback or private'],
+  ['https:', '169.254.0.1', true, 'never dialled'],
+  ['http:', '93.184.216.34', true, 'needs https'],
+])('%s to a name that resolves to %s is not dialled', async (scheme, address, allow_private, cause) => {
+  const network = { resolve: async () => [{ address, family: 4 }], connect: vi.fn().mockRejectedValue(new Error()) }
+  const webhook = { url: `${scheme}//hooks.invalid/x`, format: 'json', secret: SECRET, allow_private }
+  await expect(notify(webhook, { id: 'apr_1' }, { network })).rejects.toThrow(cause)
+  expect(network.connect).not.toHaveBeenCalled()
+})
