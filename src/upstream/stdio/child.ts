@@ -1,0 +1,123 @@
+import { existsSync } from 'node:fs'
+import { stripVTControlCharacters } from 'node:util'
+import type { StdioTarget } from '../../store/entities.ts'
+import { credentialsOf } from './environment.ts'
+import { type LineHandler, LineReader } from './lines.ts'
+import { ProcessTree } from './process-tree.ts'
+
+const MAX_UNREAD_BYTES = 64 << 20
+const KEPT_STDERR = 64 << 10
+/** A process's last output may trail its exit, but a grandchild may hold the pipes open for ever. */
+const LAST_OUTPUT_MS = 250
+
+export interface Ending {
+  /** A clause about the command that agents may read. */
+  cause: string
+  /** For the operator alone, and empty unless the child was asked to keep it. */
+  detail: string
+  hadStarted: boolean
+}
+
+export interface ChildOptions extends LineHandler {
+  target: StdioTarget
+  maxLineBytes: number
+  keepsStderr: boolean
+  ended(ending: Ending): void
+}
+
+/** One run of a server's command, as lines in and lines out. Nothing is heard from it after `stop`. */
+export class Child {
+  readonly #options: ChildOptions
+  readonly #tree: ProcessTree | undefined
+  #unsent: Buffer[] = []
+  #stderr = ''
+  #pauses = 0
+  #isOver = false
+
+  constructor(options: ChildOptions) {
+    this.#options = options
+    try {
+      this.#tree = new ProcessTree(options.target)
+      this.#tree.root.on('error', (error) => this.#failedToStart(error))
+    } catch (error) {
+      queueMicrotask(() => this.#failedToStart(error as Error))
+    }
+    if (this.#tree && this.hasStarted) this.#listen(this.#tree)
+  }
+
+  get hasStarted(): boolean {
+    return this.#tree?.root.pid !== undefined
+  }
+
+  get hasStoppedReading(): boolean {
+    return (this.#tree?.root.stdin.writableLength ?? 0) > MAX_UNREAD_BYTES
+  }
+
+  /** The lines of one turn of the event loop leave in one system call. */
+  write(line: Buffer): void {
+    if (this.#unsent.push(line) > 1) return
+    process.nextTick(() => {
+      const lines = this.#unsent
+      this.#unsent = []
+      if (!this.#isOver) this.#tree?.root.stdin.write(lines.length > 1 ? Buffer.concat(lines) : line)
+    })
+  }
+
+  /** Stops reading until the returned function is called. */
+  pause(): () => void {
+    if (this.#pauses++ === 0) this.#tree?.root.stdout.pause()
+    return () => {
+      if (--this.#pauses === 0) this.#tree?.root.stdout.resume()
+    }
+  }
+
+  async stop(): Promise<void> {
+    this.#isOver = true
+    await this.#tree?.stop()
+    for (const stream of this.#tree?.root.stdio ?? []) stream?.destroy()
+  }
+
+  #listen({ root }: ProcessTree): void {
+    const lines = new LineReader(this.#options.maxLineBytes, this.#options)
+    for (const stream of [root.stdin, root.stdout, root.stderr]) stream.on('error', () => {})
+    root.stdout.on('data', (chunk: Buffer) => this.#isOver || lines.push(chunk))
+    if (!this.#options.keepsStderr) root.stderr.resume()
+    else {
+      root.stderr.setEncoding('utf8').on('data', (text: string) => {
+        this.#stderr = (this.#stderr + text).slice(-KEPT_STDERR)
+      })
+    }
+    const end = (): void => {
+      if (!this.#isOver) lines.end()
+      const { exitCode, signalCode } = root
+      const exit = exitCode === null ? 'closed its output' : `exited with code ${exitCode}`
+      this.#end(signalCode ? `was ended by ${signalCode}` : exit, this.#lastWords())
+    }
+    const endSoon = (): void => void setTimeout(end, LAST_OUTPUT_MS).unref()
+    root.on('close', end).on('exit', endSoon).stdout.on('end', endSoon)
+  }
+
+  /** Node's own message may quote the arguments, so only its code is used. */
+  #failedToStart({ code }: NodeJS.ErrnoException): void {
+    const { command, cwd } = this.#options.target
+    const reasons: Record<string, string> = {
+      ENOENT: existsSync(cwd) ? `There is no program "${command}"; check PATH.` : `Its folder ${cwd} is missing.`,
+      EACCES: `"${command}" is not executable.`,
+    }
+    this.#end(`could not be started (${code})`, reasons[code ?? ''] ?? '')
+  }
+
+  #lastWords(): string {
+    let text = stripVTControlCharacters(this.#stderr)
+    for (const credential of credentialsOf(this.#options.target)) text = text.replaceAll(credential, '[sealed]')
+    const lines = text.split('\n').filter((line) => /\w/.test(line) && !/^\s+at /.test(line))
+    const shown = lines.slice(-8).map((line) => line.trim().slice(0, 300))
+    return shown.length > 0 ? `It printed: ${shown.join(' | ')}` : ''
+  }
+
+  #end(cause: string, detail: string): void {
+    if (this.#isOver) return
+    this.#isOver = true
+    this.#options.ended({ cause, detail: this.#options.keepsStderr ? detail : '', hadStarted: this.hasStarted })
+  }
+}

@@ -1,0 +1,53 @@
+import type { JsonNode } from '../../wire/json.ts'
+import { Exchange } from './exchange.ts'
+import { errorBytes } from './messages.ts'
+import type { Session } from './session.ts'
+
+export function denyDiscovery(request: JsonNode, exchange: Exchange): void {
+  exchange.finish(404, errorBytes((request.get('id') as JsonNode).text(), -32601, 'Method not found'))
+}
+
+interface Discovery {
+  session: Session
+  request: JsonNode
+  exchange: Exchange
+  patienceMs: number
+  onResponse(response: JsonNode): void
+}
+
+/**
+ * Passes on `server/discover`. An older server may meet it with silence or by exiting, and an HTTP client falls back
+ * to `initialize` only on an error, so it is given one.
+ */
+export function discover({ session, request, exchange, patienceMs, onResponse }: Discovery): void {
+  let patience: NodeJS.Timeout | undefined
+  let status = 200
+  let body: Buffer | undefined
+  const abandoned = (): void => {
+    clearTimeout(patience)
+    attempt.abort()
+  }
+  const fallBack = (): void => {
+    abandoned()
+    denyDiscovery(request, exchange)
+  }
+  const attempt: Exchange = new Exchange({
+    delivered() {
+      patience = setTimeout(fallBack, patienceMs)
+      exchange.delivered()
+    },
+    head(answered) {
+      status = answered
+    },
+    message(bytes) {
+      body = bytes
+    },
+    end() {
+      clearTimeout(patience)
+      exchange.finish(status, body)
+    },
+    fail: (failure) => (patience ? fallBack() : exchange.fail(failure)),
+  })
+  exchange.attachment = { pause: () => undefined, abandoned }
+  session.request(request, 'server/discover', attempt, onResponse)
+}

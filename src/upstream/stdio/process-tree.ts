@@ -1,0 +1,88 @@
+import { type ChildProcess, type ChildProcessWithoutNullStreams, execFile, spawn } from 'node:child_process'
+import { readdir, readFile } from 'node:fs/promises'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { promisify } from 'node:util'
+import type { StdioTarget } from '../../store/entities.ts'
+import { childEnvironment } from './environment.ts'
+
+const GRACE_MS = 1000
+const IS_WINDOWS = process.platform === 'win32'
+/** The read returns when the gateway's end of the pipe closes, which even kill -9 brings about. */
+const WATCHDOG = 'read _; sleep 1; kill -s TERM -- "-$1" && sleep 1 && kill -s KILL -- "-$1"'
+
+const run = promisify(execFile)
+
+/** A command, in a process group of its own, and all that it starts. */
+export class ProcessTree {
+  readonly root: ChildProcessWithoutNullStreams
+  readonly #watchdog: ChildProcess | undefined
+
+  constructor(target: StdioTarget) {
+    const options = { cwd: target.cwd, env: childEnvironment(target), detached: !IS_WINDOWS, windowsHide: true }
+    this.root = spawn(target.command, target.args, options)
+    if (this.root.pid === undefined || IS_WINDOWS) return
+    this.#watchdog = spawn('/bin/sh', ['-c', WATCHDOG, 'sablegw-watchdog', String(this.root.pid)], {
+      cwd: '/',
+      env: { PATH: process.env.PATH },
+      detached: true,
+      stdio: ['pipe', 'ignore', 'ignore'],
+    }).on('error', () => {})
+  }
+
+  /** Closes the command's input, as the protocol asks, and then insists. */
+  async stop(): Promise<void> {
+    const { pid, stdin } = this.root
+    if (pid === undefined) return
+    if (IS_WINDOWS) return void (await run('taskkill', ['/pid', String(pid), '/t', '/f']).catch(() => {}))
+    // Listed first: once a parent has gone, nothing tells whose its children were.
+    let groups = groupsUnder(pid, await listProcesses().catch(() => []))
+    stdin.end()
+    await until(() => this.root.exitCode !== null || this.root.signalCode !== null)
+    groups = signal(groups, 'SIGTERM')
+    await until(() => {
+      groups = signal(groups, 0)
+      return groups.length === 0
+    })
+    signal(groups, 'SIGKILL')
+    this.#watchdog?.kill('SIGKILL')
+  }
+}
+
+async function until(isDone: () => boolean): Promise<void> {
+  const deadline = performance.now() + GRACE_MS
+  while (!isDone() && performance.now() < deadline) await sleep(10)
+}
+
+/** Returns the groups that still exist. */
+function signal(groups: number[], name: NodeJS.Signals | 0): number[] {
+  return groups.filter((group) => {
+    try {
+      return process.kill(-group, name)
+    } catch {
+      return false
+    }
+  })
+}
+
+type Row = [pid: number, parent: number, group: number]
+
+/** The root's own group, and those that its descendants made for themselves, as browsers do. */
+function groupsUnder(root: number, rows: Row[]): number[] {
+  const tree = new Set(rows.filter(([, , group]) => group === root))
+  for (const [pid] of tree) for (const row of rows) if (row[1] === pid) tree.add(row)
+  return [...new Set([root, ...[...tree].map(([, , group]) => group)])].filter((group) => group > 1)
+}
+
+/** Small Linux images have no `ps`, and other systems have no `/proc`. */
+async function listProcesses(): Promise<Row[]> {
+  const toRow = (line: string): Row => line.trim().split(/\s+/, 3).map(Number) as Row
+  if (process.platform !== 'linux') {
+    return (await run('ps', ['-A', '-o', 'pid=', '-o', 'ppid=', '-o', 'pgid='])).stdout.split('\n').map(toRow)
+  }
+  const rows: Row[] = []
+  for (const pid of (await readdir('/proc')).filter((name) => /^\d+$/.test(name))) {
+    const stat = await readFile(`/proc/${pid}/stat`, 'utf8').catch(() => '')
+    if (stat) rows.push(toRow(stat.replace(/\(.*\) \S/s, '')))
+  }
+  return rows
+}

@@ -1,0 +1,259 @@
+import { Refusal } from '../../policy/refusal.ts'
+import type { Server, StdioTarget } from '../../store/entities.ts'
+import type { JsonNode } from '../../wire/json.ts'
+import { replaceValue } from '../../wire/splice.ts'
+import { Child, type Ending } from './child.ts'
+import type { Exchange } from './exchange.ts'
+import { Handshake } from './handshake.ts'
+import { edgesOf } from './lines.ts'
+import { editedBytes, editedLine, idAtEdges, lineOf, readOutput, requestLine, SUBSCRIPTION_ID } from './messages.ts'
+import type { Owner, ProcessPool, Seat, Tenant } from './pool.ts'
+import { type Call, numberOf, Switchboard } from './switchboard.ts'
+
+export const PROBE_KEY_ID = 'probe'
+const INITIALIZED = 'notifications/initialized'
+/** The statuses that these errors have over HTTP from 2026-07-28 on. */
+const ERROR_STATUSES: Record<number, number> = { '-32601': 404, '-32020': 400, '-32021': 400, '-32022': 400 }
+
+/** What the sessions of one server share. */
+export interface Host {
+  server: Server
+  target: StdioTarget
+  pool: ProcessPool
+  idleMs: number
+  /** Takes the place of `idleMs` once a client has closed its listening stream, which is how most of them leave. */
+  departedMs: number
+  /** The processes that are on their way out. */
+  stopping: Set<Promise<void>>
+}
+
+/** `client` is one client's own; the other two serve all of a key's callers who have no session, in either era. */
+export type SessionKind = 'client' | 'anonymous' | 'stateless'
+
+/** One conversation with a server. It has a process while it is in use, and outlives it. */
+export class Session implements Tenant {
+  readonly owner: Owner
+  usedAt = performance.now()
+  handshake: Handshake | undefined
+  readonly #host: Host
+  readonly #kind: SessionKind
+  readonly #board: Switchboard
+  #seat: Seat | undefined
+  #child: Child | undefined
+  /** The id of the replayed `initialize`, while calls wait for its answer. */
+  #replayId: number | undefined
+  #isInitialized = false
+  #working = 0
+  #clientLeft = false
+  #idleTimer: NodeJS.Timeout | undefined
+  #onRest: (() => void)[] = []
+
+  constructor(host: Host, owner: Owner, kind: SessionKind) {
+    this.#host = host
+    this.owner = owner
+    this.#kind = kind
+    this.#board = new Switchboard(kind !== 'client', (line) => this.#child?.write(line))
+    if (kind === 'anonymous') this.handshake = Handshake.ofGateway()
+  }
+
+  get isBusy(): boolean {
+    return this.#working > 0
+  }
+
+  get isListenedTo(): boolean {
+    return this.#board.listener !== undefined || this.#board.calls.size > this.#working
+  }
+
+  request(message: JsonNode, method: string, exchange: Exchange, onResponse?: Call['onResponse']): void {
+    if (this.#child?.hasStoppedReading) this.#stop(this.#failure('has stopped reading its input'))
+    const id = this.#board.newId()
+    const call: Call = {
+      id,
+      method,
+      callerId: (message.get('id') as JsonNode).text(),
+      callerToken: message.get('params')?.get('_meta')?.get('progressToken')?.text(),
+      listening: method === 'subscriptions/listen',
+      exchange,
+      line: requestLine(message, id),
+      onResponse: Handshake.isStanding(method)
+        ? (response) => response.get('result') && this.handshake?.note(method, message)
+        : onResponse,
+    }
+    this.#board.calls.set(id, call)
+    if (!call.listening) this.#working++
+    this.#clientLeft = false
+    exchange.attachment = { pause: () => this.#child?.pause(), abandoned: () => this.#cancel(call) }
+    this.#seat ??= this.#host.pool.request(this)
+    if (this.#child?.hasStarted && this.#replayId === undefined) this.#send(call)
+  }
+
+  /** A notification or a response. Neither is a reason to start a process. */
+  tell(message: JsonNode, method: string | undefined): void {
+    if (method === undefined) this.#board.reply(message)
+    else if (method === 'notifications/cancelled') {
+      const call = this.#board.namedBy(message.get('params')?.get('requestId'))
+      if (call) this.#cancel(call, message)
+    } else if (this.#replayId === undefined && !(method === INITIALIZED && this.#isInitialized)) {
+      this.#isInitialized ||= method === INITIALIZED
+      if (!this.#child?.hasStoppedReading) this.#child?.write(editedLine(message, []))
+    }
+  }
+
+  listen(exchange: Exchange): void {
+    this.#board.listener?.finish(200)
+    this.#board.listener = exchange
+    this.#clientLeft = false
+    exchange.attachment = {
+      pause: () => this.#child?.pause(),
+      abandoned: () => {
+        this.#board.listener = undefined
+        this.#clientLeft = true
+        this.#rest()
+      },
+    }
+    exchange.startStream()
+  }
+
+  async drained(): Promise<void> {
+    if (this.isBusy) await new Promise<void>((resolve) => this.#onRest.push(resolve))
+  }
+
+  end(): void {
+    this.#board.listener?.finish(200)
+    this.#board.listener = undefined
+    this.evict()
+  }
+
+  start(): void {
+    const { server, target } = this.#host
+    this.#isInitialized = false
+    this.#child = new Child({
+      target,
+      maxLineBytes: server.max_response_bytes,
+      keepsStderr: this.owner.keyId === PROBE_KEY_ID,
+      line: (line) => this.#hear(line),
+      tooLong: (edges) => this.#reject(edges, `is over its limit of ${server.max_response_bytes} bytes`),
+      ended: (ending) => this.#ended(ending),
+    })
+    if (!this.#child.hasStarted) return
+    if (this.handshake) {
+      this.#replayId = this.#board.newId()
+      this.#child.write(requestLine(this.handshake.initialize, this.#replayId))
+    } else this.#sendWaiting()
+  }
+
+  evict(): void {
+    this.#stop(this.#failure('was stopped'))
+  }
+
+  turnAway(): void {
+    this.#stop(this.#failure('cannot start while so many server processes are busy; try again shortly'))
+  }
+
+  #send(call: Call): void {
+    this.#child?.write(call.line as Buffer)
+    call.line = undefined
+    call.exchange.delivered()
+  }
+
+  #sendWaiting(): void {
+    for (const call of this.#board.calls.values()) if (call.line) this.#send(call)
+  }
+
+  #hear(line: Buffer): void {
+    const message = readOutput(line)
+    const id = message?.get('id')
+    const method = message?.get('method')?.string()
+    if (!message) this.#reject(edgesOf(line), 'is not readable JSON-RPC')
+    else if (method === undefined) this.#answer(message, id)
+    else if (id) this.#board.ask(message, method, id)
+    else this.#board.announce(message, method)
+  }
+
+  #answer(response: JsonNode, id: JsonNode | undefined): void {
+    const ownId = numberOf(id)
+    if (ownId === this.#replayId) this.#finishReplay()
+    const call = this.#board.calls.get(ownId)
+    if (!call || !id) return
+    const subscription = call.listening ? response.get('result')?.get('_meta')?.get(SUBSCRIPTION_ID) : undefined
+    const edits = (subscription ? [id, subscription] : [id]).map((node) => replaceValue(node, call.callerId))
+    const code = this.#kind === 'stateless' ? response.get('error')?.get('code') : undefined
+    this.#forget(call)
+    call.onResponse?.(response)
+    call.exchange.finish((code && ERROR_STATUSES[numberOf(code)]) ?? 200, editedBytes(response, edits))
+  }
+
+  #finishReplay(): void {
+    this.#replayId = undefined
+    this.#isInitialized = true
+    this.#child?.write(lineOf({ method: INITIALIZED }))
+    for (const request of this.handshake?.standing() ?? [])
+      this.#child?.write(requestLine(request, this.#board.newId()))
+    this.#sendWaiting()
+  }
+
+  #reject(edges: Buffer, fault: string): void {
+    const call = this.#board.calls.get(idAtEdges(edges))
+    if (!call) return
+    this.#forget(call)
+    call.exchange.startStream()
+    call.exchange.fail(
+      new Refusal('upstream_unusable', `The answer of the server "${this.#host.server.name}" ${fault}.`),
+    )
+  }
+
+  #cancel(call: Call, notice?: JsonNode): void {
+    this.#board.cancel(call, notice)
+    this.#forget(call)
+    call.exchange.fail(new Refusal('cancelled', 'The caller cancelled the request.'))
+  }
+
+  #forget(call: Call): void {
+    if (!this.#board.calls.delete(call.id)) return
+    if (!call.listening) this.#working--
+    if (!this.isBusy) this.#rest()
+  }
+
+  #rest(): void {
+    if (this.isBusy) return
+    const { pool, idleMs, departedMs } = this.#host
+    this.usedAt = performance.now()
+    for (const resolve of this.#onRest.splice(0)) resolve()
+    clearTimeout(this.#idleTimer)
+    if (!this.#seat) return
+    const stopIfIdle = (): unknown => this.isBusy || this.isListenedTo || this.evict()
+    this.#idleTimer = setTimeout(stopIfIdle, this.#clientLeft ? departedMs : idleMs).unref()
+    pool.review()
+  }
+
+  #ended({ cause, detail }: Ending): void {
+    const advice =
+      this.owner.keyId === PROBE_KEY_ID ? '' : `; "sablegw servers test ${this.#host.server.name}" checks it`
+    this.#stop(this.#failure(cause + advice, detail))
+  }
+
+  #failure(cause: string, detail = ''): Refusal {
+    const message = `The command of the server "${this.#host.server.name}" ${cause}. ${detail}`
+    return new Refusal('upstream_unreachable', message.trimEnd())
+  }
+
+  /** Gives up the process, and fails whatever was waiting on it. The next request starts another. */
+  #stop(failure: Refusal): void {
+    const { pool, stopping } = this.#host
+    const seat = this.#seat
+    if (!seat) return
+    seat.isLeaving = true
+    const gone: Promise<void> = Promise.resolve(this.#child?.stop()).then(() => {
+      stopping.delete(gone)
+      pool.release(seat)
+    })
+    stopping.add(gone)
+    this.#seat = this.#child = this.#replayId = undefined
+    this.#board.forgetQuestions()
+    clearTimeout(this.#idleTimer)
+    for (const call of [...this.#board.calls.values()]) {
+      this.#forget(call)
+      call.exchange.fail(failure)
+    }
+  }
+}

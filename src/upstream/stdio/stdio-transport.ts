@@ -1,0 +1,147 @@
+import { randomUUID } from 'node:crypto'
+import { Refusal } from '../../policy/refusal.ts'
+import type { Server, StdioTarget } from '../../store/entities.ts'
+import { type JsonNode, readJson } from '../../wire/json.ts'
+import { applyEdits } from '../../wire/splice.ts'
+import type { Sending, Transport, UpstreamRequest, UpstreamSink } from '../transport.ts'
+import { denyDiscovery, discover } from './discover.ts'
+import { credentialsOf } from './environment.ts'
+import { Exchange } from './exchange.ts'
+import { Handshake, MAX_HANDSHAKE_BYTES } from './handshake.ts'
+import { errorBytes, metaOf } from './messages.ts'
+import { leastMissed, ProcessPool } from './pool.ts'
+import { type Host, Session, type SessionKind } from './session.ts'
+import { numberOf } from './switchboard.ts'
+
+/** Clients often leave without a DELETE. Past this, the one unused for longest is forgotten, and starts again. */
+const MAX_SESSIONS_PER_ROOT = 1000
+
+export interface StdioOptions {
+  /** The first key of a key's delegation line. */
+  rootOf(keyId: string): string
+  pool: ProcessPool
+  idleMs: number
+  departedMs: number
+  discoverMs: number
+}
+
+const DEFAULTS = { pool: new ProcessPool(), idleMs: 600_000, departedMs: 30_000, discoverMs: 10_000 }
+
+/** Presents a command as a Streamable HTTP server of either era. */
+export class StdioTransport implements Transport {
+  readonly #host: Host & StdioOptions
+  readonly #credentials: string[]
+  /** By key and session id, or by key and kind. */
+  readonly #sessions = new Map<string, Session>()
+  #lacksDiscovery = false
+  #isClosed = false
+
+  constructor(server: Server, target: StdioTarget, options: Partial<StdioOptions> & Pick<StdioOptions, 'rootOf'>) {
+    this.#host = { ...DEFAULTS, ...options, server, target, stopping: new Set() }
+    this.#credentials = credentialsOf(target)
+  }
+
+  send(request: UpstreamRequest, sink: UpstreamSink): Sending {
+    const exchange = new Exchange(sink)
+    queueMicrotask(() => exchange.isOpen && this.#serve(request, exchange))
+    return exchange
+  }
+
+  credentials(): string[] {
+    return this.#credentials
+  }
+
+  async close(force: boolean): Promise<void> {
+    // What was sent in this turn has yet to be served.
+    await Promise.resolve()
+    this.#isClosed = true
+    const end = async (session: Session): Promise<void> => {
+      if (!force) await session.drained()
+      session.end()
+    }
+    await Promise.all([...this.#sessions.values()].map(end))
+    await Promise.all(this.#host.stopping)
+  }
+
+  #serve({ method: verb, headers, message: sent, edits, keyId }: UpstreamRequest, exchange: Exchange): void {
+    const message = sent && edits.length > 0 ? readJson(applyEdits(sent.source, edits)) : sent
+    const method = message?.get('method')?.string()
+    const isRequest = method !== undefined && message?.get('id') !== undefined
+    if (this.#isClosed && (isRequest || !message)) {
+      exchange.fail(new Refusal('upstream_unreachable', `The server "${this.#host.server.name}" is stopping.`))
+      return
+    }
+    if (message && isRequest && method === 'initialize') {
+      this.#initialize(keyId, message, exchange)
+      return
+    }
+
+    const isStateless = message && metaOf(message)?.get('io.modelcontextprotocol/protocolVersion') !== undefined
+    const sessionId = isStateless ? undefined : headers['mcp-session-id']
+    const name = `${keyId} id ${sessionId}`
+    const session =
+      sessionId === undefined ? this.#shared(keyId, isStateless ? 'stateless' : 'anonymous') : this.#sessions.get(name)
+
+    if (sessionId === undefined && verb !== 'POST') exchange.finish(405)
+    else if (!session) {
+      exchange.finish(404, errorBytes(message?.get('id')?.text() ?? 'null', -32001, 'Session not found'))
+    } else if (verb === 'DELETE') {
+      this.#end(name)
+      exchange.finish(200)
+    } else if (!message) session.listen(exchange)
+    else if (!isRequest) {
+      session.tell(message, method)
+      exchange.delivered()
+      exchange.finish(202)
+    } else if (isStateless && method === 'server/discover') this.#discover(session, message, exchange)
+    else session.request(message, method, exchange)
+  }
+
+  #initialize(keyId: string, request: JsonNode, exchange: Exchange): void {
+    if (request.end - request.start > MAX_HANDSHAKE_BYTES) {
+      const limit = `A stdio server takes an initialize request of at most ${MAX_HANDSHAKE_BYTES} bytes.`
+      exchange.finish(400, errorBytes((request.get('id') as JsonNode).text(), -32600, limit))
+      return
+    }
+    const sessionId = randomUUID()
+    const name = `${keyId} id ${sessionId}`
+    const session = this.#open(name, keyId, 'client')
+    exchange.headers['mcp-session-id'] = sessionId
+    session.request(request, 'initialize', exchange, (response) => {
+      if (response.get('result')) session.handshake = new Handshake(request)
+      else delete exchange.headers['mcp-session-id']
+    })
+    void session.drained().then(() => session.handshake || this.#end(name))
+  }
+
+  #discover(session: Session, request: JsonNode, exchange: Exchange): void {
+    const onResponse = (response: JsonNode): void => {
+      const error = response.get('error')
+      this.#lacksDiscovery = numberOf(error?.get('code')) === -32601
+      // The client will come back with `initialize`, which gets a process of its own.
+      if (error && !session.isBusy && !session.isListenedTo) session.evict()
+    }
+    if (this.#lacksDiscovery) denyDiscovery(request, exchange)
+    else discover({ session, request, exchange, patienceMs: this.#host.discoverMs, onResponse })
+  }
+
+  #shared(keyId: string, kind: SessionKind): Session {
+    const name = `${keyId} ${kind}`
+    return this.#sessions.get(name) ?? this.#open(name, keyId, kind)
+  }
+
+  #open(name: string, keyId: string, kind: SessionKind): Session {
+    const rootId = this.#host.rootOf(keyId)
+    const family = [...this.#sessions].filter(([, { owner, isBusy }]) => owner.rootId === rootId && !isBusy)
+    if (family.length >= MAX_SESSIONS_PER_ROOT)
+      this.#end(family.sort(([, a], [, b]) => leastMissed(a, b))[0]?.[0] ?? '')
+    const session = new Session(this.#host, { serverId: this.#host.server.id, keyId, rootId }, kind)
+    this.#sessions.set(name, session)
+    return session
+  }
+
+  #end(name: string): void {
+    this.#sessions.get(name)?.end()
+    this.#sessions.delete(name)
+  }
+}

@@ -1,0 +1,67 @@
+// A stdio server of the handshake era that misbehaves on request. It reads raw lines, so tests see what it was sent.
+import { spawn } from 'node:child_process'
+import { createInterface } from 'node:readline'
+
+const heard = []
+const held = []
+const replies = new Map()
+const write = (text) => process.stdout.write(text)
+const say = (members) => write(`${JSON.stringify({ jsonrpc: '2.0', ...members })}\n`)
+const text = (value) => ({ content: [{ type: 'text', text: JSON.stringify(value) }] })
+const STUBBORN = 'process.on("SIGTERM", () => {}); console.log(); setTimeout(() => {}, 60000)'
+
+const tools = {
+  state: () => ({ pid: process.pid, heard, env: process.env, argv: process.argv.slice(2) }),
+  raw: ({ before = '', line }, { id }) => void write(`${before}${line.replace('ID', id)}\n`),
+  big: ({ bytes, idLast }, { id }) => {
+    const result = text('x'.repeat(bytes))
+    write(`${JSON.stringify(idLast ? { result, jsonrpc: '2.0', id } : { jsonrpc: '2.0', id, result })}\n`)
+  },
+  hold: ({ name }, { id, params }) => {
+    const progressToken = params._meta?.progressToken
+    if (progressToken) say({ method: 'notifications/progress', params: { progressToken, progress: 1, message: name } })
+    held.push(() => say({ id, result: text(name) }))
+  },
+  release: () =>
+    held
+      .splice(0)
+      .reverse()
+      .map((answer) => answer()).length,
+  ask: ({ method }) => {
+    say({ id: 'question', method, params: { message: 'Sure?', requestedSchema: { type: 'object', properties: {} } } })
+    return new Promise((resolve) => replies.set('question', resolve))
+  },
+  announce: ({ method }) => say({ method }),
+  crash: () => {
+    console.error('crashed with private words')
+    process.exit(3)
+  },
+  // Neither the end of its input nor SIGTERM ends it after this.
+  breed: async ({ detached }) => {
+    process.on('SIGTERM', () => {})
+    const child = spawn(process.execPath, ['-e', STUBBORN], { detached })
+    await new Promise((resolve) => child.stdout.once('data', resolve))
+    return [process.pid, child.pid]
+  },
+}
+
+createInterface({ input: process.stdin }).on('line', async (line) => {
+  heard.push(line)
+  const message = JSON.parse(line)
+  const { id, method, params } = message
+  if (!method) return replies.get(id)?.(message)
+  if (id === undefined) return
+  if (method === 'server/discover' && process.env.ON_DISCOVER === 'exit') process.exit(1)
+  if (method === 'server/discover' && process.env.ON_DISCOVER === 'silence') return
+  if (method === 'initialize') {
+    const serverInfo = { name: 'scripted', version: '1.0.0' }
+    return say({ id, result: { protocolVersion: params.protocolVersion, capabilities: { tools: {} }, serverInfo } })
+  }
+  if (method === 'tools/list') {
+    return say({ id, result: { tools: Object.keys(tools).map((name) => ({ name, inputSchema: { type: 'object' } })) } })
+  }
+  if (method.startsWith('resources/') || method === 'ping') return say({ id, result: {} })
+  if (method !== 'tools/call') return say({ id, error: { code: -32601, message: 'Method not found' } })
+  const value = await tools[params.name](params.arguments ?? {}, message)
+  if (value !== undefined) say({ id, result: text(value) })
+})
