@@ -8,10 +8,23 @@ import { nameLookup } from './ledger-names.ts'
 
 const POLL_MS = 200
 
-/** The events of the ledger in its order, some hundreds at a time. Following never ends, and shows calls in flight. */
-export async function* auditTrail(store: Store, filter: RecordFilter, follow: boolean): AsyncGenerator<AuditEvent[]> {
+interface Stretch {
+  /** The `seq` to start after. */
+  after?: number
+  /** Ends the following, once all that is on record has been given. */
+  stop?: AbortSignal
+}
+
+/** The events of the ledger in its order, some hundreds at a time. Following also shows calls in flight. */
+export async function* auditTrail(
+  store: Store,
+  filter: RecordFilter,
+  follow: boolean,
+  { after = 0, stop }: Stretch = {},
+): AsyncGenerator<AuditEvent[]> {
   const started = new Set<string>()
-  for (let after = 0; ; await sleep(POLL_MS)) {
+  for (; ; await sleep(POLL_MS, undefined, { signal: stop }).catch(() => {})) {
+    const isLastPass = !follow || stop?.aborted
     const nameOf = nameLookup(store)
     // Holds are read first, so a call that ends meanwhile is among the records below.
     const holds = follow ? store.ledger.openHolds().filter((hold) => matches(hold, filter)) : []
@@ -24,7 +37,7 @@ export async function* auditTrail(store: Store, filter: RecordFilter, follow: bo
         return auditEvents(record, nameOf).slice(started.delete(record.request_id) ? 1 : 0)
       })
     }
-    if (!follow) return
+    if (isLastPass) return
     after = last
     const fresh = [...inFlight.values()].filter(({ call }) => !started.has(call.request_id))
     for (const { call } of fresh) started.add(call.request_id)

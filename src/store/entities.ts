@@ -52,6 +52,8 @@ export interface Mandate extends Entity {
   expires_at: string | null
   limits: Limits
   rules: Rules
+  /** The budgets that an Agentfile last gave it. While they are still the ones in `limits`, the file may change them. */
+  agentfile_budgets?: Limits['budgets']
 }
 
 export interface Key extends Entity {
