@@ -4,6 +4,9 @@ import type { Command, Invocation } from './command.ts'
 import { note, print } from './output.ts'
 import { namedValues, type Parsed } from './parse.ts'
 
+/** How the ledger names whoever typed the command. */
+export const cliActor = (): string => `cli:${process.env.USER ?? process.env.USERNAME ?? `uid ${process.getuid?.()}`}`
+
 /** Runs a command, and closes the store if it opened one. Returns the exit code. */
 export async function invoke(command: Command, parsed: Parsed): Promise<number> {
   const args = namedValues(command, parsed)
@@ -15,8 +18,7 @@ export async function invoke(command: Command, parsed: Parsed): Promise<number> 
     const { openStore } = await import('../store/open.ts')
     const onNewMasterKey = (file: string): void =>
       note(`Made the master key ${file}. Keep a copy: stored credentials cannot be read without it.`)
-    const user = process.env.USER ?? process.env.USERNAME ?? `uid ${process.getuid?.()}`
-    opened ??= { store: await openStore(home, { onNewMasterKey }), actor: `cli:${user}`, isLocal: true }
+    opened ??= { store: await openStore(home, { onNewMasterKey }), actor: cliActor(), isLocal: true }
     return opened
   }
 

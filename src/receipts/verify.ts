@@ -25,7 +25,7 @@ export interface VerifyOptions {
   onProgress?: (bytesRead: number) => void
 }
 
-const CHECK_ALL_UP_TO = 20_000
+export const CHECK_ALL_UP_TO = 20_000
 
 async function* withProgress(input: VerifyInput, { onProgress }: VerifyOptions): AsyncIterable<Uint8Array> {
   let bytesRead = 0

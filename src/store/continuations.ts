@@ -27,6 +27,10 @@ export class Continuations {
     this.#db.sql('DELETE FROM continuations WHERE rowid = ?').run(rowid)
   }
 
+  clear(): void {
+    this.#db.sql('DELETE FROM continuations').run()
+  }
+
   grant(token: string, leg: number, approval: string | null, now: number): void {
     this.#db.sql('DELETE FROM continuations WHERE expires_at <= ?').run(now)
     if (leg > MAX_FREE_LEGS) return

@@ -40,6 +40,8 @@ export interface WriteCache {
  */
 export class Database {
   readonly file: string
+  /** What messages call it, which for a copy is the file that it came from. */
+  readonly name: string
   readonly #sqlite: Sqlite
   readonly #statements = new Map<string, Statement>()
   readonly #caches: WriteCache[] = []
@@ -47,9 +49,10 @@ export class Database {
   #wal: number | undefined
   #lastSyncMs = Number.POSITIVE_INFINITY
 
-  constructor(sqlite: Sqlite, file: string) {
+  constructor(sqlite: Sqlite, file: string, name: string = file) {
     this.#sqlite = sqlite
     this.file = file
+    this.name = name
   }
 
   sql(text: string): Statement {

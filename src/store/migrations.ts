@@ -1,5 +1,7 @@
 /** Marks the file as ours in SQLite's header: "SBLG". */
 export const APPLICATION_ID = 0x53424c47
+/** Marks a backup, so that copying it over the store cannot resume the chain without a record: "SBLB". */
+export const BACKUP_ID = 0x53424c42
 
 const documents = (table: string, columns = ''): string => `
   CREATE TABLE ${table} (

@@ -4,7 +4,8 @@ import { Problem } from '../problem.ts'
 import { Database, explainStoreError } from './database.ts'
 import { type Home, makePrivateFolder } from './home.ts'
 import { createMasterKey, readMasterKey } from './master-key.ts'
-import { APPLICATION_ID, MIGRATIONS } from './migrations.ts'
+import { APPLICATION_ID, BACKUP_ID, MIGRATIONS } from './migrations.ts'
+import { finishRotation } from './rotation.ts'
 import { listSigners } from './signers.ts'
 import { openSqlite, sqliteCode } from './sqlite.ts'
 import { Store } from './store.ts'
@@ -22,12 +23,13 @@ export async function openStore(home: Home, { onNewMasterKey }: OpenOptions = {}
   try {
     const version = formatVersion(db)
     if (version > 0) store.vault.unlock()
-    if (version < MIGRATIONS.length && (await db.write(() => migrate(store)))) onNewMasterKey?.(home.masterKeyFile)
+    if (version < MIGRATIONS.length && (await db.write(() => setUp(store)))) onNewMasterKey?.(home.masterKeyFile)
   } catch (error) {
     store.close()
     throw explainStoreError(error, home.storeFile)
   }
   // A full or locked store must still open for reading. A later attempt recovers.
+  await finishRotation(store).catch(() => {})
   await store.ledger.recover().catch(() => {})
   return store
 }
@@ -46,12 +48,13 @@ export async function readSigners(home: Home): Promise<string[]> {
 }
 
 /** Connects to an existing file. One that is not ours, or is from a newer version, is refused untouched. */
-export async function connect(file: string): Promise<Database> {
+export async function connect(file: string, name: string = file): Promise<Database> {
   for (let tries = 1; ; tries++) {
     let db: Database | undefined
     try {
-      db = new Database(openSqlite(file), file)
-      formatVersion(db)
+      db = new Database(openSqlite(file), file, name)
+      // It lets a prune give space back, and can only be chosen before the first write.
+      if (formatVersion(db) === 0) db.exec('PRAGMA auto_vacuum = INCREMENTAL')
       db.exec(
         'PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY',
       )
@@ -82,7 +85,8 @@ async function prepareFile({ folder, storeFile, masterKeyFile }: Home): Promise<
   }
 }
 
-function formatVersion(db: Database): number {
+/** Throws unless this version of the program can use the file. */
+export function formatVersion(db: Database): number {
   const { version, owner, tables } = db
     .sql(`SELECT user_version AS version, application_id AS owner, (SELECT count(*) FROM sqlite_schema) AS tables
           FROM pragma_user_version, pragma_application_id`)
@@ -90,8 +94,11 @@ function formatVersion(db: Database): number {
   if (version > MIGRATIONS.length) {
     throw new Problem(
       'unavailable',
-      `The store ${db.file} was made by a newer sablegw (format ${version}); upgrade to open it.`,
+      `The store ${db.name} was made by a newer sablegw (format ${version}); upgrade to open it.`,
     )
+  }
+  if (owner === BACKUP_ID) {
+    throw new Problem('unavailable', `${db.file} is a backup; run "sablegw restore ${db.file}" to make it the store.`)
   }
   if (tables > 0 && (owner !== APPLICATION_ID || version === 0)) {
     throw new Problem('unavailable', `${db.file} is not a sablegw store; move it away or choose another home.`)
@@ -99,12 +106,17 @@ function formatVersion(db: Database): number {
   return version
 }
 
-/** Returns whether it made a master key. The version is read again, as another process may have come first. */
-function migrate(store: Store): boolean {
-  const version = formatVersion(store.db)
-  for (const migration of MIGRATIONS.slice(version)) store.db.exec(migration)
-  store.db.exec(`PRAGMA application_id = ${APPLICATION_ID}; PRAGMA user_version = ${MIGRATIONS.length}`)
-  if (version > 0) return false
+/** Must run inside a transaction. Returns the version that it found, as another process may have come first. */
+export function migrate(db: Database): number {
+  const version = formatVersion(db)
+  for (const migration of MIGRATIONS.slice(version)) db.exec(migration)
+  db.exec(`PRAGMA application_id = ${APPLICATION_ID}; PRAGMA user_version = ${MIGRATIONS.length}`)
+  return version
+}
+
+/** Returns whether it made a master key. */
+function setUp(store: Store): boolean {
+  if (migrate(store.db) > 0) return false
   const given = readMasterKey(store.home.masterKeyFile)
   store.vault.rekey(given ?? createMasterKey(store.home.masterKeyFile))
   store.signers.rotate()

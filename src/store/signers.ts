@@ -16,6 +16,12 @@ export interface SignerEntry {
 
 const ownerOf = (publicKey: string): string => `signer:${publicKey}`
 
+/** A public key that starts with a dash would pass for a flag on a command line. */
+function generateKey(): { d: string; x: string } {
+  const key = generateKeyPairSync('ed25519').privateKey.export({ format: 'jwk' }) as { d: string; x: string }
+  return key.x.startsWith('-') ? generateKey() : key
+}
+
 /** Every public key this home has signed with, oldest first. Reading them needs no master key. */
 export function listSigners(db: Pick<Database, 'sql'>): SignerEntry[] {
   return db.sql('SELECT public_key AS signer, created_at FROM signers ORDER BY id').all() as SignerEntry[]
@@ -46,11 +52,16 @@ export class Signers {
 
   /** Starts a new signing key and destroys the earlier private keys. Returns the new public key. */
   rotate(): string {
-    const { d, x } = generateKeyPairSync('ed25519').privateKey.export({ format: 'jwk' }) as { d: string; x: string }
+    const { d, x } = generateKey()
     for (const owner of this.#vault.owners(ownerOf(''))) this.#vault.delete(owner)
     this.#vault.set(ownerOf(x), d)
-    this.#db.sql('INSERT INTO signers (public_key, created_at) VALUES (?, ?)').run(x, new Date().toISOString())
+    this.add({ signer: x, created_at: new Date().toISOString() })
     return x
+  }
+
+  /** The last one added signs, so one without its private key must be followed by a rotation. */
+  add({ signer, created_at }: SignerEntry): void {
+    this.#db.sql('INSERT INTO signers (public_key, created_at) VALUES (?, ?)').run(signer, created_at)
   }
 
   #privateKey(x: string): KeyObject {

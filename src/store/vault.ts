@@ -1,7 +1,7 @@
 import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto'
 import { Problem } from '../problem.ts'
 import type { Database } from './database.ts'
-import { pendingKeyFile, readMasterKey } from './master-key.ts'
+import { readMasterKey, readPendingKey } from './master-key.ts'
 
 const NONCE_BYTES = 12
 const TAG_BYTES = 16
@@ -67,20 +67,20 @@ export class Vault {
 
   /** The key that the store is sealed with now, which another process may have rotated. */
   unlock(): Buffer {
-    const check = this.#sealed(CHECK) ?? new Uint8Array()
-    const fits = (key: Buffer | undefined): key is Buffer =>
-      key !== undefined && unseal(key, CHECK, check) !== undefined
-    if (fits(this.#key)) return this.#key
     // The pending file comes first, since a rotation renames it to the other.
-    const keys = [readMasterKey(pendingKeyFile(this.#keyFile)), readMasterKey(this.#keyFile)]
-    const key = keys.find(fits)
-    if (!key) {
-      const cause = keys[1] ? 'does not open this store' : 'is missing'
-      const remedy = 'put back the right file or point SABLE_MASTER_KEY_FILE at it'
-      throw new Problem('unavailable', `The master key ${this.#keyFile} ${cause}; ${remedy}.`)
-    }
+    if (this.tryKey(this.#key) || this.tryKey(readPendingKey(this.#keyFile))) return this.#key as Buffer
+    const key = readMasterKey(this.#keyFile)
+    if (this.tryKey(key)) return key as Buffer
+    const cause = key ? 'does not open this store' : 'is missing'
+    const remedy = 'put back the right file or point SABLE_MASTER_KEY_FILE at it'
+    throw new Problem('unavailable', `The master key ${this.#keyFile} ${cause}; ${remedy}.`)
+  }
+
+  /** Uses this key from now on, if the store is sealed with it. */
+  tryKey(key: Buffer | undefined): boolean {
+    if (!key || !unseal(key, CHECK, this.#sealed(CHECK) ?? new Uint8Array())) return false
     this.#key = key
-    return key
+    return true
   }
 
   #sealed(owner: string): Uint8Array | undefined {
