@@ -25,6 +25,9 @@ export interface Operation<Schema extends z.ZodObject = z.ZodObject, Output = un
   input: Schema
 }
 
+/** Any operation, for a door that passes on input which it has not checked. */
+export type AnyOperation = ((admin: Admin, input: never) => Promise<unknown>) & Pick<Operation, 'summary' | 'input'>
+
 export function operation<Schema extends z.ZodObject, Output>({
   summary,
   input,

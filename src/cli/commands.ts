@@ -3,6 +3,55 @@ import type { CommandTree } from './command.ts'
 /** Every command, in the order of the help. */
 export const COMMANDS: CommandTree = {
   serve: ['Run the gateway', async () => (await import('./serve.ts')).serve],
+  servers: [
+    'Register and manage MCP servers',
+    {
+      add: ['Register a server, by URL or as a command', async () => (await import('./servers/add.ts')).add],
+      list: ['List the servers and their health', async () => (await import('./servers/list.ts')).list],
+      show: ['Show a server and any changed tool definitions', async () => (await import('./servers/show.ts')).show],
+      edit: ['Change a server', async () => (await import('./servers/edit.ts')).edit],
+      enable: ['Let calls reach a server again', async () => (await import('./servers/enable.ts')).enable],
+      disable: ['Refuse every call to a server', async () => (await import('./servers/enable.ts')).disable],
+      test: ['Connect to a server and list its tools', async () => (await import('./servers/test.ts')).test],
+      accept: ['Accept changed tool definitions', async () => (await import('./servers/accept.ts')).accept],
+      remove: ['Remove a server and its credentials', async () => (await import('./servers/remove.ts')).remove],
+    },
+  ],
+  keys: [
+    'Make and manage API keys for agents',
+    {
+      create: ['Make a key', async () => (await import('./keys/create.ts')).create],
+      list: ['List the keys and what they have spent', async () => (await import('./keys/list.ts')).list],
+      show: ['Show a key', async () => (await import('./keys/by-name.ts')).show],
+      edit: ['Change the limits or rules of a key', async () => (await import('./keys/edit.ts')).edit],
+      reset: ['Close the circuit breaker of a key', async () => (await import('./keys/by-name.ts')).reset],
+      revoke: ['Revoke a key and those under it', async () => (await import('./keys/by-name.ts')).revoke],
+    },
+  ],
+  policies: [
+    'Name rules for several keys to follow',
+    {
+      create: ['Make a policy', async () => (await import('./policies/create.ts')).create],
+      list: ['List the policies', async () => (await import('./policies/list.ts')).list],
+      show: ['Show a policy', async () => (await import('./policies/by-name.ts')).show],
+      edit: ['Change a policy', async () => (await import('./policies/edit.ts')).edit],
+      remove: ['Remove a policy that no key has', async () => (await import('./policies/by-name.ts')).remove],
+    },
+  ],
+  mandates: [
+    'Share one budget and allowlist among keys',
+    {
+      create: ['Make a mandate', async () => (await import('./mandates/create.ts')).create],
+      list: ['List the mandates', async () => (await import('./mandates/list.ts')).list],
+      show: ['Show a mandate', async () => (await import('./mandates/by-name.ts')).show],
+      edit: ['Change a mandate', async () => (await import('./mandates/edit.ts')).edit],
+      reset: ['Close the circuit breaker of a mandate', async () => (await import('./mandates/by-name.ts')).reset],
+      revoke: ['Revoke a mandate and its keys', async () => (await import('./mandates/by-name.ts')).revoke],
+    },
+  ],
+  pause: ['Refuse every call, and end those in flight', async () => (await import('./kill-switch.ts')).pause],
+  resume: ['Let calls through again', async () => (await import('./kill-switch.ts')).resume],
+  session: ['Print a token for the admin API', async () => (await import('./session.ts')).session],
   approvals: [
     'Decide the calls that wait for a person',
     {

@@ -37,6 +37,8 @@ export const MIGRATIONS: string[] = [
   ${documents('keys', ", hash TEXT AS (doc ->> 'hash'), root_id TEXT AS (doc ->> 'root_id')")}
   CREATE UNIQUE INDEX keys_by_hash ON keys (hash);
   CREATE INDEX keys_by_root ON keys (root_id);
+  CREATE INDEX live_keys_by_parent ON keys (doc ->> 'parent_id', coalesce(doc ->> 'expires_at', 'never'))
+    WHERE ended_at IS NULL;
 
   CREATE TABLE server_health (server_id TEXT PRIMARY KEY, problem TEXT, since TEXT NOT NULL) WITHOUT ROWID;
   CREATE TABLE tool_pins (

@@ -91,6 +91,24 @@ export class Keys extends Registry<Key> {
     return this.where('hash = ?', hash)[0]
   }
 
+  /** How many delegated keys still work, given that the root does. Dead ones cost nothing, however many there are. */
+  countLiveUnder(rootId: string, now: number): number {
+    const count = `
+      WITH RECURSIVE live (id) AS (
+        VALUES (?) UNION ALL
+        SELECT keys.id FROM live JOIN keys INDEXED BY live_keys_by_parent
+        WHERE doc ->> 'parent_id' = +live.id AND coalesce(doc ->> 'expires_at', 'never') > ? AND ended_at IS NULL
+      ) SELECT count(*) - 1 FROM live`
+    return this.db.value<number>(count, rootId, new Date(now).toISOString()) as number
+  }
+
+  /** Whether at least `count` keys were delegated under a root after a time. */
+  hasDelegatedSince(rootId: string, count: number, since: number): boolean {
+    const nthNewest = '(SELECT rowid FROM keys WHERE root_id = ? ORDER BY rowid DESC LIMIT 1 OFFSET CAST(? AS INTEGER))'
+    const [key] = this.where(`rowid = ${nthNewest}`, rootId, String(count - 1))
+    return key !== undefined && key.parent_id !== null && Date.parse(key.created_at) > since
+  }
+
   /** The root key and all delegated from it that are not revoked, parents before their children. */
   family(rootId: string): Key[] {
     return this.where('root_id = ? AND ended_at IS NULL', rootId)

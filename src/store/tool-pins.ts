@@ -25,6 +25,11 @@ export class ToolPins {
     return select.all(serverId) as ToolPin[]
   }
 
+  /** Those whose definition is not the accepted one. */
+  changed(serverId: string): ToolPin[] {
+    return this.of(serverId).filter((pin) => pin.seen_fp !== pin.accepted_fp)
+  }
+
   save(serverId: string, pin: ToolPin): void {
     this.#db
       .sql('INSERT OR REPLACE INTO tool_pins VALUES (?, ?, ?, ?, ?, ?)')

@@ -1,0 +1,29 @@
+import type { Admin } from './operation.ts'
+
+export interface Change {
+  /** Such as `server.add`. */
+  action: string
+  subject?: string
+  key_id?: string
+  server_id?: string
+  /** Signed, exported and kept for good, so never a secret. */
+  details?: Record<string, unknown>
+}
+
+/** Makes a change and the signed `admin` record of it in one transaction. */
+export function change<T>({ store, actor }: Admin, work: (record: (change: Change) => void) => T): Promise<T> {
+  return store.change((append) => work((entry) => append({ kind: 'admin', actor, ...entry })))
+}
+
+type Given<T> = { [Name in keyof T]?: Exclude<T[Name], undefined> }
+
+/** The fields that were given, to be spread over what they change. Null is a value: it clears a field. */
+export function given<T extends object>(fields: T): Given<T> {
+  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)) as Given<T>
+}
+
+/** Applies changes to a map. Null removes an entry. */
+export function merged<T>(current: Record<string, T>, changes: Record<string, T | null> = {}): Record<string, T> {
+  const entries = Object.entries({ ...current, ...changes })
+  return Object.fromEntries(entries.filter((entry): entry is [string, T] => entry[1] !== null))
+}

@@ -1,0 +1,31 @@
+import { z } from 'zod'
+import { Problem } from '../../problem.ts'
+import { change } from '../change.ts'
+import { operation } from '../operation.ts'
+import { checkArgumentRules, RULE_FIELDS } from '../rules.ts'
+import { newServer } from './defaults.ts'
+import { MAX_SERVERS, SERVER_FIELDS, serverName, withSettings } from './settings.ts'
+import { checkAddress, withoutSecrets, withTarget } from './target.ts'
+import { HTTP_FIELDS, STDIO_FIELDS } from './target-fields.ts'
+import { type TriedServerView, tryServer } from './test.ts'
+
+export const addServer = operation({
+  summary: 'Register a server and try it. One that does not answer is still saved, with a warning',
+  input: z.strictObject({ name: serverName, ...HTTP_FIELDS, ...STDIO_FIELDS, ...SERVER_FIELDS, ...RULE_FIELDS }),
+  async run(admin, input): Promise<TriedServerView> {
+    const { store } = admin
+    const server = withSettings(newServer(input.name), input)
+    const target = withTarget(admin, undefined, input)
+    await checkArgumentRules(input)
+    await checkAddress(server, target)
+    await change(admin, (record) => {
+      if (store.servers.registered().length >= MAX_SERVERS) {
+        throw new Problem('conflict', `A gateway holds at most ${MAX_SERVERS} servers; remove one first.`)
+      }
+      store.servers.save(server)
+      store.servers.setTarget(server.id, target)
+      record({ action: 'server.add', subject: server.id, server_id: server.id, details: withoutSecrets(input) })
+    })
+    return tryServer(admin, server)
+  },
+})

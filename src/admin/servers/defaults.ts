@@ -1,0 +1,33 @@
+import { NO_RULES } from '../../policy/rules.ts'
+import { Problem } from '../../problem.ts'
+import type { Server } from '../../store/entities.ts'
+import { newId } from '../../store/ids.ts'
+
+export const MIB = 1 << 20
+export const PRICE_VARIABLE = 'SABLE_MCP_PROXY_MICRO_USD_PER_CALL'
+
+/** The default price of a call, and the lowest. */
+export function priceFloor(): number {
+  const text = process.env[PRICE_VARIABLE] || '100'
+  if (/^\d{1,15}$/.test(text)) return Number(text)
+  throw new Problem('unavailable', `${PRICE_VARIABLE} must be a whole number of micro-USD.`)
+}
+
+/** A server with the default settings, not saved yet. */
+export function newServer(name: string): Server {
+  return {
+    id: newId('mcp'),
+    name,
+    created_at: new Date().toISOString(),
+    ended_at: null,
+    enabled: true,
+    allow_private: false,
+    timeout_ms: 60_000,
+    max_response_bytes: 4 * MIB,
+    price_micro_usd_per_call: priceFloor(),
+    tool_prices: {},
+    pin: false,
+    rules: NO_RULES,
+    run_id: null,
+  }
+}

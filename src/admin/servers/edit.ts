@@ -1,0 +1,79 @@
+import { z } from 'zod'
+import { Problem } from '../../problem.ts'
+import type { Server, Target } from '../../store/entities.ts'
+import type { Store } from '../../store/store.ts'
+import { change } from '../change.ts'
+import { ref } from '../fields.ts'
+import { type Admin, operation } from '../operation.ts'
+import { checkArgumentRules, guardedTools, RULE_EDIT_FIELDS } from '../rules.ts'
+import { registeredServer } from './registered.ts'
+import { scrubSecrets } from './remove.ts'
+import { SERVER_FIELDS, serverName, withSettings } from './settings.ts'
+import { checkAddress, isSameOrigin, sealedFields, storedTarget, withoutSecrets, withTarget } from './target.ts'
+import { HTTP_FIELDS, STDIO_FIELDS, type TargetInput } from './target-fields.ts'
+import { type TriedServerView, tryServer } from './test.ts'
+import { serverView } from './view.ts'
+
+/** A `server/tool` entry would stop applying, and one that asks for approval would stop holding calls back. */
+function refuseRenameWhileNamed(store: Store, { name }: Server): void {
+  for (const owner of [...store.policies.live(), ...store.mandates.live()]) {
+    const { rules } = owner
+    const entries = [...(rules.allowed_tools ?? []), ...(rules.allowed_prompts ?? []), ...guardedTools(rules)]
+    if (!entries.some((entry) => entry.startsWith(`${name}/`))) continue
+    const keyId = 'key_id' in owner ? owner.key_id : undefined
+    if (keyId && store.keys.byId(keyId)?.ended_at) continue
+    const noun = keyId ? 'key' : keyId === null ? 'policy' : 'mandate'
+    throw new Problem('conflict', `The ${noun} "${owner.name}" names this server as "${name}"; change that first.`)
+  }
+}
+
+function credentialNames(target: Target | undefined): string[] {
+  return Object.keys((target?.transport === 'stdio' ? target.env : target?.headers) ?? {})
+}
+
+/** Returns a warning if credentials were left behind with the old origin. */
+function replaceTarget(admin: Admin, server: Server, input: TargetInput): string[] {
+  const { servers, vault } = admin.store
+  const current = storedTarget(admin.store, server)
+  const target = withTarget(admin, current, input)
+  servers.setTarget(server.id, target)
+  if (isSameOrigin(current, target)) return []
+  const logins = vault.owners(`${server.id}:oauth`)
+  for (const owner of logins) vault.delete(owner)
+  const dropped = credentialNames(current).filter((name) => !credentialNames(target).includes(name))
+  if (logins.length > 0) dropped.push('the OAuth login')
+  return dropped.length > 0 ? [`The server has moved, so these were dropped: ${dropped.join(', ')}.`] : []
+}
+
+export const editServer = operation({
+  summary: 'Change a server. It is tried again if the way to reach it changes',
+  input: z.strictObject({
+    id: ref,
+    name: serverName.optional(),
+    ...HTTP_FIELDS,
+    ...STDIO_FIELDS,
+    ...SERVER_FIELDS,
+    ...RULE_EDIT_FIELDS,
+  }),
+  async run(admin, { id, ...input }): Promise<TriedServerView> {
+    const { store } = admin
+    const isRetargeted = sealedFields(input).length > 0
+    await checkArgumentRules(input)
+    if (input.url !== undefined) {
+      const proposed = withSettings(registeredServer(store, id), input)
+      await checkAddress(proposed, withTarget(admin, storedTarget(store, proposed), input))
+    }
+    const { server, warnings } = await change(admin, (record) => {
+      const current = registeredServer(store, id)
+      const server = withSettings(current, input)
+      if (server.name !== current.name) refuseRenameWhileNamed(store, current)
+      store.servers.save(server)
+      record({ action: 'server.edit', subject: server.id, server_id: server.id, details: withoutSecrets(input) })
+      return { server, warnings: isRetargeted ? replaceTarget(admin, server, input) : [] }
+    })
+    if (!isRetargeted) return { ...serverView(store, server), test: null, warnings }
+    warnings.push(...(await scrubSecrets(store)))
+    const tried = await tryServer(admin, server)
+    return { ...tried, warnings: [...warnings, ...tried.warnings] }
+  },
+})

@@ -1,0 +1,27 @@
+import type { Store } from '../../store/store.ts'
+import { change } from '../change.ts'
+import { byRef } from '../fields.ts'
+import { operation } from '../operation.ts'
+import { registeredServer } from './registered.ts'
+
+/** Wipes the old copies of sealed values from the store's files. Returns a warning if that had to wait. */
+export async function scrubSecrets(store: Store): Promise<string[]> {
+  if (await store.db.scrub()) return []
+  return [
+    `Another program is reading the store, so sealed copies of old credentials stay in ${store.db.file}-wal for now.`,
+  ]
+}
+
+export const removeServer = operation({
+  summary: 'Remove a server and destroy its credentials. Its receipts stay',
+  input: byRef,
+  async run(admin, { id }): Promise<{ id: string; name: string; removed: true; warnings: string[] }> {
+    const { store } = admin
+    const removed = await change(admin, (record) => {
+      const server = store.servers.end(registeredServer(store, id))
+      record({ action: 'server.remove', subject: server.id, server_id: server.id })
+      return server
+    })
+    return { id: removed.id, name: removed.name, removed: true, warnings: await scrubSecrets(store) }
+  },
+})

@@ -1,0 +1,56 @@
+import { z } from 'zod'
+import { formatUsd } from '../../policy/money.ts'
+import { HOUR_MS } from '../../policy/periods.ts'
+import { SERVER_NAME } from '../../policy/permissions.ts'
+import { Problem } from '../../problem.ts'
+import type { Server } from '../../store/entities.ts'
+import { given, merged } from '../change.ts'
+import { isNotAnId, microUsd, toolName } from '../fields.ts'
+import { type RuleInput, withRules } from '../rules.ts'
+import { MIB, PRICE_VARIABLE, priceFloor } from './defaults.ts'
+
+export const MAX_SERVERS = 50
+
+export const serverName = z
+  .string()
+  .regex(SERVER_NAME, 'must be 1 to 32 of a-z, 0-9, "-" and "_", starting with a letter or digit, without "__"')
+  .refine(isNotAnId, 'must not look like an id')
+
+export const SERVER_FIELDS = {
+  enabled: z.boolean().optional(),
+  allow_private: z.boolean().optional().describe('Permits a loopback or private address, and plain http to it'),
+  timeout_ms: z.int().min(1).max(HOUR_MS, 'must be at most an hour').optional(),
+  max_response_bytes: z
+    .int()
+    .min(1024)
+    .max(64 * MIB, 'must be at most 64 MiB')
+    .optional(),
+  price_micro_usd_per_call: microUsd.optional(),
+  tool_prices: z.record(toolName, microUsd.nullable()).optional().describe('Micro-USD by tool. Null removes one'),
+  pin: z.boolean().optional().describe('Refuses a tool whose definition has changed, until it is accepted'),
+}
+
+type ServerInput = z.output<z.ZodObject<typeof SERVER_FIELDS>> & RuleInput & { name?: string }
+
+export function withSettings(current: Server, input: ServerInput): Server {
+  const { name, enabled, allow_private, timeout_ms, max_response_bytes, price_micro_usd_per_call: price, pin } = input
+  if (price !== undefined && price < priceFloor()) {
+    const floor = `${priceFloor()} (${formatUsd(priceFloor())}), which ${PRICE_VARIABLE} sets`
+    throw new Problem('invalid_input', `Invalid price_micro_usd_per_call: must be at least ${floor}.`)
+  }
+  const server: Server = {
+    ...current,
+    ...given({ name, enabled, allow_private, timeout_ms, max_response_bytes, price_micro_usd_per_call: price, pin }),
+    tool_prices: merged(current.tool_prices, input.tool_prices),
+    rules: withRules(current.rules, input),
+  }
+  const cheaper = Object.entries(server.tool_prices).find(([, own]) => own < server.price_micro_usd_per_call)
+  if (cheaper) {
+    const base = formatUsd(server.price_micro_usd_per_call)
+    throw new Problem(
+      'invalid_input',
+      `Invalid tool_prices: "${cheaper[0]}" may not cost less than the server's ${base}.`,
+    )
+  }
+  return server
+}

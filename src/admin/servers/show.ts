@@ -1,0 +1,38 @@
+import { byRef, noInput } from '../fields.ts'
+import { operation } from '../operation.ts'
+import { type DiffLine, definitionDiff } from './definition-diff.ts'
+import { registeredServer } from './registered.ts'
+import { type ServerView, serverView } from './view.ts'
+
+export interface ToolChange {
+  tool: string
+  /** Null for a tool that is new. */
+  accepted_fp: string | null
+  seen_fp: string
+  diff: DiffLine[]
+}
+
+export type ServerDetails = ServerView & { changes: ToolChange[] }
+
+export const listServers = operation({
+  summary: 'List the servers',
+  input: noInput,
+  run: ({ store }): { data: ServerView[] } => ({
+    data: store.servers.registered().map((server) => serverView(store, server)),
+  }),
+})
+
+export const showServer = operation({
+  summary: 'Show a server, with a diff of each tool definition that has changed',
+  input: byRef,
+  run({ store }, { id }): ServerDetails {
+    const server = registeredServer(store, id)
+    const changes = store.toolPins.changed(server.id).map(({ tool, accepted_fp, accepted, seen_fp, seen }) => ({
+      tool,
+      accepted_fp,
+      seen_fp,
+      diff: definitionDiff(accepted, seen),
+    }))
+    return { ...serverView(store, server), changes }
+  },
+})

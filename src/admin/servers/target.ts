@@ -1,0 +1,83 @@
+import { Problem } from '../../problem.ts'
+import type { HttpTarget, Server, StdioTarget, Target } from '../../store/entities.ts'
+import type { Store } from '../../store/store.ts'
+import { AddressRefused, checkUrl } from '../../upstream/address-guard.ts'
+import { given, merged } from '../change.ts'
+import type { Admin } from '../operation.ts'
+import { findProgram } from './find-program.ts'
+import { HTTP_FIELDS, STDIO_FIELDS, type TargetInput } from './target-fields.ts'
+
+const namesGiven = (input: object, fields: object): string[] => Object.keys(given(input)).filter((n) => n in fields)
+
+/** Which of the sealed fields an input sets. */
+export const sealedFields = (input: TargetInput): string[] => namesGiven(input, { ...HTTP_FIELDS, ...STDIO_FIELDS })
+
+/** An input as the ledger may keep it: sealed fields appear by name only. */
+export function withoutSecrets(input: TargetInput): Record<string, unknown> {
+  const sealed = sealedFields(input)
+  const open = Object.entries(input).filter(([name]) => !sealed.includes(name))
+  return { ...Object.fromEntries(open), ...(sealed.length > 0 && { sealed }) }
+}
+
+/** Undefined if it is lost or damaged, so that the server can still be listed, entered again or removed. */
+export function storedTarget(store: Store, server: Server): Target | undefined {
+  try {
+    return store.servers.target(server.id)
+  } catch (error) {
+    if (error instanceof Problem) return undefined
+    throw error
+  }
+}
+
+/** Whether credentials meant for one target may go to the other. */
+export function isSameOrigin(one: Target | undefined, other: Target): boolean {
+  if (one?.transport !== 'http' || other.transport !== 'http') return one?.transport === other.transport
+  return new URL(one.url).origin === new URL(other.url).origin
+}
+
+function httpTarget(current: HttpTarget | undefined, input: TargetInput): HttpTarget {
+  const address = input.url ?? current?.url
+  if (address === undefined) throw new Problem('invalid_input', 'Invalid url: a server needs one.')
+  const url = Object.assign(new URL(address), { hash: '' }).href
+  const { ca = current?.ca } = input
+  const target: HttpTarget = { transport: 'http', url, headers: {}, ...(ca && { ca }) }
+  const named = Object.fromEntries(Object.entries(input.headers ?? {}).map(([name, v]) => [name.toLowerCase(), v]))
+  if ('authorization' in named && input.auth_header !== undefined) {
+    throw new Problem('invalid_input', 'Invalid headers: auth_header already gives "authorization".')
+  }
+  const kept = current && isSameOrigin(current, target) ? current.headers : {}
+  return { ...target, headers: merged(kept, { ...named, ...given({ authorization: input.auth_header }) }) }
+}
+
+function stdioTarget(current: StdioTarget | undefined, input: TargetInput): StdioTarget {
+  const env = merged(current?.env ?? {}, input.env)
+  const [program, ...args] = input.command ?? []
+  if (program !== undefined) return { transport: 'stdio', command: findProgram(program), args, env, cwd: process.cwd() }
+  if (!current) throw new Problem('invalid_input', 'Invalid env: only a server that is a command has variables.')
+  return { ...current, env }
+}
+
+/** The target that results from applying an input to the current one. */
+export function withTarget({ isLocal }: Admin, current: Target | undefined, input: TargetInput): Target {
+  const [httpField] = namesGiven(input, HTTP_FIELDS)
+  const [stdioField] = namesGiven(input, STDIO_FIELDS)
+  const command = current?.transport === 'stdio' ? current : undefined
+  if (!isLocal && (stdioField || command)) {
+    throw new Problem('forbidden', 'Only the command line can register or change a command and its variables.')
+  }
+  if (httpField && stdioField) {
+    throw new Problem('invalid_input', `Invalid ${stdioField}: it is for a command, and ${httpField} is for a URL.`)
+  }
+  return stdioField
+    ? stdioTarget(command, input)
+    : httpTarget(current?.transport === 'http' ? current : undefined, input)
+}
+
+export async function checkAddress(server: Server, target: Target): Promise<void> {
+  if (target.transport !== 'http') return
+  try {
+    await checkUrl(new URL(target.url), server.allow_private)
+  } catch (error) {
+    throw error instanceof AddressRefused ? new Problem('invalid_input', `Invalid url: ${error.message}.`) : error
+  }
+}

@@ -1,0 +1,56 @@
+import type { Rules } from '../../policy/rules.ts'
+import type { Server, Target } from '../../store/entities.ts'
+import type { ServerHealth } from '../../store/registry.ts'
+import type { Store } from '../../store/store.ts'
+import { storedTarget } from './target.ts'
+
+/** What may be shown of a target: no credential, no query and no argument. */
+interface TargetView {
+  /** Null when the sealed target is lost and must be entered again. */
+  transport: Target['transport'] | null
+  url: string | null
+  program: string | null
+  header_names: string[]
+  env_names: string[]
+  has_ca: boolean
+}
+
+export interface ServerView extends Omit<Server, 'rules' | 'run_id' | 'ended_at'>, Rules, TargetView {
+  proxy_url: string
+  /** Null until the server has been tried. */
+  health: ServerHealth | null
+  /** Tools whose definitions are not the accepted ones. */
+  changed_tools: string[]
+}
+
+const NO_TARGET: TargetView = {
+  transport: null,
+  url: null,
+  program: null,
+  header_names: [],
+  env_names: [],
+  has_ca: false,
+}
+
+function targetView(target: Target | undefined): TargetView {
+  if (!target) return NO_TARGET
+  const { transport } = target
+  if (transport === 'stdio') {
+    return { ...NO_TARGET, transport, program: target.command, env_names: Object.keys(target.env) }
+  }
+  const { origin, pathname } = new URL(target.url)
+  const header_names = Object.keys(target.headers)
+  return { ...NO_TARGET, transport, url: origin + pathname, header_names, has_ca: target.ca !== undefined }
+}
+
+export function serverView(store: Store, server: Server): ServerView {
+  const { rules, run_id: _run, ended_at: _ended, ...settings } = server
+  return {
+    ...settings,
+    ...targetView(storedTarget(store, server)),
+    ...rules,
+    proxy_url: `${store.settings.get('public_url')}/v1/mcp/servers/${server.id}`,
+    health: store.servers.health(server.id) ?? null,
+    changed_tools: store.toolPins.changed(server.id).map(({ tool }) => tool),
+  }
+}

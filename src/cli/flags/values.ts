@@ -1,0 +1,85 @@
+/** Readers for the values of flags. Each names its flag when it refuses. */
+import { readFileSync } from 'node:fs'
+import { parseUsd } from '../../policy/money.ts'
+import { DAY_MS, HOUR_MS, MINUTE_MS, type Period } from '../../policy/periods.ts'
+import { Problem } from '../../problem.ts'
+import { decoderFor } from '../../receipts/verify-input.ts'
+import { UsageError } from '../command.ts'
+
+const TIME_UNITS: Record<string, number> = { ms: 1, s: 1000, m: MINUTE_MS, h: HOUR_MS, d: DAY_MS, w: 7 * DAY_MS }
+const SIZE_UNITS: Record<string, number> = { KiB: 1 << 10, MiB: 1 << 20 }
+
+function refuse(flag: string, expected: string): never {
+  throw new UsageError(`--${flag} takes ${expected}`)
+}
+
+/** Reads a flag only if it was given. */
+export function ifGiven<T>(
+  flag: string,
+  text: string | undefined,
+  read: (flag: string, text: string) => T,
+): T | undefined {
+  return text === undefined ? undefined : read(flag, text)
+}
+
+/** An empty text is an empty list. */
+export function readList(text: string | undefined): string[] | undefined {
+  return text?.split(',').flatMap((entry) => entry.trim() || [])
+}
+
+/** `NAME=VALUE`. */
+export function readPair(flag: string, text: string, form: string): [string, string] {
+  const at = text.indexOf('=')
+  return at > 0 ? [text.slice(0, at), text.slice(at + 1)] : refuse(flag, form)
+}
+
+export function readUsd(flag: string, text: string): number {
+  return parseUsd(text) ?? refuse(flag, 'dollars with at most six decimals, such as 5 or 0.25')
+}
+
+export function readBudget(flag: string, text: string): { budget_micro_usd: number; budget_period: Period } {
+  const [, amount = '', period = 'total'] = /^([^/]*)(?:\/(day|week|month))?$/.exec(text) ?? []
+  const budget_micro_usd = parseUsd(amount) ?? refuse(flag, 'dollars, such as 5, 0.25/day, 2/week or 20/month')
+  return { budget_micro_usd, budget_period: period as Period }
+}
+
+export function readRate(flag: string, text: string): number {
+  return Number(/^([1-9]\d{0,8})(\/min)?$/.exec(text)?.[1] ?? refuse(flag, 'calls a minute, such as 60/min'))
+}
+
+export function readUsdPerMinute(flag: string, text: string): number {
+  return parseUsd(text.replace(/\/min$/, '')) ?? refuse(flag, 'dollars a minute, such as 0.50/min')
+}
+
+function quantity(text: string, units: Record<string, number>): number | undefined {
+  const [, amount, unit = ''] = /^(\d{1,6}(?:\.\d+)?)([a-z]+)$/i.exec(text) ?? []
+  return Object.hasOwn(units, unit) ? Math.round(Number(amount) * (units[unit] as number)) : undefined
+}
+
+/** In milliseconds. */
+export function readDuration(flag: string, text: string): number {
+  return quantity(text, TIME_UNITS) ?? refuse(flag, 'a duration, such as 90s, 15m, 12h or 30d')
+}
+
+/** In bytes. */
+export function readSize(flag: string, text: string): number {
+  return quantity(text, SIZE_UNITS) ?? refuse(flag, 'a size, such as 512KiB or 16MiB')
+}
+
+/** A duration from now, a day (from its start, in UTC) or a time, as a time for the API. */
+export function readExpiry(flag: string, text: string): string {
+  if (/^\d{4}-\d\d-\d\d/.test(text)) return text.includes('T') ? text : `${text}T00:00:00Z`
+  const duration =
+    quantity(text, TIME_UNITS) ?? refuse(flag, 'a duration such as 12h or 30d, or a date such as 2030-01-31')
+  return new Date(Date.now() + duration).toISOString()
+}
+
+/** A text file, with or without a byte order mark. */
+export function readTextFile(flag: string, path: string): string {
+  try {
+    const bytes = readFileSync(path)
+    return decoderFor(bytes).decode(bytes)
+  } catch (error) {
+    throw new Problem('invalid_input', `Cannot read ${path} for --${flag} (${(error as NodeJS.ErrnoException).code}).`)
+  }
+}

@@ -1,0 +1,17 @@
+import { editKey } from '../../admin/keys/operations.ts'
+import { type Command, command } from '../command.ts'
+import { editFlags, readEdit } from '../flags/edit.ts'
+import { LIMIT_DEFAULTS } from '../flags/limits.ts'
+import { RULE_DEFAULTS, readRuleEdits } from '../flags/rules.ts'
+import { describeKey } from './describe.ts'
+import { KEY_FLAGS, readKeyFlags } from './flags.ts'
+
+const DEFAULTS = { ...LIMIT_DEFAULTS, servers: { server_ids: null }, policy: { policy_id: null }, ...RULE_DEFAULTS }
+
+export const edit: Command = command({
+  args: { ...editFlags(DEFAULTS), ...KEY_FLAGS },
+  async run({ args, admin, show }) {
+    const input = readEdit(args, DEFAULTS, { ...readKeyFlags(args), ...readRuleEdits(args) })
+    show(await editKey(await admin(), input), describeKey)
+  },
+})

@@ -1,0 +1,26 @@
+import { listKeys } from '../../admin/keys/operations.ts'
+import { formatUsd } from '../../policy/money.ts'
+import { type Command, command } from '../command.ts'
+import { briefAllowlist, budget, listing, standing } from '../describe.ts'
+
+export const list: Command = command({
+  args: { all: { type: 'boolean', description: 'Also delegated keys and keys of runs that are no longer active' } },
+  async run({ args, admin, show }) {
+    show(await listKeys(await admin(), { all: args.all }), ({ data }) =>
+      listing(
+        ['NAME', 'ID', 'STATUS', 'SPENT', 'BUDGET', 'SERVERS', 'TOOLS', 'UNDER'],
+        data.map((key) => [
+          key.name,
+          key.id,
+          standing(key),
+          formatUsd(key.spent_micro_usd),
+          budget(key),
+          briefAllowlist(key.server_names),
+          briefAllowlist(key.allowed_tools),
+          key.parent_id ?? key.mandate_name ?? '',
+        ]),
+        'There are no keys yet; make one with "sablegw keys create NAME".',
+      ),
+    )
+  },
+})

@@ -1,0 +1,8 @@
+import { resetMandate, revokeMandate, showMandate } from '../../admin/mandates.ts'
+import { byName } from '../by-name.ts'
+import type { Command } from '../command.ts'
+import { describeMandate } from './describe.ts'
+
+export const show: Command = byName(showMandate, describeMandate)
+export const reset: Command = byName(resetMandate, ({ name }) => `Closed the circuit breaker of "${name}".`)
+export const revoke: Command = byName(revokeMandate, ({ name }) => `Revoked "${name}" and every key under it.`)

@@ -1,0 +1,45 @@
+import type { Admin } from '../../admin/operation.ts'
+import { addServer } from '../../admin/servers/add.ts'
+import { editServer } from '../../admin/servers/edit.ts'
+import type { TriedServerView } from '../../admin/servers/test.ts'
+import { type Command, command, UsageError } from '../command.ts'
+import { connectionHelp, warn } from '../describe.ts'
+import { readRules } from '../flags/rules.ts'
+import { note } from '../output.ts'
+import { describeServer } from './describe.ts'
+import { readServerFlags, SERVER_FLAGS } from './flags.ts'
+
+/** The server is saved with no tool permitted, so it is safe however the choice ends. */
+async function withPickedTools(admin: Admin, server: TriedServerView): Promise<TriedServerView> {
+  const offered = server.test?.definitions ?? []
+  const allowed_tools = offered.length > 0 ? await (await import('./pick-tools.ts')).pickTools(offered) : []
+  if (allowed_tools.length > 0) return editServer(admin, { id: server.id, allowed_tools })
+  warn([`No tool is permitted yet; run: sablegw servers edit ${server.name} --tools a,b`])
+  return server
+}
+
+export const add: Command = command({
+  args: {
+    name: { type: 'positional', description: 'Lower-case letters, digits, "-" and "_"' },
+    url: { type: 'positional', required: false, description: "The server's URL; or give a command after --" },
+    ...SERVER_FLAGS,
+  },
+  takesRest: true,
+  async run({ args, rest, json, admin, show }) {
+    if ((args.url === undefined) === (rest.length === 0)) throw new UsageError('Give a URL, or else a command after --')
+    const mustPick = args.tools === undefined && !args['all-tools']
+    if (mustPick && !(process.stdin.isTTY && process.stderr.isTTY)) {
+      throw new UsageError('Say which tools agents may call, with --tools a,b or --all-tools')
+    }
+    const input = { name: args.name, url: args.url, ...readRules(args), ...(await readServerFlags(args, rest)) }
+    const added = await addServer(await admin(), mustPick ? { ...input, allowed_tools: [] } : input)
+    warn(added.warnings)
+    const server = mustPick ? await withPickedTools(await admin(), added) : added
+    show(server, describeServer)
+    if (json) return
+    const help = connectionHelp({ name: server.name, url: server.proxy_url })
+    note(
+      `\nNext, put a key from "sablegw keys create NAME" in SABLE_API_KEY, start "sablegw serve", and run:\n\n${help}`,
+    )
+  },
+})

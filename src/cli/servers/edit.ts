@@ -1,0 +1,43 @@
+import { editServer } from '../../admin/servers/edit.ts'
+import { type Command, command } from '../command.ts'
+import { warn } from '../describe.ts'
+import { editFlags, readEdit } from '../flags/edit.ts'
+import { RULE_DEFAULTS, readRuleEdits } from '../flags/rules.ts'
+import { readList } from '../flags/values.ts'
+import { describeServer } from './describe.ts'
+import { readServerFlags, SERVER_FLAGS } from './flags.ts'
+
+const DEFAULTS = { ...RULE_DEFAULTS, 'auth-header': { auth_header: null }, ca: { ca: null } }
+
+type Entries<T> = Record<string, T | null> | undefined
+
+function withRemovals<T>(entries: Entries<T>, names: string | undefined): Entries<T> {
+  const removals = readList(names)?.map((name) => [name, null])
+  return removals ? { ...Object.fromEntries(removals), ...entries } : entries
+}
+
+export const edit: Command = command({
+  args: {
+    ...editFlags(DEFAULTS),
+    url: { type: 'string', valueHint: 'URL', description: 'A new URL; another origin drops the credentials' },
+    ...SERVER_FLAGS,
+    'unset-header': { type: 'string', valueHint: 'a,b', description: 'Headers to take away' },
+    'unset-env': { type: 'string', valueHint: 'a,b', description: 'Variables to take away' },
+    'unset-tool-price': { type: 'string', valueHint: 'a,b', description: "Tools that go back to the server's price" },
+  },
+  takesRest: true,
+  async run({ args, rest, admin, show }) {
+    const flags = await readServerFlags(args, rest)
+    const input = readEdit(args, DEFAULTS, {
+      url: args.url,
+      ...readRuleEdits(args),
+      ...flags,
+      headers: withRemovals(flags.headers, args['unset-header']),
+      env: withRemovals(flags.env, args['unset-env']),
+      tool_prices: withRemovals(flags.tool_prices, args['unset-tool-price']),
+    })
+    const server = await editServer(await admin(), input)
+    warn(server.warnings)
+    show(server, describeServer)
+  },
+})

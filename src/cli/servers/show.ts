@@ -1,0 +1,21 @@
+import { showServer, type ToolChange } from '../../admin/servers/show.ts'
+import { printable } from '../../wire/printable.ts'
+import { type Command, command } from '../command.ts'
+import { NAMED } from '../flags/edit.ts'
+import { note } from '../output.ts'
+import { describeServer } from './describe.ts'
+
+function describeChange({ tool, accepted_fp, diff }: ToolChange): string {
+  return [`The tool ${printable(tool)} ${accepted_fp === null ? 'is new' : 'has changed'}:`, ...diff].join('\n')
+}
+
+export const show: Command = command({
+  args: NAMED,
+  async run({ args, json, admin, show }) {
+    const server = await showServer(await admin(), { id: args.name })
+    show(server, ({ changes }) => [describeServer(server), ...changes.map(describeChange)].join('\n\n'))
+    if (json || server.changes.length === 0) return
+    const reviewed = server.changes.map(({ seen_fp }) => seen_fp).join(',')
+    note(`\nTo accept exactly these definitions:\n  sablegw servers accept ${server.name} --fingerprints ${reviewed}`)
+  },
+})

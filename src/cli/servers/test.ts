@@ -1,0 +1,19 @@
+import { testServer } from '../../admin/servers/test.ts'
+import { type Command, command } from '../command.ts'
+import { allowlist, facts, warn } from '../describe.ts'
+import { NAMED } from '../flags/edit.ts'
+
+export const test: Command = command({
+  args: NAMED,
+  async run({ args, admin, show }) {
+    const result = await testServer(await admin(), { id: args.name })
+    warn(result.warnings)
+    show(result, ({ tools, permitted, missing }) =>
+      facts([
+        ['tools', allowlist(tools)],
+        ['permitted', allowlist(permitted)],
+        ['missing', missing.join(', ')],
+      ]),
+    )
+  },
+})

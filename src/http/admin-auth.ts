@@ -1,0 +1,11 @@
+import type { Context } from 'hono'
+import type { Admin } from '../admin/operation.ts'
+import type { Store } from '../store/store.ts'
+import { ApiError } from './api-error.ts'
+import { bearerToken } from './request-input.ts'
+
+/** Who is asking, if the request may manage the gateway. */
+export function authenticateAdmin(c: Context, store: Store): Admin {
+  if (store.adminTokens.scopeOf(bearerToken(c)) === 'admin') return { store, actor: 'api', isLocal: false }
+  throw new ApiError(401, 'unauthorized', 'This needs a current admin token; get one with "sablegw session".')
+}

@@ -1,0 +1,57 @@
+import { createKey, editKey, listKeys, resetKey, revokeKey, showKey } from '../admin/keys/operations.ts'
+import { setKillSwitch, showKillSwitch } from '../admin/kill-switch.ts'
+import {
+  createMandate,
+  editMandate,
+  listMandates,
+  resetMandate,
+  revokeMandate,
+  showMandate,
+} from '../admin/mandates.ts'
+import type { AnyOperation } from '../admin/operation.ts'
+import { createPolicy, editPolicy, listPolicies, removePolicy, showPolicy } from '../admin/policies.ts'
+import { acceptDefinitions } from '../admin/servers/accept.ts'
+import { addServer } from '../admin/servers/add.ts'
+import { editServer } from '../admin/servers/edit.ts'
+import { removeServer } from '../admin/servers/remove.ts'
+import { listServers, showServer } from '../admin/servers/show.ts'
+import { testServer } from '../admin/servers/test.ts'
+
+export type AdminRoute = [method: 'GET' | 'POST' | 'PATCH' | 'DELETE', path: string, operation: AnyOperation]
+
+/**
+ * An operation's input is the path's parameters, with the JSON body of a POST or PATCH, or else the query.
+ * The first row that matches is used.
+ */
+export const ADMIN_ROUTES: AdminRoute[] = [
+  ['POST', '/v1/mcp-servers', addServer],
+  ['GET', '/v1/mcp-servers', listServers],
+  ['GET', '/v1/mcp-servers/:id', showServer],
+  ['PATCH', '/v1/mcp-servers/:id', editServer],
+  ['DELETE', '/v1/mcp-servers/:id', removeServer],
+  ['POST', '/v1/mcp-servers/:id/test', testServer],
+  ['POST', '/v1/mcp-servers/:id/accept', acceptDefinitions],
+
+  ['POST', '/v1/keys', createKey],
+  ['GET', '/v1/keys', listKeys],
+  ['GET', '/v1/keys/:id', showKey],
+  ['PATCH', '/v1/keys/:id', editKey],
+  ['DELETE', '/v1/keys/:id', revokeKey],
+  ['POST', '/v1/keys/:id/reset', resetKey],
+
+  ['POST', '/v1/policies', createPolicy],
+  ['GET', '/v1/policies', listPolicies],
+  ['GET', '/v1/policies/:id', showPolicy],
+  ['PATCH', '/v1/policies/:id', editPolicy],
+  ['DELETE', '/v1/policies/:id', removePolicy],
+
+  ['POST', '/v1/mandates', createMandate],
+  ['GET', '/v1/mandates', listMandates],
+  ['GET', '/v1/mandates/:id', showMandate],
+  ['PATCH', '/v1/mandates/:id', editMandate],
+  ['DELETE', '/v1/mandates/:id', revokeMandate],
+  ['POST', '/v1/mandates/:id/reset', resetMandate],
+
+  ['GET', '/v1/kill-switch', showKillSwitch],
+  ['POST', '/v1/kill-switch', setKillSwitch],
+]

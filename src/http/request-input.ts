@@ -1,0 +1,55 @@
+import type { Context } from 'hono'
+import { z } from 'zod'
+import { Problem } from '../problem.ts'
+import { type JsonError, type JsonNode, readJson } from '../wire/json.ts'
+
+export type JsonSchema = z.core.JSONSchema.JSONSchema
+
+export const inputSchema = (schema: z.ZodType): JsonSchema => z.toJSONSchema(schema, { io: 'input' })
+
+export const takesBody = (method: string): boolean => method === 'POST' || method === 'PATCH'
+
+export const bearerToken = (c: Context): string =>
+  /^Bearer +(\S+)$/i.exec(c.req.header('authorization') ?? '')?.[1] ?? ''
+
+/** The body as a JSON object with only one reading. An empty body is `{}`. */
+export async function readBody(c: Context): Promise<JsonNode> {
+  const bytes = Buffer.from(await c.req.arrayBuffer())
+  const start = bytes.toString('utf8', 0, 3) === '\ufeff' ? 3 : 0
+  let body: JsonNode
+  try {
+    body = readJson(bytes.length === 0 ? Buffer.from('{}') : bytes.subarray(start))
+  } catch (error) {
+    throw new Problem('invalid_input', `The body cannot be read: ${(error as JsonError).message}.`)
+  }
+  if (body.type !== 'object') throw new Problem('invalid_input', 'The body must be a JSON object.')
+  return body
+}
+
+/** Text that does not fit its field's type is left for the schema to refuse. */
+function fromQuery(name: string, texts: string[], field: JsonSchema | boolean | undefined): unknown {
+  const type = typeof field === 'object' ? field.type : undefined
+  if (type === 'array') return texts.flatMap((text) => text.split(','))
+  if (texts.length > 1) throw new Problem('invalid_input', `Invalid ${name}: it is given twice.`)
+  const [text = ''] = texts
+  if (type === 'boolean' && /^(true|false)$/.test(text)) return text === 'true'
+  return (type === 'integer' || type === 'number') && /^-?\d+(\.\d+)?$/.test(text) ? Number(text) : text
+}
+
+function readQuery(c: Context, schema: z.ZodObject): object {
+  const query = Object.entries(c.req.queries())
+  const fields = query.length > 0 ? inputSchema(schema).properties : undefined
+  return Object.fromEntries(query.map(([name, texts]) => [name, fromQuery(name, texts, fields?.[name])]))
+}
+
+/** An operation's input, not yet checked against its schema. Nothing that the caller sent is ignored. */
+export async function readInput(c: Context, schema: z.ZodObject): Promise<object> {
+  const hasBody = takesBody(c.req.method)
+  const [stray] = hasBody ? Object.keys(c.req.queries()) : []
+  if (stray !== undefined) throw new Problem('invalid_input', `Invalid ${stray}: it belongs in the JSON body.`)
+  const fields = hasBody ? ((await readBody(c)).value() as object) : readQuery(c, schema)
+  const params = c.req.param()
+  const repeated = Object.keys(params).find((name) => name in fields)
+  if (repeated) throw new Problem('invalid_input', `Invalid ${repeated}: the path already gives it.`)
+  return { ...fields, ...params }
+}
