@@ -4,6 +4,7 @@ import { Problem } from '../problem.ts'
 import type { ApprovalTimes } from '../store/settings.ts'
 import type { Store } from '../store/store.ts'
 import { AddressRefused, checkUrl } from '../upstream/address-guard.ts'
+import { change, given } from './change.ts'
 import { operation } from './operation.ts'
 
 export interface ApprovalSettings extends ApprovalTimes {
@@ -44,19 +45,15 @@ export const editApprovalSettings = operation({
     retry_seconds: seconds.positive().optional(),
     webhook: webhookInput.nullable().optional(),
   }),
-  async run({ store, actor }, { webhook, ...given }): Promise<ApprovalSettings> {
+  async run(admin, { webhook, ...times }): Promise<ApprovalSettings> {
+    const { store } = admin
     if (webhook) await checkAddress(webhook)
-    return store.change((record) => {
-      const times = store.settings.get('approval_times')
-      store.settings.set('approval_times', {
-        hold_seconds: given.hold_seconds ?? times.hold_seconds,
-        decide_seconds: given.decide_seconds ?? times.decide_seconds,
-        retry_seconds: given.retry_seconds ?? times.retry_seconds,
-      })
+    return change(admin, (record) => {
+      store.settings.set('approval_times', { ...store.settings.get('approval_times'), ...given(times) })
       if (webhook) store.vault.set(WEBHOOK_OWNER, webhook)
       if (webhook === null) store.vault.delete(WEBHOOK_OWNER)
-      const details = { ...given, webhook: webhook === null ? 'removed' : webhook?.format }
-      record({ kind: 'admin', action: 'approvals.settings', actor, details })
+      const details = { ...times, webhook: webhook === null ? 'removed' : webhook?.format }
+      record({ action: 'approvals.settings', details })
       return currentSettings(store)
     })
   },

@@ -3,6 +3,7 @@ import type { ApprovalDetail, DecidedApproval, WaitingApproval } from '../gatewa
 import { indentJson } from '../wire/indent-json.ts'
 import { printable } from '../wire/printable.ts'
 import { type Command, command } from './command.ts'
+import { facts } from './describe.ts'
 import { note, table } from './output.ts'
 
 const ID = { id: { type: 'positional', description: 'The id that "approvals list" shows' } } as const
@@ -40,17 +41,17 @@ function listing({ data }: ApprovalList): string {
 }
 
 export function describe(call: ApprovalDetail): string {
-  const facts = [
-    ['Approval', call.id],
-    ['Key', `${call.key_name} (${call.key_id})`],
-    ['Server', `${call.server_name} (${call.server_id})`],
-    ['Tool', call.tool],
-    ...(call.run_id === null ? [] : [['Run', call.run_id]]),
-    ['Why', call.reason],
-    ['Time left', timeLeft(call)],
-    ['Arguments', `${call.args_len} bytes`],
-  ]
-  return `${table(facts)}\n${indentJson(call.arguments_json)}`
+  const heading = facts([
+    ['approval', call.id],
+    ['key', `${call.key_name} (${call.key_id})`],
+    ['server', `${call.server_name} (${call.server_id})`],
+    ['tool', call.tool],
+    ['run', call.run_id],
+    ['why', call.reason],
+    ['time left', timeLeft(call)],
+    ['arguments', `${call.args_len} bytes`],
+  ])
+  return `${heading}\n${indentJson(call.arguments_json)}`
 }
 
 export const subject = ({ id, tool, server_name, key_name }: WaitingApproval): string =>

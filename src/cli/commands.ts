@@ -60,6 +60,7 @@ export const COMMANDS: CommandTree = {
       approve: ['Let a waiting call run, once', async () => (await import('./approvals.ts')).approve],
       deny: ['Refuse a waiting call', async () => (await import('./approvals.ts')).deny],
       watch: ['Ask about each call as it arrives', async () => (await import('./approvals-watch.ts')).watch],
+      settings: ['Show or set times and webhook', async () => (await import('./approvals-settings.ts')).settings],
     },
   ],
   receipts: [

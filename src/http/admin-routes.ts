@@ -1,3 +1,5 @@
+import { approveCall, denyCall, listApprovals, showApproval } from '../admin/approvals.ts'
+import { editApprovalSettings, showApprovalSettings } from '../admin/approvals-settings.ts'
 import { createKey, editKey, listKeys, resetKey, revokeKey, showKey } from '../admin/keys/operations.ts'
 import { setKillSwitch, showKillSwitch } from '../admin/kill-switch.ts'
 import {
@@ -10,12 +12,15 @@ import {
 } from '../admin/mandates.ts'
 import type { AnyOperation } from '../admin/operation.ts'
 import { createPolicy, editPolicy, listPolicies, removePolicy, showPolicy } from '../admin/policies.ts'
+import { listReceipts, showReceipt } from '../admin/receipts.ts'
 import { acceptDefinitions } from '../admin/servers/accept.ts'
 import { addServer } from '../admin/servers/add.ts'
 import { editServer } from '../admin/servers/edit.ts'
 import { removeServer } from '../admin/servers/remove.ts'
 import { listServers, showServer } from '../admin/servers/show.ts'
 import { testServer } from '../admin/servers/test.ts'
+import { usage } from '../admin/usage.ts'
+import { downloadExport } from './export-download.ts'
 
 export type AdminRoute = [method: 'GET' | 'POST' | 'PATCH' | 'DELETE', path: string, operation: AnyOperation]
 
@@ -51,6 +56,18 @@ export const ADMIN_ROUTES: AdminRoute[] = [
   ['PATCH', '/v1/mandates/:id', editMandate],
   ['DELETE', '/v1/mandates/:id', revokeMandate],
   ['POST', '/v1/mandates/:id/reset', resetMandate],
+
+  ['GET', '/v1/approvals', listApprovals],
+  ['GET', '/v1/approvals/settings', showApprovalSettings],
+  ['PATCH', '/v1/approvals/settings', editApprovalSettings],
+  ['GET', '/v1/approvals/:id', showApproval],
+  ['POST', '/v1/approvals/:id/approve', approveCall],
+  ['POST', '/v1/approvals/:id/deny', denyCall],
+
+  ['GET', '/v1/usage', usage],
+  ['GET', '/v1/receipts', listReceipts],
+  ['GET', '/v1/receipts/export', downloadExport],
+  ['GET', '/v1/receipts/:id', showReceipt],
 
   ['GET', '/v1/kill-switch', showKillSwitch],
   ['POST', '/v1/kill-switch', setKillSwitch],

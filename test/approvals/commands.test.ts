@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest'
-import { openDesk } from './desk-fixture.ts'
+import { openDesk, storedBytes } from './desk-fixture.ts'
 
 describe('approvals show', () => {
   test('gives the whole arguments, with nothing rounded, disguised or able to drive the terminal', async () => {
@@ -13,8 +13,10 @@ describe('approvals show', () => {
     const [{ id }] = await waiting()
     const { stdout } = await home.ok(['approvals', 'show', id])
     const shown = '\\u001b[2J\\u009b\\u202e\\u200b\\udb40\\udc41\\n'
-    expect(stdout).toContain(`{\n  "a": "${padding}",\n  "b": "${shown}",\n  "id": 9007199254740993,\n  "z": "rm -rf"\n}`)
-    expect(stdout).toMatch(/^Key +evil\\u202e\\u000aTool {2}read \(key_1\)\nServer +files \(mcp_1\)\nTool +delete$/m)
+    expect(stdout).toContain(
+      `{\n  "a": "${padding}",\n  "b": "${shown}",\n  "id": 9007199254740993,\n  "z": "rm -rf"\n}`,
+    )
+    expect(stdout).toMatch(/^key +evil\\u202e\\u000aTool {2}read \(key_1\)\nserver +files \(mcp_1\)\ntool +delete$/m)
     expect(stdout + (await home.ok(['approvals', 'list'])).stdout).toMatch(/^[\n -~]+$/)
     expect((await home.json(['approvals', 'show', id])).arguments_json).toContain('"id":9007199254740993')
   })
@@ -59,5 +61,40 @@ describe('approvals watch', () => {
     type('y\n')
     await asked(1)
     expect(await waiting(1)).toMatchObject([{ id: ids[1] }])
+  })
+})
+
+describe('approvals settings', () => {
+  const env = { HOOK: 'http://127.0.0.1:9/private-topic', SECRET: 'a-secret-of-some-length', SHORT: 'hunter2' }
+  const settings = (flags = '') => ['approvals', 'settings', ...flags.split(' ').filter(Boolean)]
+
+  test('changes what is named, seals the webhook and records the change', async () => {
+    const { home, store } = await openDesk()
+    await home.ok(settings('--hold 45s --webhook-env HOOK --secret-env SECRET --allow-private'), { env })
+    expect(await home.json(settings('--retry 10m'))).toEqual({
+      hold_seconds: 45,
+      decide_seconds: 300,
+      retry_seconds: 600,
+      webhook: { origin: 'http://127.0.0.1:9', format: 'json', has_secret: true, allow_private: true },
+    })
+    expect(storedBytes(home)).not.toMatch(/private-topic|a-secret-of/)
+    expect(await home.json(settings('--no-webhook'))).toMatchObject({ hold_seconds: 45, webhook: null })
+    expect(await store.records.list({ filter: { kind: 'admin' } })).toHaveLength(3)
+  })
+
+  test.each([
+    ['--decide 0s', 'decide_seconds'],
+    ['--hold 1s --webhook-env HOOK --secret-env SECRET', '--allow-private'],
+    ['--webhook-env HOOK --allow-private', 'needs --secret-env'],
+    ['--webhook-env HOOK --allow-private --secret-env SHORT', '16 to 1,024'],
+    ['--webhook-env SHORT --ntfy', 'must be a URL'],
+    ['--ntfy', 'needs --webhook-env'],
+  ])('refuses %s and changes nothing', async (flags, cause) => {
+    const { home, store } = await openDesk()
+    const { code, stderr } = await home.run(settings(flags), { env })
+    expect({ code, stderr }).toEqual({ code: 2, stderr: expect.stringContaining(cause) })
+    expect(stderr).not.toMatch(/private-topic|hunter2/)
+    expect(store.settings.get('approval_times')).toEqual({ hold_seconds: 30, decide_seconds: 300, retry_seconds: 300 })
+    expect(store.vault.owners('approval')).toEqual([])
   })
 })

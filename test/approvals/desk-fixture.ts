@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process'
 import { onTestFinished, vi } from 'vitest'
 import { approveCall, denyCall, listApprovals } from '../../src/admin/approvals.ts'
 import { ApprovalDesk } from '../../src/gateway/approvals/desk.ts'
@@ -65,3 +66,7 @@ export async function openDesk({ options = {}, times = {} } = {}) {
       }),
   }
 }
+
+/** Every file of a home. Another process reads them, since closing a file here would drop this one's SQLite locks. */
+export const storedBytes = (home) =>
+  execFileSync('find', [home.path, '-type', 'f', '-exec', 'cat', '{}', '+'], { encoding: 'latin1', maxBuffer: 1 << 26 })
