@@ -5,7 +5,11 @@ import { AddressRefused } from './address-guard.ts'
 
 type Named = Pick<Server, 'name'>
 
-const askToTest = ({ name }: Named): string => `Try again, or ask the operator to run: sablegw servers test ${name}`
+const ASK_TO_TEST = 'Try again, or ask the operator to run: sablegw servers test'
+const askToTest = ({ name }: Named): string => `${ASK_TO_TEST} ${name}`
+
+/** The message without the advice that is meant for agents. */
+export const forOperator = ({ message }: Refusal): string => message.split(` ${ASK_TO_TEST}`)[0] as string
 
 const CAUSES: [codes: RegExp, cause: string][] = [
   [/^ECONNREFUSED$/, 'the connection was refused'],
@@ -17,12 +21,14 @@ const CAUSES: [codes: RegExp, cause: string][] = [
   [/SSL|TLS|EPROTO/, 'the TLS handshake failed'],
 ]
 
+export function causeOf(error: NodeJS.ErrnoException): string {
+  if (error instanceof AddressRefused) return error.message
+  const code = typeof error.code === 'string' ? error.code : error.name
+  return CAUSES.find(([codes]) => codes.test(code.toUpperCase()))?.[1] ?? `the connection failed (${code})`
+}
+
 export function unreachable(server: Named, error: NodeJS.ErrnoException): Refusal {
-  const code = String(error.code ?? error.name)
-  const cause =
-    error instanceof AddressRefused
-      ? error.message
-      : (CAUSES.find(([codes]) => codes.test(code))?.[1] ?? `the connection failed (${code})`)
+  const cause = causeOf(error)
   return new Refusal(
     'upstream_unreachable',
     `The server "${server.name}" cannot be reached: ${cause}. ${askToTest(server)}`,

@@ -2,10 +2,14 @@ import type { Server, Target } from '../store/entities.ts'
 import type { Store } from '../store/store.ts'
 import { HttpTransport } from './http-transport.ts'
 import type { Network } from './network.ts'
+import { OAuthTransport } from './oauth/oauth-transport.ts'
+import { StdioTransport } from './stdio/stdio-transport.ts'
 import type { Transport } from './transport.ts'
 
 /** Connects to nothing and starts nothing until the first request. */
-export function openTransport(_store: Store, server: Server, target: Target, network?: Network): Transport {
-  if (target.transport === 'stdio') throw new Error('no stdio transport')
-  return new HttpTransport(server, target, network)
+export function openTransport(store: Store, server: Server, target: Target, network?: Network): Transport {
+  if (target.transport === 'stdio') {
+    return new StdioTransport(server, target, { rootOf: (keyId) => store.keys.byId(keyId)?.root_id ?? keyId })
+  }
+  return new OAuthTransport(store, { server, target, network }, new HttpTransport(server, target, network))
 }

@@ -71,7 +71,7 @@ test.each([false, true])('an answer over the limit fails its own call alone (id 
   expect(await caller.value('big', { bytes: 2 << 20, idLast })).toHaveLength(2 << 20)
   expect((await caller.call('big', { bytes: 5 << 20, idLast })).failure).toMatchObject({
     code: 'upstream_unusable',
-    message: expect.stringContaining('limit'),
+    message: expect.stringContaining('size cap'),
   })
   await caller.call('release')
   expect(answerOf(await other)).toBe('other')
@@ -155,4 +155,14 @@ test('one key speaks both eras at once, and each subscription keeps its own id',
       params: { _meta: { 'io.modelcontextprotocol/subscriptionId': id } },
     })),
   )
+})
+
+test('a cancellation that follows a hang-up spares another call with the same id', async () => {
+  const caller = await connect()
+  const [first, second] = ['first', 'second'].map((name) => caller.call('hold', { name }))
+  await caller.call('state')
+  first.abort()
+  await caller.send({ method: 'notifications/cancelled', params: { requestId: 1 } })
+  await caller.call('release')
+  expect(answerOf(await second)).toBe('second')
 })

@@ -1,8 +1,9 @@
 import { existsSync } from 'node:fs'
 import { stripVTControlCharacters } from 'node:util'
 import type { StdioTarget } from '../../store/entities.ts'
+import { scrubber } from '../scrub.ts'
 import { credentialsOf } from './environment.ts'
-import { type LineHandler, LineReader } from './lines.ts'
+import { type LineHandler, LineSplitter } from './lines.ts'
 import { ProcessTree } from './process-tree.ts'
 
 const MAX_UNREAD_BYTES = 64 << 20
@@ -10,19 +11,12 @@ const KEPT_STDERR = 64 << 10
 /** A process's last output may trail its exit, but a grandchild may hold the pipes open for ever. */
 const LAST_OUTPUT_MS = 250
 
-export interface Ending {
-  /** A clause about the command that agents may read. */
-  cause: string
-  /** For the operator alone, and empty unless the child was asked to keep it. */
-  detail: string
-  hadStarted: boolean
-}
-
 export interface ChildOptions extends LineHandler {
   target: StdioTarget
   maxLineBytes: number
-  keepsStderr: boolean
-  ended(ending: Ending): void
+  explains: boolean
+  /** Agents may read `cause`. `detail` is for the operator alone, and empty unless `explains` is set. */
+  ended(cause: string, detail: string): void
 }
 
 /** One run of a server's command, as lines in and lines out. Nothing is heard from it after `stop`. */
@@ -78,10 +72,10 @@ export class Child {
   }
 
   #listen({ root }: ProcessTree): void {
-    const lines = new LineReader(this.#options.maxLineBytes, this.#options)
+    const lines = new LineSplitter(this.#options.maxLineBytes, this.#options)
     for (const stream of [root.stdin, root.stdout, root.stderr]) stream.on('error', () => {})
     root.stdout.on('data', (chunk: Buffer) => this.#isOver || lines.push(chunk))
-    if (!this.#options.keepsStderr) root.stderr.resume()
+    if (!this.#options.explains) root.stderr.resume()
     else {
       root.stderr.setEncoding('utf8').on('data', (text: string) => {
         this.#stderr = (this.#stderr + text).slice(-KEPT_STDERR)
@@ -108,8 +102,10 @@ export class Child {
   }
 
   #lastWords(): string {
-    let text = stripVTControlCharacters(this.#stderr)
-    for (const credential of credentialsOf(this.#options.target)) text = text.replaceAll(credential, '[sealed]')
+    const credentials = credentialsOf(this.#options.target)
+    let text = scrubber(credentials)(Buffer.from(stripVTControlCharacters(this.#stderr))).toString()
+    // The scrubber leaves short ones alone.
+    for (const credential of credentials) text = text.replaceAll(credential, '[sealed]')
     const lines = text.split('\n').filter((line) => /\w/.test(line) && !/^\s+at /.test(line))
     const shown = lines.slice(-8).map((line) => line.trim().slice(0, 300))
     return shown.length > 0 ? `It printed: ${shown.join(' | ')}` : ''
@@ -118,6 +114,6 @@ export class Child {
   #end(cause: string, detail: string): void {
     if (this.#isOver) return
     this.#isOver = true
-    this.#options.ended({ cause, detail: this.#options.keepsStderr ? detail : '', hadStarted: this.hasStarted })
+    this.#options.ended(cause, this.#options.explains ? detail : '')
   }
 }

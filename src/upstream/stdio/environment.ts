@@ -1,4 +1,5 @@
 import type { StdioTarget } from '../../store/entities.ts'
+import { isSecretName } from '../scrub.ts'
 
 /** What programs need in order to find their tools and folders, on POSIX systems and on Windows. */
 const INHERITED = [
@@ -6,7 +7,6 @@ const INHERITED = [
   ...['SYSTEMROOT', 'SYSTEMDRIVE', 'USERPROFILE', 'APPDATA', 'LOCALAPPDATA', 'PROGRAMFILES', 'TEMP'],
 ]
 
-const SECRET_NAME = /key|token|secret|passw|credential|(^|[_-])(pat|pass|auth|authorization)$/i
 const URL_PASSWORD = /:\/\/[^\s/:@]*:([^\s/]+)@/
 const ASSIGNMENT = /^([\w-]+)(?:=|: ?)(?!\/\/)(?:Bearer )?(.+)$/s
 
@@ -23,7 +23,7 @@ export function credentialsOf({ env, args }: StdioTarget): string[] {
     const next = args[index + 1]
     return [word, word.startsWith('--') && !next?.startsWith('-') ? next : undefined]
   })
-  const named = [...Object.entries(env), ...flags].filter(([name]) => SECRET_NAME.test(name)).map(([, value]) => value)
+  const named = [...Object.entries(env), ...flags].filter(([name]) => isSecretName(name)).map(([, value]) => value)
   const passwords = [...Object.values(env), ...args].map((text) => URL_PASSWORD.exec(text)?.[1])
   return [...new Set([...named, ...passwords])]
     .filter((value): value is string => Boolean(value))

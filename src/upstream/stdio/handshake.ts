@@ -1,5 +1,6 @@
-import { VERSION } from '../../version.ts'
 import { type JsonNode, readJson } from '../../wire/json.ts'
+import { LEGACY_VERSIONS } from '../../wire/mcp.ts'
+import { GATEWAY_INFO } from '../handshake.ts'
 
 /** A session's record outlives its process, so it must stay small. */
 export const MAX_HANDSHAKE_BYTES = 64 << 10
@@ -19,11 +20,7 @@ export class Handshake {
 
   /** For callers who skip the handshake, such as curl. */
   static ofGateway(): Handshake {
-    const params = {
-      protocolVersion: '2025-11-25',
-      capabilities: {},
-      clientInfo: { name: 'sablegw', version: VERSION },
-    }
+    const params = { protocolVersion: LEGACY_VERSIONS[0], capabilities: {}, clientInfo: GATEWAY_INFO }
     return new Handshake(readJson(Buffer.from(JSON.stringify({ jsonrpc: '2.0', id: 0, method: 'initialize', params }))))
   }
 

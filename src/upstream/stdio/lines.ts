@@ -14,8 +14,8 @@ export interface LineHandler {
 export const edgesOf = (line: Buffer): Buffer =>
   line.length > 2 * EDGE_BYTES ? Buffer.concat([line.subarray(0, EDGE_BYTES), line.subarray(-EDGE_BYTES)]) : line
 
-/** Splits a stream into lines without decoding it, and never holds more than one permitted line. */
-export class LineReader {
+/** Cuts a stream at each LF. A line over the limit is passed over, since other callers' lines follow it. */
+export class LineSplitter {
   readonly #maxBytes: number
   readonly #handler: LineHandler
   #pieces: Buffer[] = []
@@ -53,12 +53,9 @@ export class LineReader {
   }
 }
 
-export const joinParts = (parts: (Uint8Array | string)[]): Buffer =>
-  Buffer.concat(parts.map((part) => (typeof part === 'string' ? Buffer.from(part) : part)))
-
 /** JSON as one line. A raw line break can only stand between tokens, where a space means the same. */
-export function toLine(parts: (Uint8Array | string)[]): Buffer {
-  const line = joinParts([...parts, NEWLINE])
+export function toLine(parts: Uint8Array[]): Buffer {
+  const line = Buffer.concat([...parts, NEWLINE])
   const text = line.subarray(0, -1)
   for (const byte of [LF, CR]) {
     for (let at = text.indexOf(byte); at !== -1; at = text.indexOf(byte, at)) text[at] = SPACE

@@ -1,20 +1,30 @@
 /** Reading and rewriting the messages that pass between callers and a process. */
-import { type JsonNode, readJson } from '../../wire/json.ts'
-import { type Edit, editedParts, removeMembers, replaceValue } from '../../wire/splice.ts'
-import { joinParts, toLine } from './lines.ts'
 
-export const SUBSCRIPTION_ID = 'io.modelcontextprotocol/subscriptionId'
+import { editedBuffer, editedBuffers } from '../../wire/edited-bytes.ts'
+import { type JsonNode, readJson } from '../../wire/json.ts'
+import { CAPABILITIES_META, META_PREFIX } from '../../wire/mcp.ts'
+import { errorText } from '../../wire/rpc.ts'
+import { type Edit, removeMembers, replaceValue } from '../../wire/splice.ts'
+import { toLine } from './lines.ts'
+
+export const SUBSCRIPTION_ID: string = `${META_PREFIX}subscriptionId`
 
 export const metaOf = (message: JsonNode): JsonNode | undefined => message.get('params')?.get('_meta')
 
-export const editedLine = (message: JsonNode, edits: Edit[]): Buffer => toLine(editedParts(message.source, edits))
+export const editedLine = (message: JsonNode, edits: Edit[]): Buffer => toLine(editedBuffers(message.source, edits))
 
-export const editedBytes = (message: JsonNode, edits: Edit[]): Buffer => joinParts(editedParts(message.source, edits))
+export const editedBytes = (message: JsonNode, edits: Edit[]): Buffer => editedBuffer(message.source, edits)
 
-export const lineOf = (members: object): Buffer => toLine([JSON.stringify({ jsonrpc: '2.0', ...members })])
+export const lineOf = (json: string): Buffer => Buffer.from(`${json}\n`)
+
+export const noticeLine = (method: string, params?: object): Buffer =>
+  lineOf(JSON.stringify({ jsonrpc: '2.0', method, params }))
+
+/** Our ids are numbers, which a careless server may send back as strings. */
+export const numberOf = (id: JsonNode | undefined): number => Number(id?.string() ?? id?.text())
 
 export const errorBytes = (idText: string, code: number, message: string): Buffer =>
-  Buffer.from(`{"jsonrpc":"2.0","id":${idText},"error":${JSON.stringify({ code, message })}}`)
+  Buffer.from(errorText(idText, code, message))
 
 /**
  * A request under an id of ours, which is its progress token too. The caller's roots are withheld: servers take them
@@ -25,7 +35,7 @@ export function requestLine(request: JsonNode, id: number): Buffer {
   const meta = params?.get('_meta')
   const edits: Edit[] = []
   for (const node of [request.get('id'), meta?.get('progressToken')]) if (node) edits.push(replaceValue(node, `${id}`))
-  for (const declared of [params?.get('capabilities'), meta?.get('io.modelcontextprotocol/clientCapabilities')]) {
+  for (const declared of [params?.get('capabilities'), meta?.get(CAPABILITIES_META)]) {
     if (declared?.get('roots')) edits.push(...removeMembers(declared, ['roots']))
   }
   return editedLine(request, edits)

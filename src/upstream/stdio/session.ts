@@ -2,15 +2,27 @@ import { Refusal } from '../../policy/refusal.ts'
 import type { Server, StdioTarget } from '../../store/entities.ts'
 import type { JsonNode } from '../../wire/json.ts'
 import { replaceValue } from '../../wire/splice.ts'
-import { Child, type Ending } from './child.ts'
+import { unusable } from '../failures.ts'
+import { OversizedAnswer } from '../transport.ts'
+import { Child } from './child.ts'
 import type { Exchange } from './exchange.ts'
 import { Handshake } from './handshake.ts'
 import { edgesOf } from './lines.ts'
-import { editedBytes, editedLine, idAtEdges, lineOf, readOutput, requestLine, SUBSCRIPTION_ID } from './messages.ts'
+import {
+  editedBytes,
+  editedLine,
+  idAtEdges,
+  metaOf,
+  noticeLine,
+  numberOf,
+  readOutput,
+  requestLine,
+  SUBSCRIPTION_ID,
+} from './messages.ts'
 import type { Owner, ProcessPool, Seat, Tenant } from './pool.ts'
-import { type Call, numberOf, Switchboard } from './switchboard.ts'
+import { type Call, Switchboard } from './switchboard.ts'
 
-export const PROBE_KEY_ID = 'probe'
+const PROBE_KEY_ID = 'probe'
 const INITIALIZED = 'notifications/initialized'
 /** The statuses that these errors have over HTTP from 2026-07-28 on. */
 const ERROR_STATUSES: Record<number, number> = { '-32601': 404, '-32020': 400, '-32021': 400, '-32022': 400 }
@@ -70,8 +82,8 @@ export class Session implements Tenant {
     const call: Call = {
       id,
       method,
-      callerId: (message.get('id') as JsonNode).text(),
-      callerToken: message.get('params')?.get('_meta')?.get('progressToken')?.text(),
+      callerId: message.get('id') as JsonNode,
+      callerToken: metaOf(message)?.get('progressToken'),
       listening: method === 'subscriptions/listen',
       exchange,
       line: requestLine(message, id),
@@ -130,10 +142,10 @@ export class Session implements Tenant {
     this.#child = new Child({
       target,
       maxLineBytes: server.max_response_bytes,
-      keepsStderr: this.owner.keyId === PROBE_KEY_ID,
+      explains: this.owner.keyId === PROBE_KEY_ID,
       line: (line) => this.#hear(line),
-      tooLong: (edges) => this.#reject(edges, `is over its limit of ${server.max_response_bytes} bytes`),
-      ended: (ending) => this.#ended(ending),
+      tooLong: (edges) => this.#reject(edges, new OversizedAnswer(server)),
+      ended: (cause, detail) => this.#ended(cause, detail),
     })
     if (!this.#child.hasStarted) return
     if (this.handshake) {
@@ -164,7 +176,7 @@ export class Session implements Tenant {
     const message = readOutput(line)
     const id = message?.get('id')
     const method = message?.get('method')?.string()
-    if (!message) this.#reject(edgesOf(line), 'is not readable JSON-RPC')
+    if (!message) this.#reject(edgesOf(line), unusable(this.#host.server, 'it is not readable JSON-RPC'))
     else if (method === undefined) this.#answer(message, id)
     else if (id) this.#board.ask(message, method, id)
     else this.#board.announce(message, method)
@@ -176,7 +188,7 @@ export class Session implements Tenant {
     const call = this.#board.calls.get(ownId)
     if (!call || !id) return
     const subscription = call.listening ? response.get('result')?.get('_meta')?.get(SUBSCRIPTION_ID) : undefined
-    const edits = (subscription ? [id, subscription] : [id]).map((node) => replaceValue(node, call.callerId))
+    const edits = (subscription ? [id, subscription] : [id]).map((node) => replaceValue(node, call.callerId.text()))
     const code = this.#kind === 'stateless' ? response.get('error')?.get('code') : undefined
     this.#forget(call)
     call.onResponse?.(response)
@@ -186,20 +198,18 @@ export class Session implements Tenant {
   #finishReplay(): void {
     this.#replayId = undefined
     this.#isInitialized = true
-    this.#child?.write(lineOf({ method: INITIALIZED }))
+    this.#child?.write(noticeLine(INITIALIZED))
     for (const request of this.handshake?.standing() ?? [])
       this.#child?.write(requestLine(request, this.#board.newId()))
     this.#sendWaiting()
   }
 
-  #reject(edges: Buffer, fault: string): void {
+  #reject(edges: Buffer, failure: Refusal): void {
     const call = this.#board.calls.get(idAtEdges(edges))
     if (!call) return
     this.#forget(call)
     call.exchange.startStream()
-    call.exchange.fail(
-      new Refusal('upstream_unusable', `The answer of the server "${this.#host.server.name}" ${fault}.`),
-    )
+    call.exchange.fail(failure)
   }
 
   #cancel(call: Call, notice?: JsonNode): void {
@@ -226,7 +236,7 @@ export class Session implements Tenant {
     pool.review()
   }
 
-  #ended({ cause, detail }: Ending): void {
+  #ended(cause: string, detail: string): void {
     const advice =
       this.owner.keyId === PROBE_KEY_ID ? '' : `; "sablegw servers test ${this.#host.server.name}" checks it`
     this.#stop(this.#failure(cause + advice, detail))

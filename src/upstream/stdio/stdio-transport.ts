@@ -2,16 +2,16 @@ import { randomUUID } from 'node:crypto'
 import { Refusal } from '../../policy/refusal.ts'
 import type { Server, StdioTarget } from '../../store/entities.ts'
 import { type JsonNode, readJson } from '../../wire/json.ts'
+import { SESSION_HEADER, VERSION_META } from '../../wire/mcp.ts'
 import { applyEdits } from '../../wire/splice.ts'
 import type { Sending, Transport, UpstreamRequest, UpstreamSink } from '../transport.ts'
 import { denyDiscovery, discover } from './discover.ts'
 import { credentialsOf } from './environment.ts'
 import { Exchange } from './exchange.ts'
 import { Handshake, MAX_HANDSHAKE_BYTES } from './handshake.ts'
-import { errorBytes, metaOf } from './messages.ts'
+import { errorBytes, metaOf, numberOf } from './messages.ts'
 import { leastMissed, ProcessPool } from './pool.ts'
 import { type Host, Session, type SessionKind } from './session.ts'
-import { numberOf } from './switchboard.ts'
 
 /** Clients often leave without a DELETE. Past this, the one unused for longest is forgotten, and starts again. */
 const MAX_SESSIONS_PER_ROOT = 1000
@@ -76,8 +76,8 @@ export class StdioTransport implements Transport {
       return
     }
 
-    const isStateless = message && metaOf(message)?.get('io.modelcontextprotocol/protocolVersion') !== undefined
-    const sessionId = isStateless ? undefined : headers['mcp-session-id']
+    const isStateless = message && metaOf(message)?.get(VERSION_META) !== undefined
+    const sessionId = isStateless ? undefined : headers[SESSION_HEADER]
     const name = `${keyId} id ${sessionId}`
     const session =
       sessionId === undefined ? this.#shared(keyId, isStateless ? 'stateless' : 'anonymous') : this.#sessions.get(name)
@@ -106,10 +106,10 @@ export class StdioTransport implements Transport {
     const sessionId = randomUUID()
     const name = `${keyId} id ${sessionId}`
     const session = this.#open(name, keyId, 'client')
-    exchange.headers['mcp-session-id'] = sessionId
+    exchange.headers[SESSION_HEADER] = sessionId
     session.request(request, 'initialize', exchange, (response) => {
       if (response.get('result')) session.handshake = new Handshake(request)
-      else delete exchange.headers['mcp-session-id']
+      else delete exchange.headers[SESSION_HEADER]
     })
     void session.drained().then(() => session.handshake || this.#end(name))
   }

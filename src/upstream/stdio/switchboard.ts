@@ -1,17 +1,18 @@
 import { randomInt } from 'node:crypto'
 import type { JsonNode } from '../../wire/json.ts'
+import { errorText, idKey, isId, resultText } from '../../wire/rpc.ts'
 import { type Edit, replaceValue } from '../../wire/splice.ts'
 import type { Exchange } from './exchange.ts'
-import { toLine } from './lines.ts'
-import { editedBytes, editedLine, errorBytes, lineOf, metaOf, SUBSCRIPTION_ID } from './messages.ts'
+import { editedBytes, editedLine, lineOf, metaOf, noticeLine, numberOf, SUBSCRIPTION_ID } from './messages.ts'
 
 /** A caller's request. The process knows it only by `id`. */
 export interface Call {
   id: number
   method: string
-  /** The caller's own id and progress token, as JSON text. */
-  callerId: string
-  callerToken: string | undefined
+  callerId: JsonNode
+  callerToken: JsonNode | undefined
+  /** Another call with the same id was abandoned, and a cancellation that follows may mean that one. */
+  hadTwin?: boolean
   listening: boolean
   exchange: Exchange
   /** Until it is sent. */
@@ -21,8 +22,6 @@ export interface Call {
 }
 
 const ABOUT_THE_SESSION = /\/list_changed$|^notifications\/resources\/updated$/
-
-export const numberOf = (id: JsonNode | undefined): number => Number(id?.string() ?? id?.text())
 
 /** Knows who is waiting on one process, and passes what that process says by itself to the right one of them. */
 export class Switchboard {
@@ -53,8 +52,8 @@ export class Switchboard {
       const ownId = this.newId()
       this.#questions.set(ownId, id.text())
       stream.event(editedBytes(request, [replaceValue(id, `${ownId}`)]))
-    } else if (method === 'ping') this.#write(toLine([`{"jsonrpc":"2.0","id":${id.text()},"result":{}}`]))
-    else this.#write(toLine([errorBytes(id.text(), -32601, 'No client is there to answer this request.')]))
+    } else if (method === 'ping') this.#write(lineOf(resultText(id.text(), '{}')))
+    else this.#write(lineOf(errorText(id.text(), -32601, 'This caller cannot be asked.')))
   }
 
   /** A caller's response to such a request. */
@@ -79,7 +78,7 @@ export class Switchboard {
     if (reference) {
       const call = this.calls.get(numberOf(reference))
       const own = token ? call?.callerToken : call?.callerId
-      if (own !== undefined) pass(call?.exchange, replaceValue(reference, own))
+      if (own) pass(call?.exchange, replaceValue(reference, own.text()))
     } else if (cancelled) {
       const [ownId] = [...this.#questions].find(([, askedAs]) => askedAs === cancelled.text()) ?? []
       if (ownId === undefined) return
@@ -91,16 +90,21 @@ export class Switchboard {
 
   /** The call that a caller's cancellation names, unless two fit. Hanging up tells those apart. */
   namedBy(requestId: JsonNode | undefined): Call | undefined {
-    const text = requestId?.text()
-    const named = [...this.calls.values()].filter(({ callerId }) => callerId === text)
-    return named.length === 1 ? named[0] : undefined
+    const named = isId(requestId) ? this.#withId(requestId) : []
+    return named.length === 1 && !named[0]?.hadTwin ? named[0] : undefined
   }
 
-  cancel({ id, method, line }: Call, notice?: JsonNode): void {
+  cancel({ id, callerId, method, line }: Call, notice?: JsonNode): void {
+    for (const twin of this.#withId(callerId)) twin.hadTwin = true
     if (line || method === 'initialize') return
     const requestId = notice?.get('params')?.get('requestId')
     if (notice && requestId) this.#write(editedLine(notice, [replaceValue(requestId, `${id}`)]))
-    else this.#write(lineOf({ method: 'notifications/cancelled', params: { requestId: id } }))
+    else this.#write(noticeLine('notifications/cancelled', { requestId: id }))
+  }
+
+  #withId(id: JsonNode): Call[] {
+    const key = idKey(id)
+    return [...this.calls.values()].filter(({ callerId }) => idKey(callerId) === key)
   }
 
   /** On stdio nothing says which call a question or a log line is about. Among several clients there is no guessing. */

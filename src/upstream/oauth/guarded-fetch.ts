@@ -1,0 +1,51 @@
+import type { FetchLike } from '@modelcontextprotocol/client'
+import { Agent } from 'undici'
+import type { HttpTarget, Server } from '../../store/entities.ts'
+import { VERSION } from '../../version.ts'
+import { guardedConnector } from '../guarded-connector.ts'
+import type { Network } from '../network.ts'
+
+export const FETCH_TIMEOUT_MS = 15_000
+const MAX_BODY_BYTES = 1 << 20
+
+/** The server that a login is for, and how the outside world is reached. */
+export interface Site {
+  server: Server
+  target: HttpTarget
+  network?: Network
+}
+
+/** A TypeError, as from `fetch` itself: the SDK takes any other error to mean that a document does not exist. */
+export class FetchFailed extends TypeError {
+  readonly host: string
+
+  constructor(host: string, cause: unknown) {
+    super('The request failed.', { cause })
+    this.host = host
+  }
+}
+
+/** A `fetch` for URLs that the server chose. Each passes the server's address guard, and no redirect is followed. */
+export function guardedFetch({ server, target, network }: Site): FetchLike {
+  const connect = guardedConnector({ allowPrivate: server.allow_private, ca: target.ca, network })
+  return async (address, init = {}) => {
+    const url = new URL(address)
+    const agent = new Agent({ connect, maxResponseSize: MAX_BODY_BYTES })
+    try {
+      const { statusCode, headers, body } = await agent.request({
+        origin: url.origin,
+        path: url.pathname + url.search,
+        method: init.method ?? 'GET',
+        headers: { 'user-agent': `sablegw/${VERSION}`, ...Object.fromEntries(new Headers(init.headers)) },
+        body: init.body?.toString(),
+        signal: AbortSignal.timeout(FETCH_TIMEOUT_MS),
+      })
+      const pairs = Object.entries(headers).map(([name, value]): [string, string] => [name, [value].flat().join(', ')])
+      return new Response((await body.text()) || null, { status: statusCode, headers: pairs })
+    } catch (error) {
+      throw new FetchFailed(url.host, error)
+    } finally {
+      await agent.destroy()
+    }
+  }
+}

@@ -1,0 +1,70 @@
+import type {
+  AuthorizationServerMetadata,
+  OAuthClientInformationMixed,
+  OAuthTokens,
+} from '@modelcontextprotocol/client'
+import type { HttpTarget } from '../../store/entities.ts'
+import type { Store } from '../../store/store.ts'
+
+const REFRESH_AHEAD_MS = 60_000
+
+export interface Tokens {
+  access: string
+  /** Absent if none was granted, or once the authorization server has refused it. */
+  refresh?: string
+  /** Both are absent if the token came with no lifetime. */
+  refreshAt?: number
+  expiresAt?: number
+}
+
+/** All that a login leaves behind. It is kept sealed. */
+export interface Login {
+  /** The tokens go to this origin and to no other, whatever the server's URL is changed to. */
+  origin: string
+  resource: string
+  metadata: AuthorizationServerMetadata
+  client: OAuthClientInformationMixed
+  /** Set for a client that the operator registered, which the next login uses again. */
+  redirectUrl?: string
+  /** What the next login asks for: the scopes of this one, and any that the server has missed since. */
+  scope?: string
+  tokens: Tokens
+  /** The process that is spending the refresh token. */
+  lease?: { processId: string; until: number }
+}
+
+const ownerOf = (serverId: string): string => `${serverId}:oauth`
+
+export function readLogin(store: Store, serverId: string, target: HttpTarget): Login | undefined {
+  const login = store.vault.get<Login>(ownerOf(serverId))
+  return login?.origin === new URL(target.url).origin ? login : undefined
+}
+
+/** Belongs in a transaction. */
+export const saveLogin = (store: Store, serverId: string, login: Login): void =>
+  store.vault.set(ownerOf(serverId), login)
+
+/** Changes the stored login, if there still is one and `change` returns another. Gives the login as it then stands. */
+export function updateLogin(
+  store: Store,
+  serverId: string,
+  change: (login: Login) => Login | undefined,
+): Promise<Login | undefined> {
+  return store.change(() => {
+    const login = store.vault.get<Login>(ownerOf(serverId))
+    const changed = login && change(login)
+    if (changed) saveLogin(store, serverId, changed)
+    return changed ?? login
+  })
+}
+
+export function tokensFrom({ access_token: access, refresh_token: refresh, expires_in }: OAuthTokens): Tokens {
+  if (!/^[!-~]+$/.test(access)) throw new Error('The access token cannot be sent in a header.')
+  if (!expires_in) return { access, refresh }
+  const life = expires_in * 1000
+  const expiresAt = Date.now() + life
+  return { access, refresh, expiresAt, refreshAt: expiresAt - Math.min(REFRESH_AHEAD_MS, life / 2) }
+}
+
+export const joinScopes = (...scopes: (string | undefined)[]): string | undefined =>
+  [...new Set(scopes.flatMap((scope) => scope?.match(/\S+/g) ?? []))].join(' ') || undefined

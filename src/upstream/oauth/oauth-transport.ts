@@ -1,0 +1,126 @@
+import { Refusal } from '../../policy/refusal.ts'
+import type { Store } from '../../store/store.ts'
+import type { Sending, Transport, UpstreamRequest, UpstreamSink } from '../transport.ts'
+import { type Authority, AuthorizedSending } from './authorized-sending.ts'
+import type { Site } from './guarded-fetch.ts'
+import { joinScopes, type Login, readLogin, updateLogin } from './login-state.ts'
+
+/** After a refresh that did not help, calls fail for this long without another, to spare the authorization server. */
+const RETRY_AFTER_MS = 2000
+const MAX_SCOPE_LENGTH = 2000
+
+/** Adds the login of a server, if it has one, to what its HTTP transport sends. */
+export class OAuthTransport implements Transport, Authority {
+  readonly #store: Store
+  readonly #site: Site
+  readonly #inner: Transport
+  #revision: number | undefined
+  #login: Login | undefined
+  #credentials: string[]
+  readonly #renewals = new Map<string, Promise<string | Refusal>>()
+  #setback: { token: string; until: number; refusal: Refusal } | undefined
+
+  constructor(store: Store, site: Site, inner: Transport) {
+    this.#store = store
+    this.#site = site
+    this.#inner = inner
+    this.#credentials = inner.credentials()
+  }
+
+  send(request: UpstreamRequest, sink: UpstreamSink): Sending {
+    const tokens = this.#current()?.tokens
+    if (!tokens) return this.#inner.send(request, sink)
+    const { access, refresh, refreshAt = Infinity, expiresAt = Infinity } = tokens
+    const sending = new AuthorizedSending(this.#inner, this, request, sink)
+    const now = Date.now()
+    if (refresh && now >= expiresAt) return sending.sendAfterRenewing(access)
+    if (refresh && now >= refreshAt) void this.renew(access)
+    return sending.sendWith(access)
+  }
+
+  credentials(): string[] {
+    return this.#credentials
+  }
+
+  /** A refresh is never cut short, since its answer holds the only copy of the next refresh token. */
+  async close(force: boolean): Promise<void> {
+    if (!force) await Promise.all(this.#renewals.values())
+    await this.#inner.close(force)
+    await Promise.all(this.#renewals.values())
+  }
+
+  async renew(stale: string): Promise<string | Refusal> {
+    if (this.#setback?.token === stale && Date.now() < this.#setback.until) return this.#setback.refusal
+    const renewal = this.#renewals.get(stale) ?? this.#refresh(stale).finally(() => this.#renewals.delete(stale))
+    this.#renewals.set(stale, renewal)
+    return renewal
+  }
+
+  refused(token: string): Refusal {
+    return this.#noteSetback(token, this.#needsLogin('no longer accepts the login'))
+  }
+
+  forbidden(challenge: string): Refusal | undefined {
+    if (!/\berror="?insufficient_scope/.test(challenge)) return undefined
+    const wanted = /\bscope="([^"]*)"/.exec(challenge)?.[1]
+    const widen = (login: Login): Login | undefined => {
+      const scope = joinScopes(login.scope, wanted)
+      return scope && scope !== login.scope && scope.length <= MAX_SCOPE_LENGTH ? { ...login, scope } : undefined
+    }
+    // If this is lost, the next such answer stores it.
+    if (this.#login && widen(this.#login)) updateLogin(this.#store, this.#site.server.id, widen).catch(() => {})
+    return this.#needsLogin('wants more permission than the login gave')
+  }
+
+  async #refresh(stale: string): Promise<string | Refusal> {
+    try {
+      const { refreshLogin } = await import('./refresh.ts')
+      await refreshLogin(this.#store, this.#site, stale)
+      const tokens = this.#load()?.tokens
+      // An authorization server may extend a token rather than replace it.
+      if (tokens && (tokens.access !== stale || tokens.refresh)) return tokens.access
+      return this.#needsLogin('needs a new login, as the last one has expired')
+    } catch {
+      const { name } = this.#site.server
+      const cause = `The login to the server "${name}" could not be renewed just now`
+      const remedy = `Try again, and if this lasts ask the operator to run: sablegw servers login ${name}`
+      return this.#noteSetback(stale, new Refusal('upstream_unreachable', `${cause}. ${remedy}`))
+    }
+  }
+
+  #noteSetback(token: string, refusal: Refusal): Refusal {
+    this.#setback = { token, refusal, until: Date.now() + RETRY_AFTER_MS }
+    return refusal
+  }
+
+  #needsLogin(cause: string): Refusal {
+    const { name } = this.#site.server
+    return new Refusal(
+      'upstream_auth',
+      `The server "${name}" ${cause}. Ask the operator to run: sablegw servers login ${name}`,
+    )
+  }
+
+  #current(): Login | undefined {
+    try {
+      const revision = this.#store.revision()
+      if (revision !== this.#revision) this.#load()
+      this.#revision = revision
+    } catch {
+      // Sending never throws. With the last known token or none, the server's 401 names the remedy.
+    }
+    return this.#login
+  }
+
+  #load(): Login | undefined {
+    const last = this.#login?.tokens
+    this.#login = readLogin(this.#store, this.#site.server.id, this.#site.target)
+    if (this.#login && this.#login.tokens.access !== last?.access) {
+      const { tokens, client } = this.#login
+      // Calls that carry the last token may still be running.
+      const secrets = [tokens.access, tokens.refresh, client.client_secret, last?.access]
+      this.#credentials = [...this.#inner.credentials(), ...secrets.filter((secret) => secret !== undefined)]
+    }
+    return this.#login
+  }
+}
