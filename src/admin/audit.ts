@@ -15,7 +15,7 @@ interface Stretch {
   stop?: AbortSignal
 }
 
-/** The events of the ledger in its order, some hundreds at a time. Following also shows calls in flight. */
+/** The events of the ledger in its order, in small batches. Following also shows calls in flight. */
 export async function* auditTrail(
   store: Store,
   filter: RecordFilter,

@@ -8,7 +8,7 @@ import { canonicalText } from '../wire/canonical.ts'
 
 export interface Export {
   header: ExportHeader
-  /** The header's line, then the records', a few hundred at a time. */
+  /** The header's line, then the records', in small batches. */
   chunks: AsyncGenerator<string>
 }
 

@@ -69,7 +69,8 @@ export function createApp({ store, gateway }: { store: Store; gateway: Gateway }
   for (const [method, path, operation] of ADMIN_ROUTES) {
     app.on(method, path, async (c) => {
       const admin = authenticateAdmin(c, store)
-      return c.json(await operation(admin, (await readInput(c, operation.input)) as never))
+      const result = await operation(admin, (await readInput(c, operation.input)) as never)
+      return result instanceof Response ? c.newResponse(result.body, result) : c.json(result)
     })
   }
   return app

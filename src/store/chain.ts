@@ -5,7 +5,7 @@ import { type ChainLink, FIRST_PREV, type LedgerEvent } from '../receipts/record
 import { canonicalText } from '../wire/canonical.ts'
 import type { Database } from './database.ts'
 import { newRequestId } from './ids.ts'
-import { isoTime, NODE_ID, type RecordRow, SELECT_RECORDS, signedText } from './record-rows.ts'
+import { isoTime, NODE_ID, parseRow, SELECT_RECORDS, signedText } from './record-rows.ts'
 import type { Signer, Signers } from './signers.ts'
 import type { Usage } from './usage.ts'
 
@@ -89,7 +89,7 @@ export class Chain {
   }
 
   #readLastRecord(): Pick<Head, 'seq' | 'hash'> {
-    const row = this.#db.sql(`${SELECT_RECORDS} ORDER BY seq DESC LIMIT 1`).get() as RecordRow | undefined
+    const [row] = this.#db.sql(`${SELECT_RECORDS} ORDER BY seq DESC LIMIT 1`).all().map(parseRow)
     if (!row) return { seq: 0, hash: FIRST_PREV }
     const signedBytes = Buffer.from(signedText(row))
     // Linking to an edited row would put our signature behind the edit.

@@ -3,7 +3,7 @@ import { nodeCrypto } from '../receipts/node-crypto.ts'
 import { FIRST_PREV } from '../receipts/record.ts'
 import { CHECK_ALL_UP_TO } from '../receipts/verify.ts'
 import type { Database } from './database.ts'
-import { type RecordRow, SELECT_RECORDS, signedText } from './record-rows.ts'
+import { parseRow, SELECT_RECORDS, signedText } from './record-rows.ts'
 import { Settings } from './settings.ts'
 
 export interface ChainSummary {
@@ -27,7 +27,8 @@ export function checkChain(db: Database, onProgress?: (fraction: number) => void
     const start = new Settings(db).get('pruned_through')
     const end = db.value<number | null>('SELECT max(seq) FROM records') ?? 0
     let last = { seq: start, at: 0, hash: start === 0 ? FIRST_PREV : undefined }
-    for (const row of db.sql(`${SELECT_RECORDS} WHERE seq > ? ORDER BY seq`).iterate(start) as Iterable<RecordRow>) {
+    for (const selected of db.sql(`${SELECT_RECORDS} WHERE seq > ? ORDER BY seq`).iterate(start)) {
+      const row = parseRow(selected)
       if (row.seq !== last.seq + 1) throw broken(`record ${last.seq + 1} is missing`)
       const text = signedText(row)
       if (last.hash !== undefined && !text.includes(`"prev":"${last.hash}"`)) {

@@ -7,7 +7,7 @@ import { syncFolderOf, timeStamp } from './files.ts'
 const KEY_BYTES = 32
 
 /** Where a rotation keeps the new key until the store has been sealed with it. */
-const pendingKeyFile = (file: string): string => `${file}.next`
+export const pendingKeyFile = (file: string): string => `${file}.next`
 
 /** No key is ever deleted, since a backup may be sealed with it. */
 const retiredPrefix = (file: string): string => `${file}.retired-`

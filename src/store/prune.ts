@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { nodeCrypto } from '../receipts/node-crypto.ts'
 import type { Database } from './database.ts'
-import { isoTime, type RecordRow, SELECT_RECORDS, signedText } from './record-rows.ts'
+import { isoTime, parseRow, SELECT_RECORDS, signedText } from './record-rows.ts'
 import type { Store } from './store.ts'
 
 /** A gateway's calls wait for the write lock, so it is held briefly and then left free for a while. */
@@ -36,7 +36,7 @@ export async function pruneLedger(
   const through_seq = prunable.through_seq ?? 0
   await store.change((record) => {
     if (through_seq <= settings.get('pruned_through')) return
-    const row = db.sql(`${SELECT_RECORDS} WHERE seq = ?`).get(through_seq) as RecordRow
+    const row = parseRow(db.sql(`${SELECT_RECORDS} WHERE seq = ?`).get(through_seq))
     store.usage.fold()
     settings.set('pruned_through', through_seq)
     const through_hash = nodeCrypto.sha256(signedText(row))

@@ -16,12 +16,18 @@ export interface RecordRow extends CallFacts, CallEnding {
   signature: string
 }
 
+const COLUMNS = `seq kind status at key_id server_id tool run_id cost_micro_usd latency_ms request_id signature detail
+  args_fp args_len result_fp result_len prev`.split(/\s+/)
+
+/** Each row comes as one JSON text, which is read nearly twice as fast as the driver builds an object. */
 export const SELECT_RECORDS = `
-  SELECT seq, kind, status, at, key_id, server_id, tool, run_id, cost_micro_usd, latency_ms, request_id, signature,
-    detail, detail AS approval, args_fp, args_len, result_fp, result_len, prev,
-    (SELECT public_key FROM signers WHERE id = signer_id) AS signer,
-    (SELECT policy FROM rule_sets WHERE id = rule_set_id) AS policy
-  FROM records`
+  SELECT json_object(
+    ${COLUMNS.map((column) => `'${column}', ${column}`).join(', ')}, 'approval', detail,
+    'signer', (SELECT public_key FROM signers WHERE id = signer_id),
+    'policy', (SELECT policy FROM rule_sets WHERE id = rule_set_id)
+  ) AS json FROM records`
+
+export const parseRow = (selected: unknown): RecordRow => JSON.parse((selected as { json: string }).json)
 
 let lastTime = { at: 0, text: '' }
 

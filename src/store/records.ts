@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import type { LedgerRecord } from '../receipts/record.ts'
 import type { Database } from './database.ts'
-import { type RecordRow, recordText, SELECT_RECORDS } from './record-rows.ts'
+import { parseRow, recordText, SELECT_RECORDS } from './record-rows.ts'
 import { filterTerms, type Usage, type UsageFilter } from './usage.ts'
 
 export interface RecordFilter extends UsageFilter {
@@ -27,7 +27,7 @@ export interface StoredRecord {
 
 /** A gateway answers calls between steps, so a step reads a bounded stretch of the ledger. */
 const SEQS_PER_STEP = 20_000
-const ROWS_PER_STEP = 500
+const ROWS_PER_STEP = 128
 
 /** Rows that a prune has yet to delete are no part of the ledger. */
 const SELECT_BOUNDS = `
@@ -56,7 +56,7 @@ export class Records {
       ? this.#db.sql(`${SELECT_RECORDS} WHERE seq = ?`).get(Number(ref))
       : this.#db.sql(`${SELECT_RECORDS} WHERE request_id = ?`).get(ref)
     await this.#db.sync()
-    return row ? JSON.parse(recordText(row as RecordRow)) : undefined
+    return row ? JSON.parse(recordText(parseRow(row))) : undefined
   }
 
   /** The rules that a receipt's `policy.sha256` stands for. */
@@ -70,7 +70,7 @@ export class Records {
     return records
   }
 
-  /** Yields the matching records a few hundred at a time. Records appended after it starts are left out. */
+  /** Yields the matching records in small batches. Records appended after it starts are left out. */
   async *scan({ filter = {}, after = 0, before, newestFirst, limit }: RecordQuery): AsyncGenerator<StoredRecord[]> {
     const bounds = this.bounds()
     let low = Math.max(bounds.first, after + 1)
@@ -87,7 +87,10 @@ export class Records {
       const from = newestFirst ? Math.max(low, high - SEQS_PER_STEP) : low
       const to = newestFirst ? high : Math.min(high, low + SEQS_PER_STEP)
       const most = Math.min(wanted, ROWS_PER_STEP)
-      const rows = this.#db.sql(sql).all(from, to, ...params, most) as RecordRow[]
+      const rows = this.#db
+        .sql(sql)
+        .all(from, to, ...params, most)
+        .map(parseRow)
       const stoppedAt = rows[most - 1]?.seq
       if (newestFirst) high = (stoppedAt ?? from) - 1
       else low = (stoppedAt ?? to) + 1

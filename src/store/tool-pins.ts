@@ -10,6 +10,8 @@ export interface ToolPin {
   seen: string
 }
 
+export type Fingerprints = Pick<ToolPin, 'accepted_fp' | 'seen_fp'>
+
 /** Changes belong in a transaction. */
 export class ToolPins {
   readonly #db: Database
@@ -28,6 +30,12 @@ export class ToolPins {
   /** Those whose definition is not the accepted one. */
   changed(serverId: string): ToolPin[] {
     return this.of(serverId).filter((pin) => pin.seen_fp !== pin.accepted_fp)
+  }
+
+  /** The same without the definitions, by tool. */
+  fingerprints(serverId: string): Map<string, Fingerprints> {
+    const rows = this.#db.sql('SELECT tool, accepted_fp, seen_fp FROM tool_pins WHERE server_id = ?').all(serverId)
+    return new Map((rows as ToolPin[]).map((pin) => [pin.tool, pin]))
   }
 
   save(serverId: string, pin: ToolPin): void {
