@@ -9,6 +9,7 @@ import { byRef, displayName, noInput, ref } from './fields.ts'
 import { LIMIT_FIELDS, type LimitsView, limitsView, type Status, statusOf, withLimits } from './limits.ts'
 import { operation } from './operation.ts'
 import { checkArgumentRules, RULE_EDIT_FIELDS, RULE_FIELDS, withRules } from './rules.ts'
+import { type Warned, warned } from './unknown-tools.ts'
 
 export interface MandateView extends Rules, LimitsView {
   id: string
@@ -27,7 +28,7 @@ function mandateView(store: Store, mandate: Mandate): MandateView {
 export const createMandate = operation({
   summary: 'Create a mandate: limits and rules that all keys made under it share',
   input: z.strictObject({ name: displayName, ...LIMIT_FIELDS, ...RULE_FIELDS }),
-  async run(admin, input): Promise<MandateView> {
+  async run(admin, input): Promise<Warned<MandateView>> {
     await checkArgumentRules(input)
     const mandate: Mandate = {
       id: newId('mnd'),
@@ -41,7 +42,7 @@ export const createMandate = operation({
       admin.store.mandates.save(mandate)
       record({ action: 'mandate.create', subject: mandate.id, details: input })
     })
-    return mandateView(admin.store, mandate)
+    return warned(admin.store, mandateView(admin.store, mandate))
   },
 })
 
@@ -62,7 +63,7 @@ export const showMandate = operation({
 export const editMandate = operation({
   summary: 'Change a mandate',
   input: z.strictObject({ id: ref, name: displayName.optional(), ...LIMIT_FIELDS, ...RULE_EDIT_FIELDS }),
-  async run(admin, { id, ...input }): Promise<MandateView> {
+  async run(admin, { id, ...input }): Promise<Warned<MandateView>> {
     await checkArgumentRules(input)
     return change(admin, (record) => {
       const current = admin.store.mandates.resolveLive(id)
@@ -70,7 +71,7 @@ export const editMandate = operation({
       const mandate = { ...current, name, ...withLimits(current, input), rules: withRules(current.rules, input) }
       admin.store.mandates.save(mandate)
       record({ action: 'mandate.edit', subject: mandate.id, details: input })
-      return mandateView(admin.store, mandate)
+      return warned(admin.store, mandateView(admin.store, mandate))
     })
   },
 })

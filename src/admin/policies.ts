@@ -8,6 +8,7 @@ import { change } from './change.ts'
 import { byRef, displayName, noInput, ref } from './fields.ts'
 import { operation } from './operation.ts'
 import { checkArgumentRules, RULE_EDIT_FIELDS, RULE_FIELDS, withRules } from './rules.ts'
+import { type Warned, warned } from './unknown-tools.ts'
 
 export interface PolicyView extends Rules {
   id: string
@@ -32,14 +33,14 @@ export function namedPolicy(store: Store, idOrName: string): Policy {
 export const createPolicy = operation({
   summary: 'Create a policy',
   input: z.strictObject({ name: displayName, ...RULE_FIELDS }),
-  async run(admin, input): Promise<PolicyView> {
+  async run(admin, input): Promise<Warned<PolicyView>> {
     await checkArgumentRules(input)
     const policy = newPolicy(input.name, withRules(NO_RULES, input), null)
     await change(admin, (record) => {
       admin.store.policies.save(policy)
       record({ action: 'policy.create', subject: policy.id, details: input })
     })
-    return policyView(policy)
+    return warned(admin.store, policyView(policy))
   },
 })
 
@@ -63,14 +64,14 @@ export const showPolicy = operation({
 export const editPolicy = operation({
   summary: 'Change a policy, for every key that has it',
   input: z.strictObject({ id: ref, name: displayName.optional(), ...RULE_EDIT_FIELDS }),
-  async run(admin, { id, ...input }): Promise<PolicyView> {
+  async run(admin, { id, ...input }): Promise<Warned<PolicyView>> {
     await checkArgumentRules(input)
     return change(admin, (record) => {
       const current = namedPolicy(admin.store, id)
       const policy = { ...current, name: input.name ?? current.name, rules: withRules(current.rules, input) }
       admin.store.policies.save(policy)
       record({ action: 'policy.edit', subject: policy.id, details: input })
-      return policyView(policy)
+      return warned(admin.store, policyView(policy))
     })
   },
 })

@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { RESOURCE_PATTERN_START } from '../policy/resource-patterns.ts'
 import { decodings } from '../policy/resource-uri.ts'
 import type { Rules } from '../policy/rules.ts'
 import { Problem } from '../problem.ts'
@@ -16,7 +17,7 @@ const listOf = (entry: z.ZodType<string, string>): z.ZodType<string[], string[]>
 const resourcePattern = z
   .string()
   .max(2048)
-  .regex(/^(\*$|[a-z*][a-z0-9+.*-]*:)/i, 'must be * or start with a scheme, as file:///docs/* does')
+  .regex(RESOURCE_PATTERN_START, 'must be * or start with a scheme, as file:///docs/* does')
   .refine((pattern) => !pattern.includes('*') || decodings(pattern) !== undefined, 'has a malformed percent escape')
 
 const argumentRules = z

@@ -17,6 +17,12 @@ export function listing(heading: string[], rows: string[][], hint: string): stri
   return rows.length === 0 ? '' : table([heading, ...rows])
 }
 
+/** Prints a result's warnings, and passes it on. */
+export function warned<Result extends { warnings: string[] }>(result: Result): Result {
+  warn(result.warnings)
+  return result
+}
+
 export function warn(warnings: string[]): void {
   for (const warning of warnings) note(printable(`Warning: ${warning}`))
 }

@@ -29,7 +29,10 @@ export class ToolPins {
 
   /** Those whose definition is not the accepted one. */
   changed(serverId: string): ToolPin[] {
-    return this.of(serverId).filter((pin) => pin.seen_fp !== pin.accepted_fp)
+    const select = this.#db.sql(`
+      SELECT tool, accepted_fp, accepted, seen_fp, seen FROM tool_pins
+      WHERE server_id = ? AND seen_fp IS NOT accepted_fp ORDER BY tool`)
+    return select.all(serverId) as ToolPin[]
   }
 
   /** The same without the definitions, by tool. */

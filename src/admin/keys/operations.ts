@@ -8,6 +8,7 @@ import { byRef, displayName, ref } from '../fields.ts'
 import { statusOf } from '../limits.ts'
 import { operation } from '../operation.ts'
 import { checkArgumentRules, RULE_EDIT_FIELDS, RULE_FIELDS } from '../rules.ts'
+import { type Warned, warned } from '../unknown-tools.ts'
 import { mintKey } from './mint.ts'
 import { KEY_FIELDS, saveKey } from './settings.ts'
 import { type KeyView, keyViewer } from './view.ts'
@@ -31,7 +32,7 @@ export const createKey = operation({
     ...KEY_FIELDS,
     ...RULE_FIELDS,
   }),
-  async run(admin, input): Promise<NewKeyView> {
+  async run(admin, input): Promise<Warned<NewKeyView>> {
     const { store } = admin
     await checkArgumentRules(input)
     const { key: blank, secret } = mintKey(input.name)
@@ -39,7 +40,7 @@ export const createKey = operation({
       const mandate_id = input.mandate_id ? activeMandateId(store, input.mandate_id) : null
       const key = saveKey(store, { ...blank, mandate_id }, input)
       record({ action: 'key.create', ...about(key), details: input })
-      return { ...keyViewer(store)(key), key: secret }
+      return warned(store, { ...keyViewer(store)(key), key: secret })
     })
   },
 })
@@ -64,13 +65,13 @@ export const showKey = operation({
 export const editKey = operation({
   summary: "Change a key's name, limits or rules",
   input: z.strictObject({ id: ref, name: displayName.optional(), ...KEY_FIELDS, ...RULE_EDIT_FIELDS }),
-  async run(admin, { id, ...input }): Promise<KeyView> {
+  async run(admin, { id, ...input }): Promise<Warned<KeyView>> {
     const { store } = admin
     await checkArgumentRules(input)
     return change(admin, (record) => {
       const key = saveKey(store, store.keys.resolveLive(id), input)
       record({ action: 'key.edit', ...about(key), details: input })
-      return keyViewer(store)(key)
+      return warned(store, keyViewer(store)(key))
     })
   },
 })

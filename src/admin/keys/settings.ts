@@ -3,10 +3,11 @@ import { NO_RULES } from '../../policy/rules.ts'
 import { Problem } from '../../problem.ts'
 import type { Key } from '../../store/entities.ts'
 import type { Store } from '../../store/store.ts'
+import { given } from '../change.ts'
 import { ref } from '../fields.ts'
 import { LIMIT_FIELDS, withLimits } from '../limits.ts'
 import { namedPolicy, newPolicy } from '../policies.ts'
-import { type RuleInput, restrictsNothing, withRules } from '../rules.ts'
+import { RULE_FIELDS, type RuleInput, restrictsNothing, withRules } from '../rules.ts'
 import { registeredServer } from '../servers/registered.ts'
 import { MAX_SERVERS } from '../servers/settings.ts'
 
@@ -24,7 +25,8 @@ function settlePolicy(store: Store, key: Key, input: KeyInput): string | null {
   const own = current?.key_id === key.id ? current : undefined
   const { policy_id: named = own ? null : key.policy_id } = input
   if (named !== null) {
-    if (!restrictsNothing(withRules(NO_RULES, input))) {
+    const editsNamedPolicy = input.policy_id === undefined && Object.keys(given(input)).some((n) => n in RULE_FIELDS)
+    if (editsNamedPolicy || !restrictsNothing(withRules(NO_RULES, input))) {
       throw new Problem('invalid_input', 'A key has a policy (policy_id, --policy) or rules of its own, not both.')
     }
     if (own) store.policies.end(own)

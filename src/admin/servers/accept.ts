@@ -5,6 +5,7 @@ import { change } from '../change.ts'
 import { ref, toolName } from '../fields.ts'
 import { operation } from '../operation.ts'
 import { registeredServer } from './registered.ts'
+import { changedPins } from './view.ts'
 
 const input = z.strictObject({
   id: ref,
@@ -30,8 +31,9 @@ export const acceptDefinitions = operation({
   run: (admin, input): Promise<{ accepted: string[] }> =>
     change(admin, (record) => {
       const { toolPins } = admin.store
-      const { id } = registeredServer(admin.store, input.id)
-      const pins = chosen(toolPins.changed(id), input)
+      const server = registeredServer(admin.store, input.id)
+      const { id } = server
+      const pins = chosen(changedPins(admin.store, server), input)
       for (const pin of pins) toolPins.save(id, { ...pin, accepted_fp: pin.seen_fp, accepted: pin.seen })
       const tools = pins.map(({ tool, seen_fp }) => ({ tool, fp: seen_fp }))
       if (tools.length > 0) record({ action: 'server.accept', subject: id, server_id: id, details: { tools } })

@@ -4,8 +4,10 @@ import type { Server, Target } from '../../store/entities.ts'
 import type { Store } from '../../store/store.ts'
 import { change } from '../change.ts'
 import { ref } from '../fields.ts'
+import { type KeyView, keyViewer } from '../keys/view.ts'
 import { type Admin, operation } from '../operation.ts'
 import { checkArgumentRules, guardedTools, RULE_EDIT_FIELDS } from '../rules.ts'
+import { warnOfUnknownServerTools } from '../unknown-tools.ts'
 import { registeredServer } from './registered.ts'
 import { scrubSecrets } from './remove.ts'
 import { SERVER_FIELDS, serverName, withSettings } from './settings.ts'
@@ -14,15 +16,20 @@ import { HTTP_FIELDS, STDIO_FIELDS, type TargetInput } from './target-fields.ts'
 import { type TriedServerView, tryServer } from './test.ts'
 import { serverView } from './view.ts'
 
+/** The operator may extend an expired key of their own. */
+const canWorkAgain = ({ status, parent_id }: KeyView): boolean =>
+  status === 'active' || (status === 'expired' && parent_id === null)
+
 /** A `server/tool` entry would stop applying, and one that asks for approval would stop holding calls back. */
 function refuseRenameWhileNamed(store: Store, { name }: Server): void {
+  const view = keyViewer(store)
   for (const owner of [...store.policies.live(), ...store.mandates.live()]) {
     const { rules } = owner
     const entries = [...(rules.allowed_tools ?? []), ...(rules.allowed_prompts ?? []), ...guardedTools(rules)]
     if (!entries.some((entry) => entry.startsWith(`${name}/`))) continue
-    const keyId = 'key_id' in owner ? owner.key_id : undefined
-    if (keyId && store.keys.byId(keyId)?.ended_at) continue
-    const noun = keyId ? 'key' : keyId === null ? 'policy' : 'mandate'
+    const key = 'key_id' in owner && owner.key_id ? view(store.keys.resolve(owner.key_id)) : undefined
+    if (key && !canWorkAgain(key)) continue
+    const noun = key ? 'key' : 'key_id' in owner ? 'policy' : 'mandate'
     throw new Problem('conflict', `The ${noun} "${owner.name}" names this server as "${name}"; change that first.`)
   }
 }
@@ -46,7 +53,7 @@ function replaceTarget(admin: Admin, server: Server, input: TargetInput): string
 }
 
 export const editServer = operation({
-  summary: 'Change a server. It is tried again if the way to reach it changes',
+  summary: 'Change a server. It is tried again if the way to reach it, or what it pins, changes',
   input: z.strictObject({
     id: ref,
     name: serverName.optional(),
@@ -71,8 +78,12 @@ export const editServer = operation({
       record({ action: 'server.edit', subject: server.id, server_id: server.id, details: withoutSecrets(input) })
       return { server, warnings: isRetargeted ? replaceTarget(admin, server, input) : [] }
     })
-    if (!isRetargeted) return { ...serverView(store, server), test: null, warnings }
-    warnings.push(...(await scrubSecrets(store)))
+    if (isRetargeted) warnings.push(...(await scrubSecrets(store)))
+    // What is pinned should be the definitions as they are now, not as they are at some later first call.
+    const pinsMore = server.pin && (input.pin === true || input.allowed_tools !== undefined)
+    if (!isRetargeted && !pinsMore) {
+      return { ...serverView(store, server), test: null, warnings: warnOfUnknownServerTools(store, server) }
+    }
     const tried = await tryServer(admin, server)
     return { ...tried, warnings: [...warnings, ...tried.warnings] }
   },

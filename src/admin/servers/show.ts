@@ -2,7 +2,7 @@ import { byRef, noInput } from '../fields.ts'
 import { operation } from '../operation.ts'
 import { type DiffLine, definitionDiff } from './definition-diff.ts'
 import { registeredServer } from './registered.ts'
-import { type ServerView, serverView } from './view.ts'
+import { changedPins, type ServerView, serverView } from './view.ts'
 
 export interface ToolChange {
   tool: string
@@ -27,7 +27,7 @@ export const showServer = operation({
   input: byRef,
   run({ store }, { id }): ServerDetails {
     const server = registeredServer(store, id)
-    const changes = store.toolPins.changed(server.id).map(({ tool, accepted_fp, accepted, seen_fp, seen }) => ({
+    const changes = changedPins(store, server).map(({ tool, accepted_fp, accepted, seen_fp, seen }) => ({
       tool,
       accepted_fp,
       seen_fp,

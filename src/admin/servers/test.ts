@@ -1,3 +1,4 @@
+import { noteDefinitions } from '../../gateway/pins.ts'
 import { Problem } from '../../problem.ts'
 import type { Server, Target } from '../../store/entities.ts'
 import { probeServer } from '../../upstream/probe.ts'
@@ -69,6 +70,7 @@ async function probe(admin: Admin, server: Server): Promise<TestResult> {
     throw error
   })
   await storeFindings(admin, server, target, null, movedTo)
+  await noteDefinitions(admin.store, server, tools)
   const result = compareTools(server, tools)
   if (movedTo) result.warnings.unshift(`The server redirects to ${new URL(movedTo).pathname}, so that URL was stored.`)
   return result

@@ -2,6 +2,7 @@ import type { Rules } from '../../policy/rules.ts'
 import type { Server, Target } from '../../store/entities.ts'
 import type { ServerHealth } from '../../store/registry.ts'
 import type { Store } from '../../store/store.ts'
+import type { ToolPin } from '../../store/tool-pins.ts'
 import { storedTarget } from './target.ts'
 
 /** What may be shown of a target: no credential, no query and no argument. */
@@ -43,6 +44,11 @@ function targetView(target: Target | undefined): TargetView {
   return { ...NO_TARGET, transport, url: origin + pathname, header_names, has_ca: target.ca !== undefined }
 }
 
+/** A change to a tool that has since left the allowlist waits until the tool is back. */
+export function changedPins(store: Store, { id, rules }: Server): ToolPin[] {
+  return store.toolPins.changed(id).filter(({ tool }) => rules.allowed_tools?.includes(tool) ?? true)
+}
+
 export function serverView(store: Store, server: Server): ServerView {
   const { rules, run_id: _run, ended_at: _ended, ...settings } = server
   return {
@@ -51,6 +57,6 @@ export function serverView(store: Store, server: Server): ServerView {
     ...rules,
     proxy_url: `${store.settings.get('public_url')}/v1/mcp/servers/${server.id}`,
     health: store.servers.health(server.id) ?? null,
-    changed_tools: store.toolPins.changed(server.id).map(({ tool }) => tool),
+    changed_tools: changedPins(store, server).map(({ tool }) => tool),
   }
 }

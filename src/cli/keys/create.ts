@@ -1,6 +1,6 @@
 import { createKey } from '../../admin/keys/operations.ts'
 import { type Command, command } from '../command.ts'
-import { allowlist, budget, connectionHelp } from '../describe.ts'
+import { allowlist, budget, connectionHelp, warned } from '../describe.ts'
 import { readRules } from '../flags/rules.ts'
 import { note } from '../output.ts'
 import { KEY_FLAGS, readKeyFlags } from './flags.ts'
@@ -13,7 +13,7 @@ export const create: Command = command({
   },
   async run({ args, json, admin, show }) {
     const input = { name: args.name, mandate_id: args.mandate, ...readKeyFlags(args), ...readRules(args) }
-    const created = await createKey(await admin(), input)
+    const created = warned(await createKey(await admin(), input))
     show(created, ({ key }) => key)
     const servers = created.server_names
       ? `Its servers: ${allowlist(created.server_names)}.`

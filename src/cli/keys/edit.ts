@@ -1,5 +1,6 @@
 import { editKey } from '../../admin/keys/operations.ts'
 import { type Command, command } from '../command.ts'
+import { warned } from '../describe.ts'
 import { editFlags, readEdit } from '../flags/edit.ts'
 import { LIMIT_DEFAULTS } from '../flags/limits.ts'
 import { RULE_DEFAULTS, readRuleEdits } from '../flags/rules.ts'
@@ -12,6 +13,6 @@ export const edit: Command = command({
   args: { ...editFlags(DEFAULTS), ...KEY_FLAGS },
   async run({ args, admin, show }) {
     const input = readEdit(args, DEFAULTS, { ...readKeyFlags(args), ...readRuleEdits(args) })
-    show(await editKey(await admin(), input), describeKey)
+    show(warned(await editKey(await admin(), input)), describeKey)
   },
 })

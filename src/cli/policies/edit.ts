@@ -1,5 +1,6 @@
 import { editPolicy } from '../../admin/policies.ts'
 import { type Command, command } from '../command.ts'
+import { warned } from '../describe.ts'
 import { editFlags, readEdit } from '../flags/edit.ts'
 import { RULE_DEFAULTS, RULE_FLAGS, readRuleEdits } from '../flags/rules.ts'
 import { describePolicy } from './describe.ts'
@@ -8,6 +9,6 @@ export const edit: Command = command({
   args: { ...editFlags(RULE_DEFAULTS), ...RULE_FLAGS },
   async run({ args, admin, show }) {
     const input = readEdit(args, RULE_DEFAULTS, readRuleEdits(args))
-    show(await editPolicy(await admin(), input), describePolicy)
+    show(warned(await editPolicy(await admin(), input)), describePolicy)
   },
 })

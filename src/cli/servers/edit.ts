@@ -1,6 +1,6 @@
 import { editServer } from '../../admin/servers/edit.ts'
 import { type Command, command } from '../command.ts'
-import { warn } from '../describe.ts'
+import { warned } from '../describe.ts'
 import { editFlags, readEdit } from '../flags/edit.ts'
 import { RULE_DEFAULTS, readRuleEdits } from '../flags/rules.ts'
 import { readList } from '../flags/values.ts'
@@ -36,8 +36,6 @@ export const edit: Command = command({
       env: withRemovals(flags.env, args['unset-env']),
       tool_prices: withRemovals(flags.tool_prices, args['unset-tool-price']),
     })
-    const server = await editServer(await admin(), input)
-    warn(server.warnings)
-    show(server, describeServer)
+    show(warned(await editServer(await admin(), input)), describeServer)
   },
 })
