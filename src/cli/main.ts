@@ -1,4 +1,5 @@
 import { Problem } from '../problem.ts'
+import { RELAY_FLAG } from '../run/sandbox/protocol.ts'
 import { VERSION } from '../version.ts'
 import { printable } from '../wire/printable.ts'
 import { type CommandEntry, UsageError } from './command.ts'
@@ -58,6 +59,7 @@ async function main(words: string[]): Promise<void> {
     ),
   )
   process.stderr.on('error', () => {})
+  if (words[0] === RELAY_FLAG) return (await import('../run/sandbox/relay.ts')).relay()
   if (words[0] === '--version') return print(VERSION)
   process.exitCode = await dispatch('sablegw', ROOT, words).catch(reportFailure)
 }

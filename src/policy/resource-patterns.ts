@@ -1,6 +1,9 @@
 import { exampleUri, templateSteps } from './resource-template.ts'
 import { decodings, isAmbiguous, splitUri, type UriParts } from './resource-uri.ts'
 
+/** A pattern that starts any other way could never match. */
+export const RESOURCE_PATTERN_START: RegExp = /^(\*$|[a-z*][a-z0-9+.*-]*:)/i
+
 const MAX_URI_LENGTH = 8192
 // Stands for `*` while a pattern is decoded, so that `%2A` stays an ordinary asterisk.
 const WILDCARD = '\0'

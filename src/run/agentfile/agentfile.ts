@@ -1,0 +1,68 @@
+import type { Rules } from '../../policy/rules.ts'
+import type { HostRule } from '../hosts.ts'
+
+interface ServerEntry {
+  id: string
+  line: number
+  rules: Rules
+}
+
+export interface DeclaredServer extends ServerEntry {
+  url: URL
+  authHeaderEnv: string | undefined
+  priceMicroUsd: number | undefined
+}
+
+export interface UsedServer extends ServerEntry {
+  /** The name or id of a registered server. */
+  use: string
+}
+
+export type AgentServer = DeclaredServer | UsedServer
+
+export interface AllowedHost extends HostRule {
+  line: number
+}
+
+export interface Credential {
+  /** What the agent calls it. */
+  name: string
+  /** The operator's variable that holds it. */
+  source: string
+}
+
+export interface HumanGates {
+  tools: string[]
+  timeoutSeconds: number
+  onTimeout: 'abort' | 'proceed'
+  webhookEnv: string | undefined
+}
+
+/** In micro-USD. */
+export interface Spending {
+  run: number | undefined
+  day: number | undefined
+  month: number | undefined
+}
+
+/** What a valid Agentfile asks for. */
+export interface Agentfile {
+  name: string
+  command: string[] | undefined
+  servers: AgentServer[]
+  allowedHosts: AllowedHost[]
+  credentials: Credential[]
+  gates: HumanGates
+  spending: Spending
+  maxDurationSeconds: number | undefined
+}
+
+/** An error stops a run; a warning does not. Neither quotes a URL. */
+export interface Finding {
+  severity: 'error' | 'warning'
+  line: number
+  message: string
+}
+
+export const urlVariable = (serverId: string): string =>
+  `CONSTLE_MCP_${serverId.toUpperCase().replaceAll('-', '_')}_URL`

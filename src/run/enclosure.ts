@@ -1,0 +1,75 @@
+import { once } from 'node:events'
+import type { AddressInfo } from 'node:net'
+import { isatty } from 'node:tty'
+import type { Gate } from './gate.ts'
+import { authorityOf, type HostRule, isLoopback } from './hosts.ts'
+import { type AgentProcess, launch } from './launch.ts'
+import { findBubblewrap, openSandbox, requireLinux, selfCommand } from './sandbox/bubblewrap.ts'
+import { type LayoutRequest, planLayout, searchPath } from './sandbox/layout.ts'
+import { findProgram } from './sandbox/paths.ts'
+import { GATE_SOCKET, RUN_FOLDER } from './sandbox/protocol.ts'
+import { listenIn } from './sockets.ts'
+
+/** Where an agent runs: in a sandbox, or as a plain child process. */
+export interface Enclosure {
+  /** The run's folder as the agent sees it. */
+  folder: string
+  /** Makes the gate listen where the agent can reach it, and sets its port. */
+  admit(gate: Gate): Promise<void>
+  start(env: Record<string, string>): Promise<AgentProcess>
+  close(): Promise<void>
+}
+
+/** Below the ports that Linux hands out by itself, and claimed by no common program. */
+const GATE_PORT = 18787
+
+export function unconfined(folder: string, command: string[]): Enclosure {
+  return {
+    folder,
+    async admit(gate) {
+      await once(gate.server.listen(0, '127.0.0.1'), 'listening')
+      gate.port = (gate.server.address() as AddressInfo).port
+    },
+    start: async (env) => launch({ command, env, cwd: process.cwd(), terminal: isatty(0) ? 'shared' : 'none' }),
+    async close() {},
+  }
+}
+
+export interface Confinement extends Omit<LayoutRequest, 'self'> {
+  allowedHosts: HostRule[]
+  onUncovered(file: string): void
+}
+
+export async function confined(folder: string, confinement: Confinement): Promise<Enclosure> {
+  const { command, allowedHosts, onUncovered } = confinement
+  requireLinux()
+  const layout = planLayout({ ...confinement, self: selfCommand() })
+  const sandbox = await openSandbox({ bubblewrap: findBubblewrap(layout.writable), layout, folder, onUncovered })
+  const forwards = new Map<number, string>()
+  for (const { host, port = 0 } of allowedHosts) {
+    // The relay has no right to the ports below 1024.
+    if (isLoopback(host) && port >= 1024) forwards.set(port, authorityOf({ host, port }))
+  }
+  let gatePort = GATE_PORT
+  while (forwards.has(gatePort)) gatePort++
+  // A new terminal would merge whatever is redirected into the screen.
+  const script = [0, 1, 2].every(isatty) ? findProgram('script', ['/usr/bin', ...searchPath()]) : undefined
+
+  return {
+    folder: RUN_FOLDER,
+    async admit(gate) {
+      gate.port = gatePort
+      await listenIn(folder, GATE_SOCKET, gate.server)
+    },
+    start(env) {
+      // Set here so that it can be undone here, even if `script` is killed.
+      if (script) process.stdin.setRawMode(true)
+      const terminal = script ? { own: script } : 'none'
+      return sandbox.start({ command, env, cwd: process.cwd(), terminal, gatePort, forwards: [...forwards] })
+    },
+    async close() {
+      await sandbox.close()
+      if (script) process.stdin.setRawMode(false)
+    },
+  }
+}

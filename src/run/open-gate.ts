@@ -1,0 +1,64 @@
+import { loadAgent } from '../gateway/agent.ts'
+import type { ApprovalOptions } from '../gateway/approvals/desk.ts'
+import { Gateway } from '../gateway/gateway.ts'
+import { serveProxy } from '../gateway/proxy.ts'
+import type { Store } from '../store/store.ts'
+import { systemNetwork } from '../upstream/network.ts'
+import type { Agentfile } from './agentfile/agentfile.ts'
+import type { Enrolment } from './enrol.ts'
+import type { Secrets } from './environment.ts'
+import { Gate } from './gate.ts'
+import { serverEndpoints } from './servers.ts'
+import type { Supervisor } from './supervisor.ts'
+
+/** Time for the refusal to reach the agent before the signal does. */
+const ANSWER_FIRST_MS = 200
+
+interface GatedRun {
+  store: Store
+  agentfile: Agentfile
+  secrets: Secrets
+  enrolment: Enrolment
+  supervisor: Supervisor
+  tell(text: string): void
+}
+
+/** Joins a gate to a gateway of the run's own: the same call path as `serve`. */
+export function openGate(run: GatedRun): { gate: Gate; close(): Promise<void> } {
+  const { store, agentfile, supervisor } = run
+  const { routes, secret, key } = run.enrolment
+  const agent = loadAgent(store, key)
+  const onFault = (error: unknown): void => run.tell(`The gate failed: ${(error as Error).message}`)
+  const gateway = new Gateway(store, { approvals: approvalOptions(run), onFault })
+  const gate = new Gate({
+    isOpen: () => !supervisor.isStopping,
+    // An id that the file does not declare is never passed on, since it might be a registered server's name.
+    serveMcp: (request, response, id) =>
+      serveProxy(gateway, request, response, routes.get(id) ?? { secret, serverRef: '?' }),
+    egress: {
+      allowedHosts: agentfile.allowedHosts,
+      servers: serverEndpoints(store),
+      network: systemNetwork,
+      onBlocked: (attempt) =>
+        gateway.recordRefusal(agent, { event: 'network_blocked', code: 'policy_denied', ...attempt }),
+    },
+  })
+  async function close(): Promise<void> {
+    gate.close()
+    // Nobody is left to take an answer.
+    await gateway.close(0)
+  }
+  return { gate, close }
+}
+
+function approvalOptions({ agentfile: { gates }, secrets, supervisor }: GatedRun): ApprovalOptions {
+  const shared = { decideSeconds: gates.timeoutSeconds, webhookUrls: secrets.webhookUrls }
+  if (gates.onTimeout === 'proceed') return { ...shared, onTimeout: 'proceed' }
+  return {
+    ...shared,
+    afterTimeout({ tool }) {
+      const sentence = `Nobody decided on a call to ${tool} within ${gates.timeoutSeconds} s.`
+      supervisor.stop({ reason: 'approval_timeout', sentence }, ANSWER_FIRST_MS)
+    },
+  }
+}

@@ -1,0 +1,103 @@
+import { rmSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import type { AuditEvent } from '../admin/audit-events.ts'
+import type { Admin } from '../admin/operation.ts'
+import { makePrivateFolder } from '../store/home.ts'
+import { newId } from '../store/ids.ts'
+import type { Agentfile } from './agentfile/agentfile.ts'
+import { confined, type Enclosure, unconfined } from './enclosure.ts'
+import { endRun, runFolder, sweepDeadRuns } from './end-run.ts'
+import { enrol } from './enrol.ts'
+import { agentEnvironment, mcpConfig, type Secrets } from './environment.ts'
+import { RunLog } from './run-log.ts'
+import { type RunServer, resolveServers } from './servers.ts'
+import { summarise } from './summary.ts'
+import { type Ending, Supervisor } from './supervisor.ts'
+
+const CONFIG_FILE = 'mcp.json'
+
+export interface RunRequest {
+  agentfile: Agentfile
+  agentfilePath: string
+  secrets: Secrets
+  command: string[]
+  mounts: string[]
+  confined: boolean
+  /** Tells the operator something. */
+  tell(text: string): void
+}
+
+interface Run extends RunRequest {
+  id: string
+  admin: Admin
+  folder: string
+  servers: RunServer[]
+  supervisor: Supervisor
+}
+
+/** Runs an agent behind a gate of its own, and gives its exit code. */
+export async function runAgent(admin: Admin, request: RunRequest): Promise<number> {
+  const { store } = admin
+  const id = newId('run')
+  const servers = resolveServers(store, id, request.agentfile, request.secrets)
+  const run: Run = { ...request, id, admin, servers, folder: runFolder(store), supervisor: new Supervisor() }
+  let log: RunLog | undefined
+  let ending: Ending
+  try {
+    makePrivateFolder(run.folder)
+    log = new RunLog(store, run.agentfile.name, id, (event) => observe(run, event))
+    const enclosure = await enclose(run)
+    ending = await govern(run, enclosure).finally(() => enclosure.close())
+  } finally {
+    if (log && !(await log.close())) run.tell(`The log ${log.file} is incomplete; see "sablegw audit --run ${id}".`)
+    rmSync(run.folder, { recursive: true, force: true })
+    run.supervisor.release()
+  }
+  run.tell(summarise(store, { id, agent: run.agentfile.name, logFile: log.file }, ending))
+  return ending.exitCode
+}
+
+async function enclose({ admin, agentfile, supervisor, folder, ...run }: Run): Promise<Enclosure> {
+  if (!run.confined) return unconfined(folder, run.command)
+  const onUncovered = (file: string): void =>
+    supervisor.kill({
+      reason: 'file_replaced',
+      sentence: `${file} was replaced, which would have shown it to the agent.`,
+    })
+  return confined(folder, { ...run, home: admin.store.home, allowedHosts: agentfile.allowedHosts, onUncovered })
+}
+
+/** From the record of the run's start to that of its end. The sandbox is being built meanwhile. */
+async function govern(run: Run, enclosure: Enclosure): Promise<Ending> {
+  const { admin, agentfile, secrets, supervisor } = run
+  const { openGate } = await import('./open-gate.ts')
+  await sweepDeadRuns(admin.store)
+  const enrolment = await enrol(admin, run)
+  for (const note of enrolment.notes) run.tell(note)
+  const { gate, close } = openGate({ ...run, store: admin.store, enrolment })
+  const started = Date.now()
+  let ending: Ending | undefined
+  try {
+    await enclosure.admit(gate)
+    writeFileSync(join(run.folder, CONFIG_FILE), mcpConfig(agentfile, gate), { mode: 0o600 })
+    const agent = await enclosure.start(agentEnvironment(agentfile, secrets, gate, join(enclosure.folder, CONFIG_FILE)))
+    ending = await supervisor.watch(agent, agentfile.maxDurationSeconds)
+    return ending
+  } finally {
+    await close()
+    const stopped_by = ending ? ending.stop?.reason : 'failed_to_start'
+    await endRun(admin.store, enrolment.key, {
+      exit_code: ending?.exitCode,
+      duration_ms: Date.now() - started,
+      stopped_by,
+    })
+    if (secrets.authHeaders.size > 0) await admin.store.db.scrub()
+  }
+}
+
+function observe({ agentfile, tell }: Run, event: AuditEvent): AuditEvent {
+  if (event.event === 'gate_triggered') {
+    tell(`A call to ${event.tool} waits for approval. In another terminal: sablegw approvals show ${event.approval_id}`)
+  }
+  return { ...event, key: undefined, agent: agentfile.name }
+}

@@ -1,0 +1,44 @@
+import { closeSync, openSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { auditTrail } from '../admin/audit.ts'
+import type { AuditEvent } from '../admin/audit-events.ts'
+import { Problem } from '../problem.ts'
+import { makePrivateFolder } from '../store/home.ts'
+import type { Store } from '../store/store.ts'
+import { printable } from '../wire/printable.ts'
+
+/** Copies a run's records from the ledger to the agent's log of the day, as they come. */
+export class RunLog {
+  readonly file: string
+  readonly #descriptor: number
+  readonly #stop = new AbortController()
+  readonly #copied: Promise<boolean>
+
+  /** `annotate` sees each event once, and gives what is written. */
+  constructor(store: Store, agent: string, runId: string, annotate: (event: AuditEvent) => AuditEvent) {
+    const folder = join(store.home.folder, 'logs')
+    makePrivateFolder(folder)
+    this.file = join(folder, `${agent}-${new Date().toISOString().slice(0, 10)}.jsonl`)
+    try {
+      this.#descriptor = openSync(this.file, 'a', 0o600)
+    } catch (error) {
+      throw new Problem('unavailable', `Cannot write the log ${this.file} (${(error as NodeJS.ErrnoException).code}).`)
+    }
+    this.#copied = this.#copy(store, runId, annotate).catch(() => false)
+  }
+
+  /** Resolves to whether the log is whole. */
+  async close(): Promise<boolean> {
+    this.#stop.abort()
+    return this.#copied.finally(() => closeSync(this.#descriptor))
+  }
+
+  async #copy(store: Store, run_id: string, annotate: (event: AuditEvent) => AuditEvent): Promise<boolean> {
+    const stretch = { after: store.records.bounds().last, stop: this.#stop.signal }
+    for await (const events of auditTrail(store, { run_id }, true, stretch)) {
+      // One write of whole lines to a file opened for appending, so that runs never cut into each other's lines.
+      writeFileSync(this.#descriptor, events.map((event) => `${printable(JSON.stringify(annotate(event)))}\n`).join(''))
+    }
+    return true
+  }
+}
