@@ -1,3 +1,92 @@
-import { type Command, command } from './command.ts'
+import { readFileSync } from 'node:fs'
+import { Gateway } from '../gateway/gateway.ts'
+import { hostnameOf } from '../http/hosts.ts'
+import { type ListenOptions, listen } from '../http/server.ts'
+import { Problem } from '../problem.ts'
+import { type Command, command, UsageError, type Values } from './command.ts'
+import { ServeLog } from './serve-log.ts'
 
-export const serve: Command = command({ async run() {} })
+const args = {
+  host: { type: 'string', valueHint: 'ADDRESS', description: 'The address to listen on (default 127.0.0.1)' },
+  port: { type: 'string', valueHint: 'PORT', description: 'The port to listen on (default 8787)' },
+  'public-url': {
+    type: 'string',
+    valueHint: 'URL',
+    description: 'The address that clients use, behind a reverse proxy',
+  },
+  'allow-host': {
+    type: 'string',
+    valueHint: 'NAME',
+    multiple: true,
+    description: 'Another name that this gateway answers to',
+  },
+  'tls-cert': { type: 'string', valueHint: 'FILE', description: 'Serve https with this PEM certificate chain' },
+  'tls-key': { type: 'string', valueHint: 'FILE', description: "The certificate's PEM key" },
+} as const
+
+export const serve: Command = command({
+  args,
+  async run({ args: flags, admin, json }) {
+    const options = listenOptions(flags)
+    const { store } = await admin()
+    const log = new ServeLog(json || !process.stderr.isTTY)
+    const gateway = new Gateway(store, {
+      onOutcome: (report) => log.outcome(report),
+      onFault: (error) => log.fault(error),
+    })
+    const stopped = stopSignal()
+    const listening = await listen(gateway, options)
+    const publicUrl = options.publicUrl ?? listening.url.replace(/\/\/(0\.0\.0\.0|\[::\]):/, '//127.0.0.1:')
+    // A store that is full or locked now may recover, so it does not stop the start.
+    if (store.settings.get('public_url') !== publicUrl) {
+      await store.change(() => store.settings.set('public_url', publicUrl)).catch((error) => log.fault(error))
+    }
+    log.say('info', `sablegw is listening on ${listening.url}`)
+    if (store.settings.get('paused')) log.say('warn', 'The gateway is paused; "sablegw resume" lets calls through.')
+
+    await stopped
+    log.say('info', 'Stopping once the calls in flight have finished. A second signal cuts them short.')
+    void stopSignal().then(() => gateway.close(0))
+    await listening.close(gateway.close())
+    log.flush()
+  },
+})
+
+function stopSignal(): Promise<unknown> {
+  return new Promise((resolve) => {
+    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, resolve)
+  })
+}
+
+function listenOptions(flags: Values<typeof args>): ListenOptions {
+  const { host = '127.0.0.1', port = '8787', 'tls-cert': cert, 'tls-key': key } = flags
+  const allowedHosts = flags['allow-host']?.flatMap((names) => names.split(',')) ?? []
+  if (!host) throw new UsageError('--host needs an address')
+  if (!/^\d+$/.test(port) || Number(port) > 65_535) throw new UsageError('--port must be a number from 0 to 65535')
+  if (allowedHosts.some((name) => name.includes('*') || !hostnameOf(name)))
+    throw new UsageError('--allow-host takes a host name, such as gateway.lan')
+  if ((cert === undefined) !== (key === undefined)) throw new UsageError('--tls-cert and --tls-key go together')
+  return {
+    host: host.replace(/^\[(.*)\]$/, '$1'),
+    port: Number(port),
+    publicUrl: flags['public-url'] === undefined ? undefined : readPublicUrl(flags['public-url']),
+    allowedHosts,
+    tls: cert !== undefined && key !== undefined ? { cert: readPem(cert), key: readPem(key) } : undefined,
+  }
+}
+
+function readPublicUrl(text: string): string {
+  const url = URL.canParse(text) ? new URL(text) : undefined
+  if (!url || !/^https?:$/.test(url.protocol) || url.href !== url.origin + url.pathname) {
+    throw new UsageError('--public-url must be a plain http or https URL, such as https://gateway.example.org')
+  }
+  return url.href.replace(/\/+$/, '')
+}
+
+function readPem(file: string): Buffer {
+  try {
+    return readFileSync(file)
+  } catch (error) {
+    throw new Problem('unavailable', `Cannot read ${file} (${(error as NodeJS.ErrnoException).code}).`)
+  }
+}

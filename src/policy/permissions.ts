@@ -117,6 +117,14 @@ export class Permissions {
     return this.#scopes.every((scope) => scope.template(uriTemplate))
   }
 
+  /** False if some layer closes the whole capability, which is then not advertised. */
+  offers(what: 'prompts' | 'resources'): boolean {
+    return this.#scopes.every(({ layer: { rules } }) => {
+      const allowed = rules[`allowed_${what}`]
+      return allowed ? allowed.length > 0 : rules.allowed_tools === null
+    })
+  }
+
   /** The subject is left out of the reason: a URI is the caller's data. */
   decideRead(what: 'prompt' | 'resource' | 'template', subject: string): Decision {
     const scope = this.#scopes.find((candidate) => !candidate[what](subject))

@@ -83,7 +83,7 @@ export type LedgerEvent = Subjects &
         decision: 'requested' | 'approved' | 'denied' | 'expired' | 'withdrawn'
         decided_by?: string
       }
-    | { kind: 'tool_change'; old_fp: string; new_fp: string }
+    | { kind: 'tool_change'; old_fp: string | null; new_fp: string }
     | { kind: 'admin'; action: string; actor: string; subject?: string; details?: Record<string, unknown> }
     | { kind: 'run'; event: 'run_started' | 'run_finished'; agent: string; details?: Record<string, unknown> }
     | { kind: 'prune'; actor: string; before: string; through_seq: number; through_hash: string }

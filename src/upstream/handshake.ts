@@ -10,7 +10,7 @@ import {
   VERSION_META,
 } from '../wire/mcp.ts'
 import { type Asker, ownQuestion, resultOf } from './listing.ts'
-import type { Outcome } from './route.ts'
+import type { Failed } from './route.ts'
 import type { HeaderMap } from './transport.ts'
 import type { Upstream } from './upstream.ts'
 
@@ -23,7 +23,7 @@ const MODERN_META = JSON.stringify({
 })
 
 /** Meets a server of either era as a client with no capabilities. Gives what further questions need, or the failure. */
-export async function shakeHands(upstream: Upstream, keyId: string): Promise<Asker | (Outcome & { failure: Refusal })> {
+export async function shakeHands(upstream: Upstream, keyId: string): Promise<Asker | Failed> {
   const params = {
     protocolVersion: `"${LEGACY_VERSIONS[0]}"`,
     capabilities: '{}',

@@ -5,7 +5,7 @@ import { type JsonNode, readJson } from '../wire/json.ts'
 import { isModern, VERSION_HEADER } from '../wire/mcp.ts'
 import { isUnreadable, memberReader, RpcError } from '../wire/rpc.ts'
 import { unusable } from './failures.ts'
-import type { Outcome, Question } from './route.ts'
+import type { Failed, Outcome, Question } from './route.ts'
 import type { HeaderMap } from './transport.ts'
 
 export const MAX_PAGES = 200
@@ -54,7 +54,7 @@ export async function listTools(
   server: Server,
   asker: Asker,
   ask: (question: Question) => Promise<Outcome>,
-): Promise<JsonNode[] | (Outcome & { failure: Refusal })> {
+): Promise<JsonNode[] | Failed> {
   let tools: JsonNode[] = []
   let bytes = 0
   const cursors = new Set<string | undefined>()

@@ -2,11 +2,12 @@ import { Problem } from '../problem.ts'
 import type { Server, Target } from '../store/entities.ts'
 import type { Store } from '../store/store.ts'
 import type { JsonNode } from '../wire/json.ts'
+import { forOperator } from './failures.ts'
 import { shakeHands, takeLeave } from './handshake.ts'
 import { listTools } from './listing.ts'
 import type { Network } from './network.ts'
 import { openTransport } from './open-transport.ts'
-import type { Outcome } from './route.ts'
+import type { Failed, Outcome } from './route.ts'
 import { Upstream } from './upstream.ts'
 
 /** A person is waiting. A local command gets the server's whole timeout, since its first start may be a download. */
@@ -24,14 +25,10 @@ export async function probeServer(store: Store, server: Server, target: Target, 
   const movedTo = target.transport === 'http' && !Array.isArray(found) ? slashRedirect(target.url, found) : undefined
   if (movedTo) found = await attempt(store, server, { ...target, url: movedTo } as Target, network)
   if (Array.isArray(found)) return { tools: found, movedTo }
-  // The advice to the agent, to ask for this very test, is of no use here.
-  throw new Problem(
-    'upstream_failed',
-    (found.failure?.message as string).replace(/ Try again, or ask the operator.*/, ''),
-  )
+  throw new Problem('upstream_failed', forOperator(found.failure))
 }
 
-async function attempt(store: Store, server: Server, target: Target, network?: Network): Promise<JsonNode[] | Outcome> {
+async function attempt(store: Store, server: Server, target: Target, network?: Network): Promise<JsonNode[] | Failed> {
   const timeout_ms = target.transport === 'http' ? Math.min(server.timeout_ms, HTTP_TIMEOUT_MS) : server.timeout_ms
   const upstream = new Upstream({ ...server, timeout_ms }, openTransport(store, server, target, network))
   try {

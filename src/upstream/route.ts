@@ -27,6 +27,8 @@ export interface Outcome {
   failure: Refusal | undefined
 }
 
+export type Failed = Outcome & { failure: Refusal }
+
 export interface Exchanging {
   /** Never rejects. */
   readonly outcome: Promise<Outcome>

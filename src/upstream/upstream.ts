@@ -1,6 +1,7 @@
 import type { Server } from '../store/entities.ts'
 import { readJson } from '../wire/json.ts'
 import { Exchange } from './exchange.ts'
+import { forOperator } from './failures.ts'
 import type { Exchanging, Listener, Outcome, Question, Route } from './route.ts'
 import { scrubber } from './scrub.ts'
 import { type HeaderMap, OversizedAnswer, type Transport } from './transport.ts'
@@ -40,9 +41,13 @@ export class Upstream implements Route {
     return this.#scrubbing.scrub(bytes)
   }
 
+  holdsCredential(text: string): boolean {
+    return this.transport.credentials().length > 0 && this.scrub(Buffer.from(text)).toString() !== text
+  }
+
   noteOutcome({ failure, status }: Outcome): void {
     if (!failure) return void this.#onHealth?.(null)
     const isServersFault = failure.code.startsWith('upstream_') && !(failure instanceof OversizedAnswer)
-    if (isServersFault && !STEERING_STATUSES.includes(status)) this.#onHealth?.(failure.message)
+    if (isServersFault && !STEERING_STATUSES.includes(status)) this.#onHealth?.(forOperator(failure))
   }
 }

@@ -57,7 +57,8 @@ export type RpcMessage = RpcRequest | RpcResponse
 
 const readEnvelope = memberReader('jsonrpc', 'id', 'method', 'params', 'result', 'error')
 
-export const isId = (node: JsonNode | undefined): node is JsonNode => node?.type === 'string' || node?.type === 'number'
+export const isId = (node: JsonNode | undefined): node is JsonNode & { type: 'string' | 'number' } =>
+  node?.type === 'string' || node?.type === 'number'
 
 /** Equal for ids that a peer may take for the same, such as `1` and `1.0`. */
 export const idKey = (id: JsonNode): string => (id.type === 'string' ? `"${id.string()}` : String(Number(id.text())))

@@ -1,0 +1,75 @@
+import type { Report } from '../gateway/gateway.ts'
+import { formatUsd } from '../policy/money.ts'
+import { MINUTE_MS } from '../policy/periods.ts'
+import { Problem } from '../problem.ts'
+import { isoTime } from '../store/record-rows.ts'
+import { printable } from '../wire/printable.ts'
+
+const FLUSH_MS = 50
+/** Past this much that nobody has read, lines are dropped. The ledger is the record; the log is not. */
+const MAX_UNREAD_BYTES = 4 * 2 ** 20
+const REFUSALS_PER_MINUTE = 600
+
+/** What `serve` writes to stderr: lines for people on a terminal, and JSON Lines anywhere else. */
+export class ServeLog {
+  readonly #asJson: boolean
+  #unwritten = ''
+  #refusals = { since: 0, count: 0 }
+  #lastFault = { message: '', at: 0 }
+
+  constructor(asJson: boolean) {
+    this.#asJson = asJson
+  }
+
+  say(level: 'info' | 'warn' | 'error', message: string): void {
+    const time = isoTime(Date.now())
+    this.#add(this.#asJson ? JSON.stringify({ time, level, message }) : message)
+    this.flush()
+  }
+
+  outcome({ agent, server, subject, status, refusal, requestId, latencyMs, costMicroUsd }: Report): void {
+    const now = Date.now()
+    if (status === 'refused' && this.#isFlooded(now)) return
+    const key = agent?.key.name
+    if (this.#asJson) {
+      const { code, message } = refusal ?? {}
+      const level = refusal ? 'warn' : 'info'
+      // biome-ignore format: one line for each group of fields
+      return void this.#add(JSON.stringify({
+        time: isoTime(now), level, key, server: server?.name, tool: subject, status, code, message,
+        latency_ms: latencyMs, cost_micro_usd: costMicroUsd, request_id: requestId,
+      }))
+    }
+    const what = [server?.name, subject].filter(Boolean).join('/')
+    const how = latencyMs === undefined ? [] : [`${latencyMs} ms`, formatUsd(costMicroUsd ?? 0)]
+    const words = [new Date(now).toTimeString().slice(0, 8), key, what, status, ...how, refusal?.message]
+    this.#add(words.filter(Boolean).join('  '))
+  }
+
+  /** Only a `Problem` is known to quote nothing, so of any other error only the kind and the place are shown. */
+  fault(error: unknown): void {
+    const { name, code, stack } = error as NodeJS.ErrnoException
+    const place = /^ +(at .*)/m.exec(stack ?? '')?.[1]
+    const message = error instanceof Problem ? error.message : `Unexpected ${code ?? name} ${place}`
+    if (message === this.#lastFault.message && Date.now() - this.#lastFault.at < MINUTE_MS) return
+    this.#lastFault = { message, at: Date.now() }
+    this.say('error', message)
+  }
+
+  flush(): void {
+    if (this.#unwritten && process.stderr.writableLength < MAX_UNREAD_BYTES) process.stderr.write(this.#unwritten)
+    this.#unwritten = ''
+  }
+
+  #add(line: string): void {
+    if (!this.#unwritten) setTimeout(() => this.flush(), FLUSH_MS).unref()
+    this.#unwritten += `${/[^ -~]/.test(line) ? printable(line) : line}\n`
+  }
+
+  #isFlooded(now: number): boolean {
+    if (now - this.#refusals.since >= MINUTE_MS) this.#refusals = { since: now, count: 0 }
+    if (++this.#refusals.count === REFUSALS_PER_MINUTE + 1)
+      this.say('warn', 'Too many refusals to log; more in a minute.')
+    return this.#refusals.count > REFUSALS_PER_MINUTE
+  }
+}

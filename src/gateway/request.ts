@@ -1,0 +1,144 @@
+import { Refusal } from '../policy/refusal.ts'
+import type { Question } from '../upstream/route.ts'
+import type { HeaderMap } from '../upstream/transport.ts'
+import { foldCase } from '../wire/fold-case.ts'
+import { JsonError, type JsonNode, readJson } from '../wire/json.ts'
+import { headerValueMatches, isModern, SESSION_HEADER, VERSION_HEADER, VERSION_META } from '../wire/mcp.ts'
+import {
+  asMessage,
+  isId,
+  isUnreadable,
+  type Members,
+  memberReader,
+  optionalObject,
+  RpcError,
+  type RpcMessage,
+} from '../wire/rpc.ts'
+import { removeMembers } from '../wire/splice.ts'
+import type { Caller } from './caller.ts'
+import { methodKind } from './methods.ts'
+import { ambiguous } from './read-http.ts'
+import { SpecifiedRefusal } from './refusal-answer.ts'
+
+const MAX_NAME_BYTES = 256
+
+const PARAMS = [
+  'name',
+  'arguments',
+  '_meta',
+  'uri',
+  'ref',
+  'task',
+  'cursor',
+  'requestId',
+  'requestState',
+  'inputResponses',
+  'notifications',
+] as const
+const readParams = memberReader(...PARAMS)
+const readMeta = memberReader('sable_run_id', VERSION_META)
+
+/** A request with exactly one reading. */
+export interface McpRequest {
+  /** What goes upstream, but for the key that it is sent under. */
+  question: Omit<Question, 'keyId'>
+  message: RpcMessage | undefined
+  /** Undefined for a GET, a DELETE and a reply. */
+  method: string | undefined
+  params: Members<(typeof PARAMS)[number]>
+  /** Set for `tools/call` alone. */
+  tool: string | undefined
+  runId: string | null
+  isModern: boolean
+}
+
+/** Lets even a refusal carry the request's id, in the form that this kind of caller expects. */
+export function addressAnswer(caller: Caller, node: JsonNode, hasVersionHeader: boolean): void {
+  const id = node.get('id')
+  const method = node.get('method')
+  if (!isId(id) || !method) return
+  caller.id = id.text()
+  caller.isMcpClient = hasVersionHeader || method.string() === 'initialize'
+}
+
+export function readRequest(
+  verb: Question['method'],
+  headers: HeaderMap,
+  body: Buffer,
+  caller: Caller,
+): McpRequest | Refusal {
+  try {
+    if (verb !== 'POST' && body.length > 0) throw new RpcError(`a ${verb} may have no body`)
+    const node = verb === 'POST' ? readJson(body) : undefined
+    if (node) addressAnswer(caller, node, VERSION_HEADER in headers)
+    const request = interpret(verb, headers, node && asMessage(node))
+    return headerMismatch(request) ?? request
+  } catch (error) {
+    if (!isUnreadable(error)) throw error
+    const { code, message } = ambiguous(error.message)
+    const isMalformed = error instanceof JsonError && error.reason === 'syntax'
+    return new SpecifiedRefusal(code, message, isMalformed ? { rpcCode: -32700 } : {})
+  }
+}
+
+function interpret(verb: Question['method'], headers: HeaderMap, message: RpcMessage | undefined): McpRequest {
+  const method = message?.method
+  const params = readParams(message?.method === undefined ? undefined : message.params)
+  const metaNode = optionalObject(params._meta, '_meta')
+  const meta = readMeta(metaNode)
+  const id = method === undefined ? undefined : message?.id
+  if (method !== undefined) checkMethod(method, id)
+  if (method === 'tools/call') optionalObject(params.arguments, 'arguments')
+  const modern = isModern(headers[VERSION_HEADER]) || meta[VERSION_META] !== undefined
+  if (modern) delete headers[SESSION_HEADER]
+  const edits = metaNode && meta.sable_run_id ? removeMembers(metaNode, ['sable_run_id']) : []
+  const listening = verb === 'GET' || method === 'subscriptions/listen'
+  return {
+    question: { method: verb, headers, message: message?.node, id, edits, listening },
+    message,
+    method,
+    params,
+    tool: method === 'tools/call' ? readName(params.name, "the tool's name", /[\s\p{Cc}\p{Cs}]/u) : undefined,
+    runId:
+      meta.sable_run_id && meta.sable_run_id.type !== 'null'
+        ? readName(meta.sable_run_id, '"sable_run_id"', /[\p{Cc}\p{Cs}]/u)
+        : null,
+    isModern: modern,
+  }
+}
+
+function checkMethod(method: string, id: JsonNode | undefined): void {
+  const kind = methodKind(method)
+  if (kind === undefined) {
+    if (/[\s\p{Cc}]/u.test(method)) throw new RpcError('its method holds white space or a control character')
+    if (methodKind(foldCase(method))) throw new RpcError('its method differs from a known one only in case')
+  } else if ((kind === 'notification') !== (id === undefined)) {
+    throw new RpcError(id ? 'a notification may have no id' : `${method} needs an id`)
+  }
+}
+
+function readName(node: JsonNode | undefined, what: string, forbidden: RegExp): string {
+  const name = node?.string()
+  if (!name) throw new RpcError(`${what} must be a string that is not empty`)
+  if (name.length > MAX_NAME_BYTES / 3 && Buffer.byteLength(name) > MAX_NAME_BYTES) {
+    throw new RpcError(`${what} is over ${MAX_NAME_BYTES} bytes`)
+  }
+  if (forbidden.test(name)) throw new RpcError(`${what} holds white space or a control character`)
+  return name
+}
+
+/** A router behind the gateway may act on these headers, so they must say what the body says. */
+function headerMismatch({ question: { headers, id }, method, params, isModern }: McpRequest): Refusal | undefined {
+  const isNamed = method === 'tools/call' || method === 'prompts/get' || method === 'resources/read'
+  const subject = isNamed ? (method === 'resources/read' ? params.uri : params.name) : undefined
+  const disagrees = (header: string, value: string | undefined): boolean =>
+    headers[header] === undefined
+      ? isModern && id !== undefined && value !== undefined
+      : value === undefined || !headerValueMatches(headers[header], value)
+  const wrong =
+    (method !== undefined && disagrees('mcp-method', method) && 'Mcp-Method') ||
+    (isNamed && (isModern || 'mcp-name' in headers) && disagrees('mcp-name', subject?.string()) && 'Mcp-Name')
+  return wrong
+    ? new Refusal('header_mismatch', `The ${wrong} header is missing or differs from the body. Make them agree.`)
+    : undefined
+}

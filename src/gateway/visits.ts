@@ -1,0 +1,38 @@
+import { Refusal } from '../policy/refusal.ts'
+import type { JsonNode } from '../wire/json.ts'
+import { idKey } from '../wire/rpc.ts'
+import { type Access, PAUSED } from './access.ts'
+import type { Visit } from './visit.ts'
+
+/** The requests in flight in this process. */
+export class Visits extends Set<Visit> {
+  /** Those of the same key, server and session. */
+  beside(visit: Visit): Visit[] {
+    const { agent, server } = visit.grant
+    return [...this].filter(
+      ({ grant, session }) =>
+        session === visit.session && grant.agent.key.id === agent.key.id && grant.server.id === server.id,
+    )
+  }
+
+  /** The request that a cancellation names. Callers with no session may share an id, and then none is picked. */
+  named(candidates: Visit[], id: JsonNode): Visit | undefined {
+    const matches = candidates.filter(({ request: { question } }) => question.id && idKey(question.id) === idKey(id))
+    return matches.length === 1 ? matches[0] : undefined
+  }
+
+  /** Ends what may no longer go on, and keeps the rest alive. */
+  review(access: Access, revision: number, now: number): void {
+    for (const visit of this) {
+      const { grant, request, caller } = visit
+      const isCurrent = grant.revision === revision && !grant.agent.refusal(now)
+      const fresh = isCurrent ? grant : access.grant(grant.agent, grant.server.id)
+      if (!(fresh instanceof Refusal)) visit.grant = fresh
+      else if (fresh.code === 'key_revoked' || !visit.isForwarded || request.question.listening) visit.interrupt(fresh)
+      if (visit.isMetered && access.isPaused()) visit.interrupt(PAUSED)
+      // The answer to `initialize` must be able to set the session's header.
+      if (request.question.listening ? caller.isStreaming : request.question.id && request.method !== 'initialize')
+        caller.keepAlive(now)
+    }
+  }
+}

@@ -1,0 +1,102 @@
+import { once } from 'node:events'
+import { createServer, type IncomingMessage, type RequestListener, type Server, type ServerResponse } from 'node:http'
+import type { AddressInfo } from 'node:net'
+import type { Gateway } from '../gateway/gateway.ts'
+import { type Door, serveProxy } from '../gateway/proxy.ts'
+import { ambiguous, bearerOf } from '../gateway/read-http.ts'
+import { Problem } from '../problem.ts'
+import { hostGuard } from './hosts.ts'
+
+export interface ListenOptions {
+  host: string
+  port: number
+  publicUrl: string | undefined
+  allowedHosts: string[]
+  tls: { cert: Buffer; key: Buffer } | undefined
+}
+
+export interface Listening {
+  url: string
+  /** Takes no new connections, and drops the rest once `drained` has resolved. */
+  close(drained: Promise<void>): Promise<void>
+}
+
+/** Longer than a reverse proxy's or a client's usual, so that they are the ones to close an idle connection. */
+const KEEP_ALIVE_MS = 125_000
+const PROXY_PATH = /^\/v1\/mcp\/servers\/([^/?]+)\/?([^?]*)/
+const ONE_URL_PATH = /^\/v1\/mcp\/?(\?|$)/
+const SUB_PATH = ambiguous("its URL goes on after the server's id")
+
+/** MCP requests go straight to the gateway. All else goes to the Hono app, which is loaded when first needed. */
+function router(gateway: Gateway, options: ListenOptions): RequestListener {
+  const refuseHost = hostGuard(options.allowedHosts, options.publicUrl)
+  let app: Promise<RequestListener> | undefined
+
+  async function loadApp(): Promise<RequestListener> {
+    const [{ getRequestListener }, { createApp }] = await Promise.all([import('@hono/node-server'), import('./app.ts')])
+    // It would otherwise replace the global Request and Response, which the OAuth client relies on.
+    return getRequestListener(createApp({ store: gateway.store, gateway }).fetch, { overrideGlobalObjects: false })
+  }
+
+  function doorFor(request: IncomingMessage): Door | undefined {
+    const [, serverRef, subPath] = PROXY_PATH.exec(request.url as string) ?? []
+    if (serverRef) return { secret: bearerOf(request), serverRef, refusal: subPath ? SUB_PATH : undefined }
+    if (ONE_URL_PATH.test(request.url as string)) return undefined
+    return undefined
+  }
+
+  return (request, response) => {
+    const wrongHost = refuseHost(request)
+    if (wrongHost) return forbid(response, wrongHost)
+    const door = doorFor(request)
+    if (door) return void serveProxy(gateway, request, response, door)
+    app ??= loadApp()
+    void app.then((listener) => listener(request, response))
+  }
+}
+
+function forbid(response: ServerResponse, message: string): void {
+  response
+    .writeHead(403, { 'content-type': 'application/json' })
+    .end(JSON.stringify({ error: { code: 'forbidden', message } }))
+}
+
+export async function listen(gateway: Gateway, options: ListenOptions): Promise<Listening> {
+  const { host, port, tls } = options
+  const server = await (tls ? createTlsServer(tls) : createServer())
+  server.keepAliveTimeout = KEEP_ALIVE_MS
+  server.on('request', router(gateway, options)).listen({ host, port, backlog: 4096 })
+  await once(server, 'listening').catch(({ code }: NodeJS.ErrnoException) => {
+    const cause =
+      code === 'EADDRINUSE'
+        ? 'the port is taken; stop what uses it, or choose another with --port'
+        : `${code}; check --host and --port`
+    throw new Problem('unavailable', `Cannot listen on ${host} port ${port}: ${cause}.`)
+  })
+  server.on('error', (error) => gateway.reportFault(error))
+  return {
+    url: `${tls ? 'https' : 'http'}://${host.includes(':') ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`,
+    async close(drained) {
+      const closed = new Promise((resolve) => server.close(resolve))
+      await drained
+      server.closeIdleConnections()
+      // The last answers get a moment to leave.
+      const timer = setTimeout(() => server.closeAllConnections(), 1000)
+      await closed
+      clearTimeout(timer)
+    },
+  }
+}
+
+async function createTlsServer(tls: { cert: Buffer; key: Buffer }): Promise<Server> {
+  const https = await import('node:https')
+  try {
+    return https.createServer(tls)
+  } catch (error) {
+    const { code } = error as NodeJS.ErrnoException
+    throw new Problem(
+      'unavailable',
+      `--tls-cert and --tls-key must be a matching certificate and key in PEM (${code}).`,
+    )
+  }
+}
