@@ -13,8 +13,10 @@ export const COMMANDS: CommandTree = {
       enable: ['Let calls reach a server again', async () => (await import('./servers/enable.ts')).enable],
       disable: ['Refuse every call to a server', async () => (await import('./servers/enable.ts')).disable],
       test: ['Connect to a server and list its tools', async () => (await import('./servers/test.ts')).test],
+      login: ['Log in to a server with OAuth', async () => (await import('./servers/login.ts')).login],
       accept: ['Accept changed tool definitions', async () => (await import('./servers/accept.ts')).accept],
       remove: ['Remove a server and its credentials', async () => (await import('./servers/remove.ts')).remove],
+      import: ["Add the servers of a client's config", async () => (await import('./servers/import.ts')).importServers],
     },
   ],
   keys: [
@@ -75,6 +77,7 @@ export const COMMANDS: CommandTree = {
       verify: ['Check receipts or an export', async () => (await import('./receipts-verify.ts')).receiptsVerify],
     },
   ],
+  connect: ['Bridge a client on stdio to a gateway', async () => (await import('./connect/connect.ts')).connect],
   usage: ['Sum up calls and cost', async () => (await import('./usage.ts')).usage],
   audit: ['Print the ledger as events in JSON Lines', async () => (await import('./audit.ts')).audit],
   backup: ['Copy the store to one file, while it is in use', async () => (await import('./backup.ts')).backup],

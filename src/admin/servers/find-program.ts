@@ -12,11 +12,13 @@ function isProgram(path: string): boolean {
 }
 
 /** The absolute path of a program as this process would find it, since `serve` may have another PATH. */
-export function findProgram(name: string): string {
+export function findProgram(name: string, cwd = '.', path = process.env.PATH ?? ''): string {
   const isBare = basename(name) === name
-  const folders = isBare ? (process.env.PATH ?? '').split(delimiter).filter(Boolean) : ['.']
+  const folders = isBare ? path.split(delimiter).filter(Boolean) : ['.']
   const endings = [...(process.env.PATHEXT?.split(delimiter) ?? []), '']
-  const found = folders.flatMap((folder) => endings.map((ending) => resolve(folder, name + ending))).find(isProgram)
+  const found = folders
+    .flatMap((folder) => endings.map((ending) => resolve(cwd, folder, name + ending)))
+    .find(isProgram)
   if (found) return found
   // A whole command line or an assignment in the program's place may hold a secret.
   const program = /[\s=]/.test(name) ? "The command's first word" : `"${name}"`

@@ -49,6 +49,7 @@ const argument = z.string().refine((text) => !text.includes('\0'), 'must not hol
 
 export const STDIO_FIELDS = {
   command: z.array(argument).min(1).optional().describe('Command line only: the program and its arguments'),
+  cwd: argument.optional().describe('Command line only: the folder that the program runs in'),
   env: z
     .record(z.string().regex(/^[^=\0]+$/), argument.nullable())
     .optional()

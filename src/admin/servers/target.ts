@@ -52,9 +52,10 @@ function httpTarget(current: HttpTarget | undefined, input: TargetInput): HttpTa
 function stdioTarget(current: StdioTarget | undefined, input: TargetInput): StdioTarget {
   const env = merged(current?.env ?? {}, input.env)
   const [program, ...args] = input.command ?? []
-  if (program !== undefined) return { transport: 'stdio', command: findProgram(program), args, env, cwd: process.cwd() }
+  const { cwd = process.cwd() } = input
+  if (program !== undefined) return { transport: 'stdio', command: findProgram(program, cwd, env.PATH), args, env, cwd }
   if (!current) throw new Problem('invalid_input', 'Invalid env: only a server that is a command has variables.')
-  return { ...current, env }
+  return { ...current, env, cwd: input.cwd ?? current.cwd }
 }
 
 /** The target that results from applying an input to the current one. */

@@ -1,0 +1,64 @@
+import { once } from 'node:events'
+import { createServer } from 'node:http'
+import type { AddressInfo } from 'node:net'
+import { createInterface } from 'node:readline'
+import type { Browser } from '../../admin/servers/login.ts'
+import { Problem } from '../../problem.ts'
+import { note } from '../output.ts'
+
+const PATIENCE_MINUTES = 10
+
+/** Hears the redirect on loopback, or as an address pasted from a browser on another machine. */
+export class TerminalBrowser implements Browser {
+  readonly #listener = createServer()
+
+  async listen(redirectUrl: string | undefined): Promise<string> {
+    const { hostname, port } = new URL(redirectUrl ?? 'http://127.0.0.1:0')
+    this.#listener.listen(Number(port || 80), hostname === '[::1]' ? '::1' : '127.0.0.1')
+    await once(this.#listener, 'listening').catch(({ code }: NodeJS.ErrnoException) => {
+      throw new Problem(
+        'unavailable',
+        `Cannot listen for the redirect on port ${port || 80} (${code}); free it or pass --redirect-url.`,
+      )
+    })
+    return redirectUrl ?? `http://127.0.0.1:${(this.#listener.address() as AddressInfo).port}/callback`
+  }
+
+  visit(url: URL, state: string): Promise<URLSearchParams> {
+    note(`Open this address in a browser:\n\n  ${url.href}\n`)
+    note('If that browser is on another machine, its last page will not load. Paste the address of that page here.')
+    const pasted = createInterface({ input: process.stdin })
+    let timer: NodeJS.Timeout
+    return new Promise<URLSearchParams>((resolve, reject) => {
+      const accept = (address: string): boolean => {
+        const query = new URLSearchParams(/\?([^#\s'"]*)/.exec(address)?.[1])
+        if (query.get('state') === state) resolve(query)
+        return query.get('state') === state
+      }
+      this.#listener.on('request', (request, response) => {
+        const isOurs = accept(request.url ?? '')
+        response.writeHead(isOurs ? 200 : 400, { 'content-type': 'text/plain', connection: 'close' })
+        response.end(
+          isOurs
+            ? 'You can close this page and go back to the terminal.'
+            : 'This is not the login that sablegw is waiting for.',
+        )
+      })
+      pasted.on('line', (line) => {
+        if (line.trim() && !accept(line))
+          note('That address is not from this login. Paste the whole of it, with its "state".')
+      })
+      const late = new Problem('unavailable', `The login was not finished within ${PATIENCE_MINUTES} minutes.`)
+      timer = setTimeout(reject, PATIENCE_MINUTES * 60_000, late)
+    }).finally(() => {
+      clearTimeout(timer)
+      pasted.close()
+      process.stdin.destroy()
+    })
+  }
+
+  close(): void {
+    this.#listener.close()
+    this.#listener.closeAllConnections()
+  }
+}
