@@ -3,6 +3,7 @@ import { Gateway } from '../gateway/gateway.ts'
 import { hostnameOf } from '../http/hosts.ts'
 import { type ListenOptions, listen } from '../http/server.ts'
 import { Problem } from '../problem.ts'
+import { sweepDeadRuns } from '../run/end-run.ts'
 import { type Command, command, UsageError, type Values } from './command.ts'
 import { ServeLog } from './serve-log.ts'
 
@@ -43,6 +44,7 @@ export const serve: Command = command({
     }
     log.say('info', `sablegw is listening on ${listening.url}`)
     if (store.settings.get('paused')) log.say('warn', 'The gateway is paused; "sablegw resume" lets calls through.')
+    await sweepDeadRuns(store).catch((error) => log.fault(error))
 
     await stopped
     log.say('info', 'Stopping once the calls in flight have finished. A second signal cuts them short.')
