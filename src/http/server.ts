@@ -34,8 +34,9 @@ function router(gateway: Gateway, options: ListenOptions): RequestListener {
 
   async function loadApp(): Promise<RequestListener> {
     const [{ getRequestListener }, { createApp }] = await Promise.all([import('@hono/node-server'), import('./app.ts')])
+    const { fetch } = createApp({ store: gateway.store, gateway })
     // It would otherwise replace the global Request and Response, which the OAuth client relies on.
-    return getRequestListener(createApp({ store: gateway.store, gateway }).fetch, { overrideGlobalObjects: false })
+    return getRequestListener((request, env) => fetch(realRequest(request), env), { overrideGlobalObjects: false })
   }
 
   function doorFor(request: IncomingMessage): Door | undefined {
@@ -53,6 +54,12 @@ function router(gateway: Gateway, options: ListenOptions): RequestListener {
     app ??= loadApp()
     void app.then((listener) => listener(request, response))
   }
+}
+
+/** The adapter's stand-in for a Request cannot be copied, which the body limit does when no length is given. */
+function realRequest(request: Request): Request {
+  const { url, method, headers, body, signal } = request
+  return body ? new Request(url, { method, headers, body, signal, duplex: 'half' }) : request
 }
 
 function forbid(response: ServerResponse, message: string): void {
