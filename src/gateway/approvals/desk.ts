@@ -1,6 +1,7 @@
 import { Refusal } from '../../policy/refusal.ts'
 import type { ApprovalStamp } from '../../receipts/record.ts'
 import type { Store } from '../../store/store.ts'
+import { loadAgent } from '../agent.ts'
 import type { Channel, Holder } from './channel.ts'
 import { Quota } from './quota.ts'
 import {
@@ -39,7 +40,6 @@ const MAX_TIMER_MS = 2 ** 31 - 1
 const milliseconds = (seconds: number): number => Math.min(seconds * 1000, MAX_TIMER_MS)
 
 const STOPPING = new Refusal('interrupted', 'The gateway is stopping, so the call did not run; try again later.')
-const KEY_REVOKED = new Refusal('key_revoked', 'This key was revoked while the call waited for approval.')
 const UNRECORDED = new Refusal(
   'ledger_unavailable',
   'The gateway cannot record an approval just now, so the tool did not run; try again later.',
@@ -216,7 +216,9 @@ export class ApprovalDesk implements Holder {
   #decidable(): ApprovalRequest[] {
     for (const request of this.#requests.values()) {
       if (!request.open) continue
-      if (this.#store.keys.byId(request.summary.key_id)?.ended_at) this.#withdraw(request, KEY_REVOKED)
+      const key = this.#store.keys.byId(request.summary.key_id)
+      const refusal = key && loadAgent(this.#store, key).refusal(Date.now())
+      if (refusal) this.#withdraw(request, refusal)
       else if (Date.parse(request.summary.expires_at) <= Date.now()) this.#track(this.#expire(request))
     }
     return [...this.#requests.values()].filter(({ open }) => open)
