@@ -29,7 +29,7 @@ function gist(record: LedgerRecord): [what: string, outcome: string] {
     case 'tool_change':
       return [record.tool ?? '', 'changed']
     case 'admin':
-      return [`${record.action} ${record.subject ?? ''}`, `by ${record.actor}`]
+      return [record.action, `by ${record.actor}`]
     case 'run':
       return [record.agent, record.event]
     case 'prune':
