@@ -114,7 +114,8 @@ function mountWords({ mounts, links }: Layout, folder: string): string[] {
     ...['--ro-bind', folder, RUN_FOLDER, '--ro-bind', join(folder, 'hosts'), '/etc/hosts'],
     ...mounts.flatMap(mount),
     ...links.flatMap(({ path, target }) => ['--symlink', target, path]),
-    ...[...sealed, '/'].flatMap((path) => ['--remount-ro', path]),
+    // Root needs no capability to change the kernel's settings under /proc.
+    ...[...sealed, '/proc', '/'].flatMap((path) => ['--remount-ro', path]),
   ]
 }
 
