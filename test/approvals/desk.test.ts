@@ -1,6 +1,7 @@
 import { afterEach, describe, expect, test, vi } from 'vitest'
 import { ApprovalDesk } from '../../src/gateway/approvals/desk.ts'
 import { MAX_WAITING_CALLS } from '../../src/gateway/approvals/quota.ts'
+import { Refusal } from '../../src/policy/refusal.ts'
 import { CANCELLED, eventually, openDesk } from './desk-fixture.ts'
 
 const NO_HOLD = { times: { hold_seconds: 0 } }
@@ -185,9 +186,9 @@ describe('the bounds of a root key', () => {
     await waiting(1)
   })
 
-  test('stop a loop of asking and cancelling for five minutes', async () => {
+  test.each(['cancelled', 'key_expired'])('stop a loop of requests that end as %s for five minutes', async (code) => {
     const { ask, waiting, decisions } = await openDesk()
-    for (let n = 0; n < 200; n++) ask({ args: `{"n":${n}}` }).cancel()
+    for (let n = 0; n < 200; n++) ask({ args: `{"n":${n}}` }).cancel(new Refusal(code, 'Gone.'))
     expect(await ask()).toMatchObject(REFUSED)
     await eventually(async () => expect(await decisions()).toHaveLength(2 * MAX_WAITING_CALLS))
     moveClock(301)

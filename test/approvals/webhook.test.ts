@@ -70,15 +70,12 @@ test.each([
   [500, 'it answered HTTP 500'],
 ])('an answer of %i is reported without the URL, and the call still waits', async (status, cause) => {
   const { url, received } = await receiver((response) => response.writeHead(status, { location: '/next' }).end())
-  const { ask, waiting } = await deskWith({ url })
-  const stderr = vi.spyOn(process.stderr, 'write').mockReturnValue(true)
-  onTestFinished(() => stderr.mockRestore())
+  const faults = []
+  const { ask, waiting } = await deskWith({ url }, { options: { onFault: ({ message }) => faults.push(message) } })
   void ask()
-  await eventually(() => expect(stderr).toHaveBeenCalled())
-  const [{ id }] = await waiting()
-  expect(stderr.mock.calls).toEqual([
-    [`The approval webhook failed: ${cause}. ${id} still waits; see "sablegw approvals list".\n`],
-  ])
+  const sentence = `The approval webhook failed: ${cause}. The call still waits; see "sablegw approvals list".`
+  await eventually(() => expect(faults).toEqual([sentence]))
+  await waiting(1)
   expect(received).toHaveLength(1)
 })
 

@@ -16,7 +16,6 @@ import type { ApprovalDetail, DecidedApproval, Decision, WaitingApproval } from 
 
 export type { GatedCall }
 
-/** How a run's gate differs from `serve`. */
 export interface ApprovalOptions {
   /** Replaces the home's times: a person has this long, and the call is held for all of it. */
   decideSeconds?: number
@@ -26,6 +25,8 @@ export interface ApprovalOptions {
   afterTimeout?: (approval: WaitingApproval) => void
   /** Told as well as the home's webhook, in unsigned JSON. They may be private addresses. */
   webhookUrls?: string[]
+  /** The store or a webhook failed. */
+  onFault?: (error: unknown) => void
 }
 
 /** The hold ended with no decision. The sentence is for the model. */
@@ -120,11 +121,16 @@ export class ApprovalDesk implements Holder {
     request.expiry = setTimeout(() => this.#track(this.#expire(request)), Date.parse(summary.expires_at) - Date.now())
     try {
       await Promise.all([this.#store.ledger.record(request.event('requested')), this.#listen()])
-    } catch {
+    } catch (error) {
+      this.#options.onFault?.(error)
       return this.#withdraw(request, UNRECORDED)
     }
     const { announce } = await import('./webhook.ts')
-    if (request.open) void announce(this.#store, summary, this.#options.webhookUrls ?? [], this.#closing.signal)
+    if (!request.open) return
+    const { signal } = this.#closing
+    for (const delivery of announce(this.#store, summary, this.#options.webhookUrls ?? [], signal)) {
+      delivery.catch((error: unknown) => signal.aborted || this.#options.onFault?.(error))
+    }
   }
 
   #listen(): Promise<Channel> {
@@ -179,7 +185,7 @@ export class ApprovalDesk implements Holder {
 
   #withdraw(request: ApprovalRequest, refusal: Refusal): void {
     if (request.open) this.#track(this.#recordClosing(request, request.event('withdrawn')))
-    if (refusal.code === 'cancelled') this.#quota.noteCancelled(request.rootId)
+    this.#quota.noteWithdrawn(request.rootId, refusal)
     this.#dismiss(request, refusal)
   }
 
@@ -188,7 +194,10 @@ export class ApprovalDesk implements Holder {
     clearTimeout(request.expiry)
     return this.#store.ledger.record(event).then(
       () => true,
-      () => false,
+      (error: unknown) => {
+        this.#options.onFault?.(error)
+        return false
+      },
     )
   }
 

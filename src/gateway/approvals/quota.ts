@@ -10,7 +10,9 @@ const CANCELLED_COUNTS_MS = 5 * 60_000
 export class Quota {
   #cancelled: { rootId: string; until: number }[] = []
 
-  noteCancelled(rootId: string): void {
+  noteWithdrawn(rootId: string, { code }: Refusal): void {
+    // An agent can also cancel by asking with a delegated key that is about to expire.
+    if (code !== 'cancelled' && code !== 'key_expired') return
     this.#cancelled.push({ rootId, until: Date.now() + CANCELLED_COUNTS_MS })
   }
 

@@ -17,27 +17,20 @@ export interface Webhook {
 export const WEBHOOK_OWNER = 'approval-webhook'
 const DEADLINE_MS = 10_000
 
-/** Tells every webhook that a call waits. A failure is only reported: the call waits just the same. */
-export async function announce(
+/** Tells every webhook that a call waits, and gives the outcome of each delivery. */
+export function announce(
   store: Store,
   approval: WaitingApproval,
   runUrls: string[],
   stop: AbortSignal,
-): Promise<void> {
-  const tell = async (read: () => Webhook | undefined): Promise<void> => {
-    try {
-      const webhook = read()
-      if (webhook) await notify(webhook, approval, { stop: AbortSignal.any([stop]) })
-    } catch (error) {
-      if (stop.aborted) return
-      const cause = error instanceof Problem ? error.message : 'The webhook could not be read.'
-      process.stderr.write(`${cause} ${approval.id} still waits; see "sablegw approvals list".\n`)
-    }
+): Promise<void>[] {
+  // A signal for each delivery, since Node warns of many listeners on one.
+  const tell = (webhook: Webhook): Promise<void> => notify(webhook, approval, { stop: AbortSignal.any([stop]) })
+  const tellOperator = async (): Promise<void> => {
+    const webhook = store.vault.get<Webhook>(WEBHOOK_OWNER)
+    if (webhook) await tell(webhook)
   }
-  await Promise.all([
-    tell(() => store.vault.get<Webhook>(WEBHOOK_OWNER)),
-    ...runUrls.map((url) => tell(() => ({ url, format: 'json', allow_private: true }))),
-  ])
+  return [tellOperator(), ...runUrls.map((url) => tell({ url, format: 'json', allow_private: true }))]
 }
 
 interface Delivery {
@@ -55,7 +48,11 @@ export async function notify(webhook: Webhook, approval: WaitingApproval, delive
   if (status >= 300) throw failure('it answered with a redirect, and those are not followed')
 }
 
-const failure = (cause: string): Problem => new Problem('upstream_failed', `The approval webhook failed: ${cause}.`)
+const failure = (cause: string): Problem =>
+  new Problem(
+    'upstream_failed',
+    `The approval webhook failed: ${cause}. The call still waits; see "sablegw approvals list".`,
+  )
 
 async function post(webhook: Webhook, approval: WaitingApproval, { stop, network }: Delivery): Promise<number> {
   const [{ Client }, { guardedConnector }] = await Promise.all([
