@@ -37,6 +37,7 @@ export const COMMANDS: CommandTree = {
       list: ['List the policies', async () => (await import('./policies/list.ts')).list],
       show: ['Show a policy', async () => (await import('./policies/by-name.ts')).show],
       edit: ['Change a policy', async () => (await import('./policies/edit.ts')).edit],
+      check: ['Say what would happen to a call', async () => (await import('./policies/check.ts')).check],
       remove: ['Remove a policy that no key has', async () => (await import('./policies/by-name.ts')).remove],
     },
   ],

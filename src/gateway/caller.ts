@@ -97,10 +97,10 @@ export class Caller {
   refuse(refusal: Refusal, receipt?: SignedReceipt, status?: number): void {
     const form = refusalForm(refusal, this.isMcpClient)
     const { code, message, retryAfterSeconds } = refusal
-    const retry = retryAfterSeconds === undefined ? '' : `,"retry_after_seconds":${retryAfterSeconds}`
-    const data = `{"code":"${code}"${retry}${receipt ? `,"sable_receipt":${receipt.text}` : ''}}`
+    const members = JSON.stringify({ code, retry_after_seconds: retryAfterSeconds, ...form.details }).slice(1, -1)
+    const data = `{${members}${receipt ? `,"sable_receipt":${receipt.text}` : ''}}`
     this.headers['x-sable-error'] = code
-    if (retry) this.headers['retry-after'] = String(retryAfterSeconds)
+    if (retryAfterSeconds) this.headers['retry-after'] = String(retryAfterSeconds)
     if (form.status === 401) this.headers['www-authenticate'] = 'Bearer realm="sablegw"'
     this.answer(status ?? form.status, [Buffer.from(errorText(this.id, form.rpcCode, message, data))], receipt)
   }

@@ -12,6 +12,7 @@ import { ApprovalDesk, type ApprovalOptions } from './approvals/desk.ts'
 import type { Caller } from './caller.ts'
 import { Cursors } from './cursors.ts'
 import { methodKind } from './methods.ts'
+import { OneUrl } from './one-url/one-url.ts'
 import { pass } from './pass.ts'
 import { PinCheck } from './pin-check.ts'
 import { ambiguous } from './read-http.ts'
@@ -62,6 +63,7 @@ export class Gateway {
   readonly access: Access
   readonly approvals: ApprovalDesk
   readonly sessions: SessionOwners
+  readonly oneUrl: OneUrl
   readonly visits: Visits = new Visits()
   readonly pins: PinCheck = new PinCheck()
   readonly cursors: Cursors = new Cursors()
@@ -79,8 +81,9 @@ export class Gateway {
     this.#upstreams = new Upstreams(store, options.network)
     this.#refusals = new RefusalLog(store.ledger)
     this.access = new Access(store, this.#upstreams)
-    this.approvals = new ApprovalDesk(store, options.approvals)
+    this.approvals = new ApprovalDesk(store, { onFault: options.onFault, ...options.approvals })
     this.sessions = new SessionOwners(store)
+    this.oneUrl = new OneUrl(this)
     this.#timers = [this.#every(REVIEW_MS, () => this.#review()), this.#every(RECOVER_MS, () => store.ledger.recover())]
   }
 
@@ -172,12 +175,14 @@ export class Gateway {
         if (visit.request.question.listening || Date.now() >= deadline) visit.interrupt(STOPPING)
     }
     for (const timer of this.#timers) clearInterval(timer)
+    await this.oneUrl.close()
     await Promise.all([this.#refusals.flush(Number.POSITIVE_INFINITY), this.#upstreams.close()])
   }
 
   #review(): Promise<void> {
     const revision = this.store.revision()
     this.visits.review(this.access, revision, Date.now())
+    this.oneUrl.review(revision, Date.now())
     if (revision !== this.#sweptAt) this.#upstreams.sweep()
     this.#sweptAt = revision
     return this.#refusals.flush(Date.now())

@@ -16,12 +16,13 @@ import { CANCELLED, type Visit } from './visit.ts'
 export function pass(visit: Visit): Promise<Refusal | undefined> | Refusal {
   const { gateway, grant, request, session } = visit
   const { method, message } = request
-  if (session !== undefined && !gateway.sessions.owns(grant, session)) return UNKNOWN_SESSION
+  if (session !== undefined && !visit.via && !gateway.sessions.owns(grant, session)) return UNKNOWN_SESSION
   if (method === undefined) return message ? passReply(visit) : passPlain(visit)
   if (visit.isMetered) return passCall(visit)
   if (method === 'notifications/cancelled') return passCancellation(visit)
   const kind = methodKind(method)
-  if (kind === undefined) return unknownMethod(request.isModern)
+  const isRetired = request.isModern && /^resources\/(un)?subscribe$/.test(method)
+  if (kind === undefined || isRetired) return unknownMethod(request.isModern)
   return kind === 'list' ? passList(visit) : passPlain(visit)
 }
 

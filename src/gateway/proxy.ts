@@ -4,7 +4,6 @@ import type { Question } from '../upstream/route.ts'
 import { readJson } from '../wire/json.ts'
 import { VERSION_HEADER } from '../wire/mcp.ts'
 import { isUnreadable } from '../wire/rpc.ts'
-import type { Agent } from './agent.ts'
 import { Caller } from './caller.ts'
 import { type Gateway, UNRECORDED } from './gateway.ts'
 import { MAX_REQUEST_BYTES, readBody, readHead } from './read-http.ts'
@@ -15,12 +14,10 @@ const GLANCE_BYTES = 65_536
 
 export interface Door {
   secret: string | undefined
-  /** The server that the URL names. */
+  /** The server that the URL names. The one URL names none. */
   serverRef?: string
   /** Set if the URL itself is not acceptable. */
   refusal?: Refusal
-  /** Takes the place of the server, on the one URL. */
-  handle?: (agent: Agent, request: McpRequest, caller: Caller) => Promise<void>
 }
 
 /** Authenticates an HTTP request, reads it strictly and hands it to the gateway. Never rejects. */
@@ -36,8 +33,8 @@ export async function serveProxy(
     if (agent instanceof Refusal) return caller.refuse(await afterGlance(incoming, caller, agent))
     const request = await receive(incoming, caller, door)
     if (request instanceof Refusal) await gateway.refuse(agent, caller, request, undefined, door.serverRef)
-    else if (door.handle) await door.handle(agent, request, caller)
-    else await gateway.handle(agent, door.serverRef as string, request, caller)
+    else if (door.serverRef === undefined) await gateway.oneUrl.handle(agent, request, caller)
+    else await gateway.handle(agent, door.serverRef, request, caller)
   } catch (error) {
     gateway.reportFault(error)
     caller.refuse(UNRECORDED)

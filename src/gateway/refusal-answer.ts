@@ -6,6 +6,8 @@ interface Form {
   rpcCode: number
   /** The status stands even for an MCP client. */
   always?: true
+  /** Further members of `error.data`. */
+  details?: object
 }
 
 const FORMS: Record<RefusalCode, Form> = {
@@ -55,10 +57,7 @@ export function unknownMethod(isModern: boolean): Refusal {
 }
 
 /** MCP clients get 200 where they can, since on a 4xx they drop the connection or start OAuth. */
-export function refusalForm(refusal: Refusal, isMcpClient: boolean): { status: number; rpcCode: number } {
-  const { status, rpcCode, always } = {
-    ...FORMS[refusal.code],
-    ...(refusal instanceof SpecifiedRefusal && refusal.form),
-  }
-  return { status: isMcpClient && !always ? 200 : status, rpcCode }
+export function refusalForm(refusal: Refusal, isMcpClient: boolean): Form {
+  const form = { ...FORMS[refusal.code], ...(refusal instanceof SpecifiedRefusal && refusal.form) }
+  return isMcpClient && !form.always ? { ...form, status: 200 } : form
 }

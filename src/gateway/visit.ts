@@ -1,5 +1,5 @@
 import { Refusal } from '../policy/refusal.ts'
-import type { Exchanging, Listener, Outcome, Question, Route } from '../upstream/route.ts'
+import { type Exchanging, type Listener, notSent, type Outcome, type Question, type Route } from '../upstream/route.ts'
 import type { HeaderMap } from '../upstream/transport.ts'
 import { SESSION_HEADER, VERSION_HEADER } from '../wire/mcp.ts'
 import { idKey, isId, type RpcRequest } from '../wire/rpc.ts'
@@ -63,15 +63,7 @@ export class Visit implements Listener, CallerEvents {
 
   /** Sends the caller's request, or another in its place, and relays what the server says meanwhile. */
   forward(question: Question = { ...this.request.question, keyId: this.grant.agent.key.id }): Promise<Outcome> {
-    if (this.interruption) {
-      return Promise.resolve({
-        delivered: false,
-        status: 0,
-        headers: {},
-        response: undefined,
-        failure: this.interruption,
-      })
-    }
+    if (this.interruption) return Promise.resolve(notSent(this.interruption))
     this.#exchange = this.route.ask(question, this)
     return this.#exchange.outcome
   }

@@ -1,5 +1,6 @@
 import { approveCall, denyCall, listApprovals, showApproval } from '../admin/approvals.ts'
 import { editApprovalSettings, showApprovalSettings } from '../admin/approvals-settings.ts'
+import { checkCall } from '../admin/check.ts'
 import { createKey, editKey, listKeys, resetKey, revokeKey, showKey } from '../admin/keys/operations.ts'
 import { setKillSwitch, showKillSwitch } from '../admin/kill-switch.ts'
 import {
@@ -46,6 +47,7 @@ export const ADMIN_ROUTES: AdminRoute[] = [
 
   ['POST', '/v1/policies', createPolicy],
   ['GET', '/v1/policies', listPolicies],
+  ['POST', '/v1/policies/check', checkCall],
   ['GET', '/v1/policies/:id', showPolicy],
   ['PATCH', '/v1/policies/:id', editPolicy],
   ['DELETE', '/v1/policies/:id', removePolicy],

@@ -42,8 +42,7 @@ function router(gateway: Gateway, options: ListenOptions): RequestListener {
   function doorFor(request: IncomingMessage): Door | undefined {
     const [, serverRef, subPath] = PROXY_PATH.exec(request.url as string) ?? []
     if (serverRef) return { secret: bearerOf(request), serverRef, refusal: subPath ? SUB_PATH : undefined }
-    if (ONE_URL_PATH.test(request.url as string)) return undefined
-    return undefined
+    return ONE_URL_PATH.test(request.url as string) ? { secret: bearerOf(request) } : undefined
   }
 
   return (request, response) => {

@@ -44,3 +44,11 @@ export interface Exchanging {
 export interface Route {
   ask(question: Question, listener?: Listener): Exchanging
 }
+
+export const notSent = (failure: Refusal): Failed => ({
+  delivered: false,
+  status: 0,
+  headers: {},
+  response: undefined,
+  failure,
+})

@@ -1,0 +1,27 @@
+import { type Check, checkCall } from '../../admin/check.ts'
+import { formatUsd } from '../../policy/money.ts'
+import { type Command, command } from '../command.ts'
+import { facts } from '../describe.ts'
+
+const OUTCOMES: Record<Check['verdict'], string> = { allow: 'allowed', approve: 'waits for approval', deny: 'refused' }
+
+export const check: Command = command({
+  args: {
+    key: { type: 'string', required: true, valueHint: 'KEY', description: "The key's name or id" },
+    server: { type: 'string', required: true, valueHint: 'SERVER', description: "The server's name or id" },
+    tool: { type: 'string', required: true, valueHint: 'TOOL', description: "The tool's name" },
+    args: { type: 'string', valueHint: 'JSON', description: "The call's arguments (default {})" },
+  },
+  async run({ args: { key, server, tool, args }, admin, show }) {
+    show(
+      await checkCall(await admin(), { key, server, tool, arguments_json: args }),
+      ({ verdict, code, reason, rule, price_micro_usd }) =>
+        facts([
+          ['outcome', OUTCOMES[verdict] + (code ? ` (${code})` : '')],
+          ['reason', reason],
+          ['rule', rule && `${rule.name} of ${rule.type} ${rule.id}`],
+          ['price', verdict !== 'deny' && formatUsd(price_micro_usd)],
+        ]),
+    )
+  },
+})

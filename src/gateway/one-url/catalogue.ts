@@ -1,0 +1,80 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import type { Store } from '../../store/store.ts'
+import { unusable } from '../../upstream/failures.ts'
+import { toolName } from '../../upstream/listing.ts'
+import { OwnSession } from '../../upstream/own-session.ts'
+import { notSent } from '../../upstream/route.ts'
+import { type JsonNode, readJson } from '../../wire/json.ts'
+import type { Grant } from '../access.ts'
+import { noteDefinitions } from '../pins.ts'
+
+/** How long a listing waits for a server that has not been slow before. */
+const PATIENCE_MS = 1500
+
+/** One key's session with one server, and the tools that it last listed there. */
+export class Catalogue {
+  readonly session: OwnSession
+  usedAt: number = Date.now()
+  readonly #store: Store
+  readonly #onLateNews: () => void
+  #tools: JsonNode[] = []
+  #listing: Promise<void> | undefined
+  #isSlow = false
+  #isFirst = true
+
+  constructor(store: Store, grant: Grant, onLateNews: () => void) {
+    this.#store = store
+    this.#onLateNews = onLateNews
+    this.session = new OwnSession(grant.upstream, grant.agent.key.id)
+  }
+
+  /** The definitions that the key may use. A slow server is not waited for: its answer serves the next listing. */
+  async tools({ permissions }: Grant): Promise<JsonNode[]> {
+    this.#listing ??= this.#list().finally(() => {
+      this.#listing = undefined
+    })
+    if (!this.#isSlow) await Promise.race([this.#listing, sleep(PATIENCE_MS + 10, undefined, { ref: false })])
+    return this.#tools.filter((tool) => permissions.listsTool(toolName(tool) as string))
+  }
+
+  async #list(): Promise<void> {
+    let wasLate = false
+    const timer = setTimeout(() => {
+      wasLate = true
+      if (!this.#isSlow) this.#turnSlow()
+    }, PATIENCE_MS)
+    const tools = await this.#acceptedTools().catch(() => [])
+    clearTimeout(timer)
+    const isNews = this.#isSlow && tools.map(toolName).join() !== this.#tools.map(toolName).join()
+    this.#tools = tools
+    this.#isSlow = wasLate
+    this.#isFirst = false
+    if (isNews) this.#onLateNews()
+  }
+
+  async #acceptedTools(): Promise<JsonNode[]> {
+    const { upstream } = this.session
+    const tools = await this.session.tools()
+    if (!Array.isArray(tools)) {
+      upstream.noteOutcome(notSent(tools.failure))
+      return []
+    }
+    const accepted = await noteDefinitions(this.#store, upstream.server, tools)
+    return upstream.server.pin ? tools.filter((tool) => accepted.has(toolName(tool) as string)) : tools
+  }
+
+  #turnSlow(): void {
+    const { upstream } = this.session
+    const { server } = upstream
+    const { servers, toolPins } = this.#store
+    this.#isSlow = true
+    // A local command is often slow to start and no more, so the definitions on record stand in for its answer.
+    if (this.#isFirst && servers.target(server.id)?.transport === 'stdio' && !servers.health(server.id)?.problem) {
+      const usable = toolPins.of(server.id).filter((pin) => !server.pin || pin.seen_fp === pin.accepted_fp)
+      this.#tools = usable.map(({ seen }) => readJson(Buffer.from(seen)))
+      return
+    }
+    this.#tools = []
+    upstream.noteOutcome(notSent(unusable(server, `it did not list its tools within ${PATIENCE_MS / 1000} s`)))
+  }
+}

@@ -1,0 +1,124 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import { Refusal } from '../../policy/refusal.ts'
+import type { Route } from '../../upstream/route.ts'
+import type { JsonNode } from '../../wire/json.ts'
+import { SESSION_HEADER } from '../../wire/mcp.ts'
+import { isId, resultText } from '../../wire/rpc.ts'
+import { replaceValue } from '../../wire/splice.ts'
+import type { Grant } from '../access.ts'
+import type { Agent } from '../agent.ts'
+import type { Caller } from '../caller.ts'
+import type { Gateway } from '../gateway.ts'
+import { methodKind } from '../methods.ts'
+import { unknownMethod } from '../refusal-answer.ts'
+import type { McpRequest } from '../request.ts'
+import { UNKNOWN_SESSION } from '../sessions.ts'
+import { CANCELLED } from '../visit.ts'
+import { Catalogues } from './catalogues.ts'
+import { DISCOVERY, initializeResult, isSessionOf, sessionFor, UNCACHED, versionFault } from './opening.ts'
+import { OWN_DEFINITIONS, OWN_TOOLS } from './own-tools.ts'
+import { Watchers } from './watchers.ts'
+
+const FAREWELL_MS = 500
+const NO_SUCH_TOOL = new Refusal(
+  'policy_denied',
+  'This key has no such tool. Use one from tools/list, named server__tool.',
+)
+
+/** `/v1/mcp`, where the gateway is itself the server and offers the tools of all of a key's servers. */
+export class OneUrl {
+  readonly #gateway: Gateway
+  readonly #catalogues: Catalogues
+  readonly #watchers: Watchers
+  readonly #via = (grant: Grant): Route => this.#catalogues.of(grant).session
+
+  constructor(gateway: Gateway) {
+    const { store, access } = gateway
+    this.#gateway = gateway
+    this.#catalogues = new Catalogues(store, access, (keyId) => this.#watchers.announce(keyId))
+    this.#watchers = new Watchers(access, (agent) =>
+      this.#catalogues
+        .grants(agent)
+        .map(({ ruleSet }) => ruleSet.sha256)
+        .join(),
+    )
+  }
+
+  async handle(agent: Agent, request: McpRequest, caller: Caller): Promise<void> {
+    const session = request.question.headers[SESSION_HEADER]
+    const isStranger = session !== undefined && !isSessionOf(agent, session)
+    const refusal = isStranger
+      ? UNKNOWN_SESSION
+      : (versionFault(request) ?? (await this.#serve(agent, request, caller)))
+    if (refusal) await this.#gateway.refuse(agent, caller, refusal, request)
+  }
+
+  review(revision: number, now: number): void {
+    this.#watchers.review(revision, now)
+    void this.#catalogues.closeUnusedSince()
+  }
+
+  async close(): Promise<void> {
+    this.#watchers.close()
+    await Promise.race([this.#catalogues.closeUnusedSince(Date.now()), sleep(FAREWELL_MS, undefined, { ref: false })])
+  }
+
+  async #serve(agent: Agent, request: McpRequest, caller: Caller): Promise<Refusal | undefined> {
+    const { method, question, isModern } = request
+    if (method === 'tools/call') return this.#call(agent, request, caller)
+    if (question.listening) this.#watchers.add(agent, request, caller)
+    else if (method === 'tools/list') await this.#list(agent, request, caller)
+    else if (method === 'server/discover' && isModern) reply(request, caller, DISCOVERY)
+    else if (method === 'ping' && !isModern) reply(request, caller, {})
+    else if (method === 'initialize' && !isModern) {
+      caller.headers[SESSION_HEADER] = sessionFor(agent)
+      reply(request, caller, initializeResult(request))
+    } else if (method !== undefined && methodKind(method) !== 'notification') return unknownMethod(isModern)
+    else {
+      if (method === 'notifications/cancelled') this.#cancel(agent, request)
+      // There is nothing of a session to delete.
+      caller.answer(question.method === 'DELETE' ? 405 : 202, [])
+    }
+    return undefined
+  }
+
+  async #call(agent: Agent, request: McpRequest, caller: Caller): Promise<Refusal | undefined> {
+    const { tool: name, params, question } = request
+    const own = OWN_TOOLS.get(name as string)
+    if (own) return void reply(request, caller, await own.run(this.#gateway.store, agent, params.arguments))
+    const address = await this.#catalogues.resolve(agent, name as string)
+    if (!address) return NO_SUCH_TOOL
+    const edits = [replaceValue(params.name as JsonNode, JSON.stringify(address.tool))]
+    const real = { ...request, tool: address.tool, question: { ...question, edits } }
+    return void (await this.#gateway.handle(agent, address.serverId, real, caller, this.#via))
+  }
+
+  async #list(agent: Agent, { isModern }: McpRequest, caller: Caller): Promise<void> {
+    const definitions = [
+      ...(await this.#catalogues.definitions(agent)),
+      ...OWN_DEFINITIONS.map((text) => Buffer.from(text)),
+    ]
+    const rest = isModern ? `,"resultType":"complete",${JSON.stringify(UNCACHED).slice(1, -1)}` : ''
+    const comma = Buffer.from(',')
+    const items = Buffer.concat(definitions.flatMap((definition) => [comma, definition]).slice(1))
+    caller.answer(200, [
+      Buffer.from(`{"jsonrpc":"2.0","id":${caller.id},"result":{"tools":[`),
+      items,
+      Buffer.from(`]${rest}}}`),
+    ])
+  }
+
+  #cancel({ key }: Agent, { params: { requestId }, question }: McpRequest): void {
+    const { visits } = this.#gateway
+    const own = [...visits].filter(
+      ({ via, grant, session }) => via && grant.agent.key.id === key.id && session === question.headers[SESSION_HEADER],
+    )
+    if (isId(requestId)) visits.named(own, requestId)?.interrupt(CANCELLED)
+  }
+}
+
+function reply({ isModern }: McpRequest, caller: Caller, result: object): void {
+  caller.answer(200, [
+    Buffer.from(resultText(caller.id, JSON.stringify(isModern ? { ...result, resultType: 'complete' } : result))),
+  ])
+}
