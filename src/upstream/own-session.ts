@@ -1,6 +1,7 @@
 import type { Refusal } from '../policy/refusal.ts'
 import type { JsonNode } from '../wire/json.ts'
 import { isModern, SESSION_HEADER, VERSION_HEADER } from '../wire/mcp.ts'
+import { type MirroredArgument, mirroredArguments } from '../wire/mirrored-headers.ts'
 import { shakeHands, takeLeave } from './handshake.ts'
 import { type Asker, listTools, ownQuestion, toolName } from './listing.ts'
 import {
@@ -55,8 +56,8 @@ export class OwnSession implements Route {
   readonly upstream: Upstream
   readonly #keyId: string
   #asker: Promise<Asker | Failed> | undefined
-  /** Input schemas by tool, kept for servers that want arguments repeated in headers. */
-  #schemas = new Map<string, JsonNode | undefined>()
+  /** By tool, for a server of 2026-07-28. */
+  #mirrored = new Map<string, MirroredArgument[]>()
   #lastId = 0
 
   constructor(upstream: Upstream, keyId: string) {
@@ -94,13 +95,13 @@ export class OwnSession implements Route {
       return notSent(asker.failure)
     }
     const isCall = question.message?.get('method')?.string() === 'tools/call'
-    if (asker.meta && isCall && this.#schemas.size === 0) await this.#learnSchemas()
+    if (asker.meta && isCall && this.#mirrored.size === 0) await this.#learnMirroredArguments()
     if (errand.abortedFor) return notSent(errand.abortedFor)
 
-    errand.current = this.upstream.ask(translateQuestion(question, asker, ++this.#lastId, this.#schemas), listener)
+    errand.current = this.upstream.ask(translateQuestion(question, asker, ++this.#lastId, this.#mirrored), listener)
     const outcome = await errand.current.outcome
     const { status, response } = outcome
-    if (response?.member === 'error' && response.body.get('code')?.text() === HEADER_MISMATCH) this.#schemas.clear()
+    if (response?.member === 'error' && response.body.get('code')?.text() === HEADER_MISMATCH) this.#mirrored.clear()
     if (status === 400 || status === 404) {
       errand.current = undefined
       const isForgotten = await this.#isForgotten(asker)
@@ -118,9 +119,11 @@ export class OwnSession implements Route {
     return status === 400 || status === 404
   }
 
-  async #learnSchemas(): Promise<void> {
+  async #learnMirroredArguments(): Promise<void> {
     const tools = await this.tools()
-    if (Array.isArray(tools))
-      this.#schemas = new Map(tools.map((tool) => [toolName(tool) as string, tool.get('inputSchema')]))
+    if (!Array.isArray(tools)) return
+    this.#mirrored = new Map(
+      tools.map((tool) => [toolName(tool) as string, mirroredArguments(tool.get('inputSchema'))]),
+    )
   }
 }

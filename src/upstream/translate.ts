@@ -2,10 +2,10 @@
 import { editedBuffer } from '../wire/edited-bytes.ts'
 import { type JsonNode, readJson } from '../wire/json.ts'
 import { encodeHeaderValue, isModern, META_PREFIX, VERSION_HEADER } from '../wire/mcp.ts'
+import { argumentHeaders, type MirroredArgument } from '../wire/mirrored-headers.ts'
 import { type RpcResponse, readMessage } from '../wire/rpc.ts'
 import { type Edit, replaceValue, setMember } from '../wire/splice.ts'
 import type { Asker } from './listing.ts'
-import { paramHeaders } from './param-headers.ts'
 import type { Question } from './route.ts'
 
 const NEEDS_INPUT = JSON.stringify([
@@ -26,7 +26,7 @@ export function translateQuestion(
   question: Question,
   asker: Asker,
   id: number,
-  schemas: Map<string, JsonNode | undefined>,
+  mirrored: Map<string, MirroredArgument[]>,
 ): Question {
   const original = question.message as JsonNode
   const edits = [
@@ -44,7 +44,7 @@ export function translateQuestion(
     headers['mcp-method'] = message.get('method')?.string() as string
     if (tool !== undefined) {
       headers['mcp-name'] = encodeHeaderValue(tool)
-      paramHeaders(schemas.get(tool), params?.get('arguments'), headers)
+      Object.assign(headers, argumentHeaders(mirrored.get(tool) ?? [], params?.get('arguments')))
     }
   }
   return { ...question, headers, message, id: message.get('id'), edits: [] }
