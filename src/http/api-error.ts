@@ -1,6 +1,6 @@
 import type { Context } from 'hono'
 import type { ContentfulStatusCode } from 'hono/utils/http-status'
-import { Problem, type ProblemCode } from '../problem.ts'
+import type { Problem, ProblemCode } from '../problem.ts'
 
 /** A request that is turned away before it reaches an operation. */
 export class ApiError extends Error {
@@ -23,14 +23,7 @@ const STATUSES: Record<ProblemCode, ContentfulStatusCode> = {
   unavailable: 503,
 }
 
-function asApiError(error: unknown): ApiError {
-  if (error instanceof ApiError) return error
-  if (error instanceof Problem) return new ApiError(STATUSES[error.code], error.code, error.message)
-  console.error(error)
-  return new ApiError(500, 'internal', 'The gateway failed unexpectedly; its log says why.')
-}
-
-export function errorResponse(c: Context, error: unknown): Response {
-  const { status, code, message } = asApiError(error)
-  return c.json({ error: { code, message } }, status)
+export function errorResponse(c: Context, error: ApiError | Problem): Response {
+  const { code, message } = error
+  return c.json({ error: { code, message } }, error instanceof ApiError ? error.status : STATUSES[error.code])
 }

@@ -1,35 +1,28 @@
-import { type Context, Hono, type MiddlewareHandler } from 'hono'
-import { bodyLimit } from 'hono/body-limit'
+import { type Context, Hono } from 'hono'
 import { delegateKey } from '../admin/keys/delegate.ts'
 import type { Agent } from '../gateway/agent.ts'
 import { creditOf } from '../gateway/credit.ts'
 import type { Gateway } from '../gateway/gateway.ts'
 import { Refusal } from '../policy/refusal.ts'
+import { Problem } from '../problem.ts'
 import { nodeCrypto } from '../receipts/node-crypto.ts'
 import { verifyReceipt } from '../receipts/verify.ts'
 import { explainStoreError } from '../store/database.ts'
 import type { Store } from '../store/store.ts'
-import { authenticateAdmin } from './admin-auth.ts'
+import { authenticateAdmin, authenticateScraper } from './admin-auth.ts'
 import { ADMIN_ROUTES } from './admin-routes.ts'
 import { ApiError, errorResponse } from './api-error.ts'
+import type { CallCounts } from './call-counts.ts'
 import { openApiDocument } from './openapi.ts'
+import { servePortalFiles } from './portal-files.ts'
+import { answerSignIn, answerSignOut } from './portal-session.ts'
 import { bearerToken, readBody, readInput } from './request-input.ts'
 
-const MAX_BODY_KIB = 1024
 /** What an agent sends here is stored. */
 const MAX_DELEGATION_KIB = 16
 
-function limitBody(kib: number): MiddlewareHandler {
-  return bodyLimit({
-    maxSize: kib * 1024,
-    onError(): never {
-      throw new ApiError(413, 'request_too_large', `The body may be at most ${kib} KiB.`)
-    },
-  })
-}
-
 /** Every route other than MCP's own. */
-export function createApp({ store, gateway }: { store: Store; gateway: Gateway }): Hono {
+export function createApp({ store, gateway, counts }: { store: Store; gateway: Gateway; counts: CallCounts }): Hono {
   const app = new Hono()
   let openApi: object | undefined
 
@@ -39,15 +32,18 @@ export function createApp({ store, gateway }: { store: Store; gateway: Gateway }
     return agent
   }
 
-  app.onError((error, c) => errorResponse(c, explainStoreError(error, store.db.file)))
+  app.onError((thrown, c) => {
+    const error = explainStoreError(thrown, store.db.file)
+    if (error instanceof ApiError || error instanceof Problem) return errorResponse(c, error)
+    gateway.reportFault(error)
+    return errorResponse(c, new ApiError(500, 'internal', 'The gateway failed unexpectedly; its log says why.'))
+  })
   app.notFound((c) => errorResponse(c, new ApiError(404, 'not_found', 'There is no such route; see /v1/openapi.json.')))
   app.use('/v1/*', (c, next) => {
     c.header('cache-control', 'no-store')
     c.header('x-content-type-options', 'nosniff')
     return next()
   })
-  app.use('/v1/keys/delegate', limitBody(MAX_DELEGATION_KIB))
-  app.use(limitBody(MAX_BODY_KIB))
 
   app.get('/healthz', (c) => c.json({ status: 'ok' }))
   app.get('/v1/openapi.json', (c) => {
@@ -60,10 +56,18 @@ export function createApp({ store, gateway }: { store: Store; gateway: Gateway }
     return c.json(verifyReceipt(nodeCrypto, await readBody(c), trusted))
   })
 
+  servePortalFiles(app)
+  app.post('/v1/sign-in', (c) => answerSignIn(c, store))
+  app.post('/v1/sign-out', (c) => answerSignOut(c, store))
+  app.get('/metrics', async (c) => {
+    authenticateScraper(c, store)
+    return (await import('./metrics.ts')).scrape(gateway, counts)
+  })
+
   app.get('/v1/credit', (c) => c.json(creditOf(store, authenticateAgent(c))))
   app.post('/v1/keys/delegate', async (c) => {
     const parent = authenticateAgent(c)
-    return c.json(await delegateKey(store, parent, (await readBody(c)).value()))
+    return c.json(await delegateKey(store, parent, (await readBody(c, MAX_DELEGATION_KIB)).value()))
   })
 
   for (const [method, path, operation] of ADMIN_ROUTES) {

@@ -1,7 +1,12 @@
+import type { IncomingMessage } from 'node:http'
+import type { HttpBindings } from '@hono/node-server'
 import type { Context } from 'hono'
 import { z } from 'zod'
+import { bearerOf, readBody as readBytes } from '../gateway/read-http.ts'
+import { Refusal } from '../policy/refusal.ts'
 import { Problem } from '../problem.ts'
 import { type JsonError, type JsonNode, readJson } from '../wire/json.ts'
+import { ApiError } from './api-error.ts'
 
 export type JsonSchema = z.core.JSONSchema.JSONSchema
 
@@ -9,12 +14,18 @@ export const inputSchema = (schema: z.ZodType): JsonSchema => z.toJSONSchema(sch
 
 export const takesBody = (method: string): boolean => method === 'POST' || method === 'PATCH'
 
-export const bearerToken = (c: Context): string =>
-  /^Bearer +(\S+)$/i.exec(c.req.header('authorization') ?? '')?.[1] ?? ''
+const MAX_BODY_KIB = 1024
+
+const incomingOf = (c: Context): IncomingMessage => (c.env as HttpBindings).incoming
+
+export const bearerToken = (c: Context): string => bearerOf(incomingOf(c)) ?? ''
 
 /** The body as a JSON object with only one reading. An empty body is `{}`. */
-export async function readBody(c: Context): Promise<JsonNode> {
-  const bytes = Buffer.from(await c.req.arrayBuffer())
+export async function readBody(c: Context, maxKib: number = MAX_BODY_KIB): Promise<JsonNode> {
+  const bytes = await readBytes(incomingOf(c), maxKib * 1024)
+  if (bytes instanceof Refusal) {
+    throw new ApiError(413, 'request_too_large', `The body must be whole, and at most ${maxKib} KiB.`)
+  }
   const start = bytes.toString('utf8', 0, 3) === '\ufeff' ? 3 : 0
   let body: JsonNode
   try {

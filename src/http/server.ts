@@ -5,6 +5,7 @@ import type { Gateway } from '../gateway/gateway.ts'
 import { type Door, serveProxy } from '../gateway/proxy.ts'
 import { ambiguous, bearerOf } from '../gateway/read-http.ts'
 import { Problem } from '../problem.ts'
+import type { CallCounts } from './call-counts.ts'
 import { hostGuard } from './hosts.ts'
 
 export interface ListenOptions {
@@ -28,15 +29,15 @@ const ONE_URL_PATH = /^\/v1\/mcp\/?(\?|$)/
 const SUB_PATH = ambiguous("its URL goes on after the server's id")
 
 /** MCP requests go straight to the gateway. All else goes to the Hono app, which is loaded when first needed. */
-function router(gateway: Gateway, options: ListenOptions): RequestListener {
+function router(gateway: Gateway, counts: CallCounts, options: ListenOptions): RequestListener {
   const refuseHost = hostGuard(options.allowedHosts, options.publicUrl)
   let app: Promise<RequestListener> | undefined
 
   async function loadApp(): Promise<RequestListener> {
     const [{ getRequestListener }, { createApp }] = await Promise.all([import('@hono/node-server'), import('./app.ts')])
-    const { fetch } = createApp({ store: gateway.store, gateway })
+    const { fetch } = createApp({ store: gateway.store, gateway, counts })
     // It would otherwise replace the global Request and Response, which the OAuth client relies on.
-    return getRequestListener((request, env) => fetch(realRequest(request), env), { overrideGlobalObjects: false })
+    return getRequestListener(fetch, { overrideGlobalObjects: false })
   }
 
   function doorFor(request: IncomingMessage): Door | undefined {
@@ -55,23 +56,17 @@ function router(gateway: Gateway, options: ListenOptions): RequestListener {
   }
 }
 
-/** The adapter's stand-in for a Request cannot be copied, which the body limit does when no length is given. */
-function realRequest(request: Request): Request {
-  const { url, method, headers, body, signal } = request
-  return body ? new Request(url, { method, headers, body, signal, duplex: 'half' }) : request
-}
-
 function forbid(response: ServerResponse, message: string): void {
   response
     .writeHead(403, { 'content-type': 'application/json' })
     .end(JSON.stringify({ error: { code: 'forbidden', message } }))
 }
 
-export async function listen(gateway: Gateway, options: ListenOptions): Promise<Listening> {
+export async function listen(gateway: Gateway, counts: CallCounts, options: ListenOptions): Promise<Listening> {
   const { host, port, tls } = options
   const server = await (tls ? createTlsServer(tls) : createServer())
   server.keepAliveTimeout = KEEP_ALIVE_MS
-  server.on('request', router(gateway, options)).listen({ host, port, backlog: 4096 })
+  server.on('request', router(gateway, counts, options)).listen({ host, port, backlog: 4096 })
   await once(server, 'listening').catch(({ code }: NodeJS.ErrnoException) => {
     const cause =
       code === 'EADDRINUSE'

@@ -1,0 +1,95 @@
+import { readdirSync, readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { afterEach, beforeEach, expect, vi } from 'vitest'
+import { startSession } from '../../src/admin/session.ts'
+import { Gateway } from '../../src/gateway/gateway.ts'
+import { listen } from '../../src/http/server.ts'
+import { locateHome } from '../../src/store/home.ts'
+import { openStore } from '../../src/store/open.ts'
+import { TempHome } from '../support/cli.ts'
+import { RpcCaller } from '../support/rpc.ts'
+import { startUpstream } from '../support/upstream.ts'
+
+async function startApi() {
+  const home = new TempHome()
+  const store = await openStore(locateHome(home.path, {}))
+  const gateway = new Gateway(store)
+  const options = { host: '127.0.0.1', port: 0, publicUrl: undefined, allowedHosts: [], tls: undefined }
+  const [listening, upstream] = await Promise.all([listen(gateway, options), startUpstream()])
+  const local = { store, actor: 'cli:test', isLocal: true }
+  const { token } = await startSession(local, { scope: 'admin' })
+
+  /** `route` is a method and a path. A string body goes as it is. */
+  async function send(route: string, body?: object | string, bearer = token) {
+    const [method, path] = route.split(' ')
+    const response = await fetch(listening.url + path, {
+      method,
+      headers: { authorization: `Bearer ${bearer}` },
+      body: typeof body === 'object' ? JSON.stringify(body) : body,
+    })
+    return { status: response.status, body: await response.json() }
+  }
+
+  async function ok(...request: Parameters<typeof send>) {
+    const { status, body } = await send(...request)
+    expect(status, JSON.stringify(body)).toBe(200)
+    return body
+  }
+
+  return {
+    url: listening.url,
+    token,
+    store,
+    local,
+    upstream,
+    send,
+    ok,
+    addServer: (fields = {}) =>
+      ok('POST /v1/mcp-servers', { name: 'mock', url: upstream.url, allow_private: true, ...fields }),
+    createKey: (fields = {}) => ok('POST /v1/keys', { name: 'agent', ...fields }),
+    /** Calls a tool, and gives the receipt's status or the refusal's code. */
+    async call(key: string, tool = 'echo', args = {}, server = 'mock') {
+      const answer = await new RpcCaller(`${listening.url}/v1/mcp/servers/${server}`, key).call(tool, args)
+      return answer.code ?? answer.receipt.status
+    },
+    changes: async () => (await store.records.list({ filter: { kind: 'admin' } })).slice(1),
+    files: () =>
+      Buffer.concat(
+        readdirSync(home.path)
+          .filter((name) => /\.db(-wal)?$/.test(name))
+          .map((name) => readFileSync(join(home.path, name))),
+      ),
+    async stop() {
+      await listening.close(gateway.close())
+      upstream.stop()
+      store.close()
+      await home.remove()
+    },
+  }
+}
+
+/** A fresh gateway for each test, in this process, with a mock upstream that is not registered yet. */
+export function useApi() {
+  const api = {} as Awaited<ReturnType<typeof startApi>>
+  beforeEach(async () => {
+    Object.assign(api, await startApi())
+  })
+  afterEach(() => {
+    vi.useRealTimers()
+    vi.restoreAllMocks()
+    vi.unstubAllEnvs()
+    return api.stop()
+  })
+  return api
+}
+
+export const failure = (status: number, cause: RegExp) => ({
+  status,
+  body: { error: { code: expect.any(String), message: expect.stringMatching(cause) } },
+})
+
+export const inHours = (hours: number) => new Date(Date.now() + hours * 3_600_000).toISOString()
+
+/** Moves the clock, and leaves timers alone. */
+export const skipHours = (hours: number) =>
+  vi.useFakeTimers({ toFake: ['Date'], now: Date.parse(inHours(hours)), shouldAdvanceTime: true })

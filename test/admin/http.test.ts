@@ -1,0 +1,104 @@
+import { Ajv2020 } from 'ajv/dist/2020.js'
+import { expect, test } from 'vitest'
+import { revokeSessions, startSession } from '../../src/admin/session.ts'
+import { ADMIN_ROUTES } from '../../src/http/admin-routes.ts'
+import { RpcCaller } from '../support/rpc.ts'
+import { failure, skipHours, useApi } from './api.ts'
+
+const api = useApi()
+
+test('no admin route opens for an API key, a metrics token or no token', async () => {
+  const { key } = await api.createKey()
+  const { token: metrics } = await startSession(api.local, { scope: 'metrics' })
+  for (const [method, path] of ADMIN_ROUTES) {
+    for (const bearer of [key, metrics, '']) {
+      const route = `${method} ${path.replace(':id', 'agent')}`
+      expect(await api.send(route, undefined, bearer), route).toEqual(failure(401, /sablegw session/))
+    }
+  }
+})
+
+test.each(['GET /v1/credit', 'POST /v1/keys/delegate'])('an admin token does not open %s', async (route) => {
+  expect(await api.send(route)).toMatchObject({ status: 401, body: { error: { code: 'invalid_key' } } })
+})
+
+test('an admin token lasts 12 hours, a metrics token until all are revoked, and neither is stored', async () => {
+  const { token: metrics } = await startSession(api.local, { scope: 'metrics' })
+  for (const token of [api.token, metrics]) expect(api.files().includes(token)).toBe(false)
+  skipHours(11)
+  await api.ok('GET /v1/keys')
+  skipHours(2)
+  expect((await api.send('GET /v1/keys')).status).toBe(401)
+  expect(api.store.adminTokens.scopeOf(metrics)).toBe('metrics')
+  await revokeSessions(api.local, {})
+  expect(api.store.adminTokens.scopeOf(metrics)).toBeUndefined()
+})
+
+test.each([
+  ['POST /v1/keys', '{"name":"a","budget":5}', /"budget"/],
+  ['POST /v1/keys', '{"name":"a","budget_micro_usd":1,"budget_micro_usd":9}', /repeated/],
+  ['POST /v1/keys', '{"name":"a","budget_micro_usd":"5"}', /budget_micro_usd/],
+  ['POST /v1/keys', '{"name":"a","__proto__":{}}', /__proto__/],
+  ['POST /v1/keys', '{"name":', /malformed/],
+  ['POST /v1/keys', '[]', /object/],
+  ['POST /v1/keys', '', /name/],
+  ['POST /v1/keys?budget_micro_usd=5', '{"name":"a"}', /budget_micro_usd/],
+  ['PATCH /v1/keys/a', '{"id":"b"}', /Invalid id/],
+  ['GET /v1/keys?al=true', undefined, /"al"/],
+  ['GET /v1/keys?all=yes', undefined, /Invalid all/],
+  ['GET /v1/keys?all=true&all=false', undefined, /twice/],
+])('%s %s is refused, naming the cause', async (route, body, cause) => {
+  expect(await api.send(route, body)).toEqual(failure(400, cause))
+  expect(await api.changes()).toEqual([])
+})
+
+test('a body may have a byte order mark and CRLF', async () => {
+  expect(await api.ok('POST /v1/keys', '\ufeff{\r\n  "name": "a"\r\n}\r\n')).toMatchObject({ name: 'a' })
+})
+
+test('a body is bounded, whether or not its length is declared', async () => {
+  const chunked = (text: string) =>
+    fetch(`${api.url}/v1/keys`, {
+      method: 'POST',
+      headers: { authorization: `Bearer ${api.token}` },
+      body: new Blob([text]).stream(),
+      duplex: 'half',
+    })
+  const padded = (length: number) => '{"name":"a"}'.padEnd(length)
+  expect(await api.send('POST /v1/keys', padded(2 ** 20 + 1))).toEqual(failure(413, /1024 KiB/))
+  expect((await chunked(padded(2 ** 20 + 1))).status).toBe(413)
+  const { key } = await (await chunked(padded(2 ** 20))).json()
+  expect(await api.send('POST /v1/keys/delegate', padded(2 ** 14 + 1), key)).toEqual(failure(413, /16 KiB/))
+})
+
+test.each(['/.well-known/oauth-protected-resource', '/v1/nothing'])('%s is a JSON 404', async (path) => {
+  expect(await api.send(`GET ${path}`)).toEqual(failure(404, /no such route/))
+})
+
+test('anyone may check health, list the signers and verify a receipt', async () => {
+  await api.addServer()
+  const { receipt } = await new RpcCaller(`${api.url}/v1/mcp/servers/mock`, (await api.createKey()).key).call('echo')
+  const verify = (body: object) => api.ok('POST /v1/receipts/verify', JSON.stringify(body, null, 2), '')
+  expect(await api.ok('GET /healthz', undefined, '')).toEqual({ status: 'ok' })
+  expect(await api.ok('GET /v1/receipts/signers', undefined, '')).toMatchObject({ data: [{ signer: receipt.signer }] })
+  expect(await verify(receipt)).toEqual({ valid: true })
+  expect(await verify({ ...receipt, cost_micro_usd: 0 })).toEqual({
+    valid: false,
+    reason: expect.stringMatching(/altered/),
+  })
+  expect(await verify({ ...receipt, signer: 'A'.repeat(43) })).toMatchObject({ valid: false })
+})
+
+test('the OpenAPI document has every admin route, with schemas that judge as the gateway does', async () => {
+  const { paths } = await api.ok('GET /v1/openapi.json', undefined, '')
+  for (const [method, path] of ADMIN_ROUTES) {
+    expect(paths[path.replace(':id', '{id}')][method.toLowerCase()].security).toEqual([{ adminToken: [] }])
+  }
+  expect(paths['/v1/keys'].get.parameters).toMatchObject([{ name: 'all', in: 'query', schema: { type: 'boolean' } }])
+  const { schema } = paths['/v1/keys/{id}'].patch.requestBody.content['application/json']
+  const fits = new Ajv2020({ validateFormats: false }).compile(schema)
+  await api.createKey()
+  for (const body of [{}, { rate_per_minute: null }, { rate_per_minute: 0 }, { allowed_tools: 'a' }, { id: 'a' }]) {
+    expect(fits(body), JSON.stringify(body)).toBe((await api.send('PATCH /v1/keys/agent', body)).status === 200)
+  }
+})

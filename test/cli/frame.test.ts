@@ -1,0 +1,78 @@
+import { existsSync } from 'node:fs'
+import { join } from 'node:path'
+import { afterEach, beforeEach, describe, expect, test } from 'vitest'
+import { command } from '../../src/cli/command.ts'
+import { namedValues, parseFlags } from '../../src/cli/parse.ts'
+import { VERSION } from '../../src/version.ts'
+import { TempHome } from '../support/cli.ts'
+
+describe('reading words', () => {
+  const sample = command({
+    args: {
+      name: { type: 'positional', description: '' },
+      out: { type: 'string', alias: 'o', description: '' },
+      tag: { type: 'string', multiple: true, description: '' },
+      pin: { type: 'boolean', description: '', negativeDescription: 'off' },
+    },
+    async run() {},
+  })
+  const read = (line: string, takesRest = false) =>
+    namedValues({ ...sample, takesRest }, parseFlags(sample, line.split(' ')))
+
+  test.each([
+    ['a -o f --tag x --tag=y --pin', { name: 'a', out: 'f', tag: ['x', 'y'], pin: true }],
+    ['--no-pin --out=--odd a', { name: 'a', out: '--odd', pin: false }],
+    ['-- --a', { name: '--a' }],
+  ])('%s', (line, values) => expect(read(line)).toEqual(values))
+
+  test.each([
+    ['a --pni', 'There is no flag --pni'],
+    ['a --token=secret', /^There is no flag --token$/],
+    ['a --no-json', 'There is no flag --no-json'],
+    ['a -o f --out g', '--out is given twice'],
+    ['a --pin --no-pin', '--pin is given twice'],
+    ['a --pin=false', '--pin takes no value'],
+    ['a --out --pin', '--out needs a value'],
+    ['a --out', '--out needs a value'],
+    ['--pin', 'NAME is missing'],
+    ['a secret', /^There are too many arguments$/],
+  ])('%s is refused', (line, message) => expect(() => read(line)).toThrow(message))
+
+  test("what follows -- is not the command's own", () => {
+    expect(parseFlags(sample, ['a', '--', 'run', '--pin', '--']).rest).toEqual(['run', '--pin', '--'])
+    expect(read('a -- run --pin', true)).toEqual({ name: 'a' })
+  })
+})
+
+describe('the program', () => {
+  let home: TempHome
+  beforeEach(() => {
+    home = new TempHome()
+  })
+  afterEach(() => home.remove())
+
+  test.each([
+    ['--version', 0, 'stdout', VERSION],
+    ['--help', 0, 'stdout', 'mandates'],
+    ['help keys create', 0, 'stdout', '--budget'],
+    ['keys', 2, 'stderr', 'revoke'],
+    ['keys constructor', 2, 'stderr', 'There is no command "constructor"; see "sablegw keys --help".'],
+    ['keys create a --budget lots', 2, 'stderr', '--budget takes dollars'],
+  ])('%s exits %i, prints to %s alone and makes no home', async (line, code, stream, text) => {
+    const outcome = await home.run(line.split(' '))
+    expect(outcome).toEqual({ code, stdout: '', stderr: '', [stream]: expect.stringContaining(text) })
+    expect(existsSync(home.path)).toBe(false)
+  })
+
+  test('a failure exits 1 with one line that cannot drive the terminal', async () => {
+    await home.ok(['keys', 'list'])
+    const outcome = await home.run(['keys', 'show', '\u001b[2J\nx'])
+    expect(outcome).toEqual({ code: 1, stdout: '', stderr: 'There is no key "\\u001b[2J\\u000ax".\n' })
+  })
+
+  test('--home and --json may come first', async () => {
+    const other = join(home.folder, 'keys')
+    expect(JSON.parse((await home.ok(['--home', other, '--json', 'keys', 'list'])).stdout)).toEqual({ data: [] })
+    expect([existsSync(other), existsSync(home.path)]).toEqual([true, false])
+  })
+})
