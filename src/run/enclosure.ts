@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process'
 import { once } from 'node:events'
 import type { AddressInfo } from 'node:net'
 import { isatty } from 'node:tty'
@@ -22,6 +23,9 @@ export interface Enclosure {
 
 /** Below the ports that Linux hands out by itself, and claimed by no common program. */
 const GATE_PORT = 18787
+
+const stty = (word: string): string | undefined =>
+  spawnSync('/bin/stty', [word], { stdio: ['inherit', 'pipe', 'ignore'], encoding: 'utf8' }).stdout?.trim()
 
 export function unconfined(folder: string, command: string[]): Enclosure {
   return {
@@ -54,6 +58,7 @@ export async function confined(folder: string, confinement: Confinement): Promis
   while (forwards.has(gatePort)) gatePort++
   // A new terminal would merge whatever is redirected into the screen.
   const script = [0, 1, 2].every(isatty) ? findProgram('script', ['/usr/bin', ...searchPath()]) : undefined
+  const settings = script && stty('-g')
 
   return {
     folder: RUN_FOLDER,
@@ -62,14 +67,15 @@ export async function confined(folder: string, confinement: Confinement): Promis
       await listenIn(folder, GATE_SOCKET, gate.server)
     },
     start(env) {
-      // Set here so that it can be undone here, even if `script` is killed.
-      if (script) process.stdin.setRawMode(true)
+      // Ctrl-Z would stop the gate and its clock, and leave the agent reading what is typed to the shell.
+      process.on('SIGTSTP', () => {})
       const terminal = script ? { own: script } : 'none'
       return sandbox.start({ command, env, cwd: process.cwd(), terminal, gatePort, forwards: [...forwards] })
     },
     async close() {
       await sandbox.close()
-      if (script) process.stdin.setRawMode(false)
+      // `script` leaves the terminal raw if it is killed.
+      if (settings) stty(settings)
     },
   }
 }

@@ -10,7 +10,8 @@ const documents = (table: string, columns = ''): string => `
     name TEXT AS (doc ->> 'name'),
     ended_at TEXT AS (doc ->> 'ended_at')${columns}
   );
-  CREATE INDEX ${table}_by_name ON ${table} (name);`
+  CREATE INDEX ${table}_by_name ON ${table} (name);
+  CREATE INDEX live_${table} ON ${table} (ended_at) WHERE ended_at IS NULL;`
 
 /** Gateways cache rules until the revision moves. A new key or policy outdates nothing. */
 const movesRevision = (table: string, ...events: string[]): string =>

@@ -23,8 +23,8 @@ const UNCONFINED = 'or pass --unconfined to run the agent with nothing to keep i
 
 /** The words that start this same program. */
 export function selfCommand(): string[] {
-  if (process.getBuiltinModule('node:sea').isSea()) return [process.execPath]
-  return [process.execPath, ...(process.versions.deno ? ['run', '-A'] : []), __filename]
+  if (process.versions.deno) return [process.execPath, 'run', '-A', __filename]
+  return process.getBuiltinModule('node:sea').isSea() ? [process.execPath] : [process.execPath, __filename]
 }
 
 /** Folders that the agent can write to are passed over: it could leave a "bwrap" there for the next run. */
@@ -77,7 +77,7 @@ export async function openSandbox({ bubblewrap, layout, folder, onUncovered }: S
   // A session of its own keeps Ctrl-C from bubblewrap, which would die and give the agent no time.
   const words = [...ISOLATION, ...mountWords(layout, folder), '--', ...selfCommand(), RELAY_FLAG]
   const env = { HOME: '/tmp', DENO_NO_UPDATE_CHECK: '1' }
-  const child = spawn(bubblewrap, words, { env, detached: true, stdio: 'inherit' })
+  const child = spawn(bubblewrap, words.map(respelt), { env, detached: true, stdio: 'inherit' })
   const exited = once(child, 'exit').then(
     ([code, signal]) => exitCodeOf(code, signal),
     () => 126,
@@ -102,6 +102,9 @@ export async function openSandbox({ bubblewrap, layout, folder, onUncovered }: S
     },
   }
 }
+
+/** Deno rewrites the arguments that follow its own path, as if they were Node's. */
+const respelt = (word: string): string => (word === process.execPath ? `/.${word}` : word)
 
 function mountWords({ mounts, links }: Layout, folder: string): string[] {
   const mount = ({ path, access }: Mount): string[] => {

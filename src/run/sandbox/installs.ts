@@ -4,9 +4,11 @@ import { basename, dirname, isAbsolute, join } from 'node:path'
 import { findProgram, isProgram, isSteerable, isWithin, isWithinAny, type Trace, trace } from './paths.ts'
 
 /** The parts of an installation that hold code. Its top often holds tokens too, as `~/.cargo` does. */
-const CODE_PARTS = 'bin sbin lib lib64 libexec include ssl pyvenv.cfg shims version versions plugins installs'.split(
-  ' ',
-)
+const CODE_PARTS = [
+  ...['bin', 'sbin', 'lib', 'lib64', 'libexec', 'include', 'share'],
+  ...['pyvenv.cfg', 'ssl/cacert.pem', 'ssl/cert.pem', 'ssl/openssl.cnf'],
+  ...['shims', 'version', 'versions', 'plugins', 'installs'],
+]
 const PROGRAM_FOLDER = /\/(s?bin|shims)$/
 const SCRIPT = /\.([cm]?[jt]s|py|sh|rb|pl|php|jar)$/
 
@@ -29,7 +31,7 @@ export function findInstalls(command: string[], { searchPath, userHome, writable
   }
 
   function addPrefix(prefix: string): void {
-    for (const part of isShared(prefix) ? ['bin', 'lib', 'lib64'] : [...CODE_PARTS, 'share']) add(join(prefix, part))
+    for (const part of isShared(prefix) ? ['bin', 'lib', 'lib64'] : CODE_PARTS) add(join(prefix, part))
   }
 
   /** A file's own folder is shown only if the operator alone chose the file. */

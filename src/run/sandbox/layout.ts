@@ -36,7 +36,10 @@ export interface Layout {
 export const searchPath = (): string[] => (process.env.PATH ?? '/usr/bin:/bin').split(delimiter)
 
 export function planLayout({ home, agentfilePath, mounts, command, self }: LayoutRequest): Layout {
-  const asked = ['.', ...mounts].map(readMount)
+  // The last word on a path counts, so that `--mount .:ro` makes the working folder read-only.
+  const asked = ['.', ...mounts]
+    .map(readMount)
+    .filter(({ real }, at, all) => all.findLastIndex((each) => each.real === real) === at)
   const writable = asked.filter(({ access }) => access === 'write').map(({ real }) => real)
   const secrets = [home.folder, agentfilePath, ...keyFiles(home.masterKeyFile)].flatMap((path) => trace(path) ?? [])
   for (const traced of [...asked, ...secrets]) refuseSteerable(traced, writable)
