@@ -3,7 +3,7 @@ import { moment } from '../admin/ledger-filter.ts'
 import { parseInput } from '../admin/operation.ts'
 import { findPrunable, pruneLedger } from '../store/prune.ts'
 import { isoTime } from '../store/record-rows.ts'
-import { type Command, command } from './command.ts'
+import { type Command, command, UsageError } from './command.ts'
 import { withProgress } from './progress.ts'
 
 export const prune: Command = command({
@@ -12,6 +12,8 @@ export const prune: Command = command({
     'dry-run': { type: 'boolean', description: 'Only say what would be removed' },
   },
   async run({ args, admin, show }) {
+    // Whoever means six months by "6m" would lose nearly every record.
+    if (/^\d+m$/.test(args.before)) throw new UsageError('--before takes no "m"; give the age in hours, days or weeks')
     const { before } = parseInput(z.object({ before: moment }), args)
     const { store, actor } = await admin()
     const dry_run = args['dry-run'] === true

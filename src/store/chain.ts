@@ -42,19 +42,18 @@ export class Chain {
     this.#head = undefined
   }
 
+  /** The receipt is kept as columns, which would alter a lone surrogate. The gateway lets none into a name. */
   appendCall(call: CallFacts, ruleSetId: number, ending: CallEnding, now: number): SignedReceipt {
     const head = this.#currentHead()
     const link = nextLink(head, now)
     const text = callReceiptText(nodeCrypto, call, ending, link)
     const signedBytes = Buffer.from(text[0] + text[1])
     const signature = head.signer.sign(signedBytes)
-    const keptWhole = !(fitsColumn(call.tool) && fitsColumn(call.run_id ?? ''))
     // biome-ignore format: one line for each group of columns
     this.#db.sql("INSERT INTO records VALUES (?, 'mcp_call', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)").run(
       link.seq, ending.status, now, call.key_id, call.server_id, call.tool, call.run_id,
-      ending.cost_micro_usd, ending.latency_ms, call.request_id, head.signer.id, signature,
-      keptWhole ? text.join('') : call.approval, keptWhole ? null : ruleSetId,
-      call.args_fp, call.args_len, ending.result_fp, ending.result_len, link.prev,
+      ending.cost_micro_usd, ending.latency_ms, call.request_id, head.signer.id, signature, call.approval,
+      ruleSetId, call.args_fp, call.args_len, ending.result_fp, ending.result_len, link.prev,
     )
     this.#advance(head, signedBytes)
     return { text: withSignature(text, signature), signedBytes, signature, signer: link.signer }
@@ -100,9 +99,6 @@ export class Chain {
     return { seq: row.seq, hash: nodeCrypto.sha256(signedBytes) }
   }
 }
-
-/** A lone surrogate does not come back from a text column as it went in, nor on Deno does a NUL. */
-const fitsColumn = (text: string): boolean => text.isWellFormed() && !text.includes('\0')
 
 function nextLink({ seq, hash, signer }: Head, now: number): ChainLink {
   return { node_id: NODE_ID, created_at: isoTime(now), seq: seq + 1, prev: hash, signer: signer.publicKey }

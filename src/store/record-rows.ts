@@ -36,9 +36,6 @@ export function isoTime(at: number): string {
   return lastTime.text
 }
 
-/** Any other row holds its signed text in `detail`. */
-const isKeptInColumns = (row: RecordRow): boolean => row.policy !== null
-
 function receiptText(row: RecordRow): [string, string] {
   const { seq, prev, signer } = row
   return callReceiptText(nodeCrypto, row, row, { node_id: NODE_ID, created_at: isoTime(row.at), seq, prev, signer })
@@ -46,11 +43,11 @@ function receiptText(row: RecordRow): [string, string] {
 
 /** The bytes that the row's signature covers. */
 export function signedText(row: RecordRow): string {
-  return isKeptInColumns(row) ? receiptText(row).join('') : (row.detail as string)
+  return row.kind === 'mcp_call' ? receiptText(row).join('') : (row.detail as string)
 }
 
 /** The whole record in canonical form. */
 export function recordText(row: RecordRow): string {
-  if (isKeptInColumns(row)) return withSignature(receiptText(row), row.signature)
+  if (row.kind === 'mcp_call') return withSignature(receiptText(row), row.signature)
   return canonicalText({ ...JSON.parse(signedText(row)), signature: row.signature })
 }

@@ -120,6 +120,7 @@ test.each([
   ['usage --since 1h --until 2h', 2, /later than until/],
   ['usage --by colour', 2, /Invalid by/],
   ['usage --key nobody', 1, /no key "nobody"/],
+  ['prune --before 6m', 2, /days or weeks/],
   ['receipts list --limit 0', 2, /Invalid limit/],
   ['receipts export -o home/master.key', 2, /the home itself uses/],
   ['receipts export -o missing/r.jsonl', 1, /Cannot write .*ENOENT/],
