@@ -3,6 +3,7 @@ import { join } from 'node:path'
 import { afterEach, beforeEach, expect, vi } from 'vitest'
 import { startSession } from '../../src/admin/session.ts'
 import { Gateway } from '../../src/gateway/gateway.ts'
+import { CallCounts } from '../../src/http/call-counts.ts'
 import { listen } from '../../src/http/server.ts'
 import { locateHome } from '../../src/store/home.ts'
 import { openStore } from '../../src/store/open.ts'
@@ -15,7 +16,7 @@ async function startApi() {
   const store = await openStore(locateHome(home.path, {}))
   const gateway = new Gateway(store)
   const options = { host: '127.0.0.1', port: 0, publicUrl: undefined, allowedHosts: [], tls: undefined }
-  const [listening, upstream] = await Promise.all([listen(gateway, options), startUpstream()])
+  const [listening, upstream] = await Promise.all([listen(gateway, new CallCounts(), options), startUpstream()])
   const local = { store, actor: 'cli:test', isLocal: true }
   const { token } = await startSession(local, { scope: 'admin' })
 

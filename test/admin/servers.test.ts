@@ -179,6 +179,14 @@ test('the API can neither register nor change a command, but can change its rule
   expect(api.store.servers.target(id)).toEqual(target)
 })
 
+test('what a failing command printed is shown on the command line alone', async () => {
+  const command = [process.execPath, '-e', 'console.error("bad argument", process.argv[1])', MARK]
+  expect((await addServer(api.local, { name: 'local', command })).warnings.join()).toContain(`bad argument ${MARK}`)
+  const tested = await api.send('POST /v1/mcp-servers/local/test')
+  expect(tested).toEqual(failure(502, /sablegw servers test local/))
+  expect(JSON.stringify([tested, await api.ok('GET /v1/mcp-servers')]) + api.files()).not.toContain(MARK)
+})
+
 test('an edit applies to the next call', async () => {
   await api.addServer({ allowed_tools: ['echo'] })
   const { key } = await api.createKey()

@@ -66,8 +66,14 @@ async function probe(admin: Admin, server: Server): Promise<TestResult> {
     throw new Problem('conflict', `The address of "${server.name}" is lost; give it again with "sablegw servers edit".`)
   }
   const { tools, movedTo } = await probeServer(admin.store, server, target).catch(async (error: Error) => {
-    if (isUpstreamFailure(error)) await storeFindings(admin, server, target, error.message)
-    throw error
+    if (!isUpstreamFailure(error)) throw error
+    // What a failed command printed may repeat its sealed arguments, so it is never stored or sent over HTTP.
+    const problem = error.message.replace(
+      / It printed: .*/s,
+      ` For its output, run: sablegw servers test ${server.name}`,
+    )
+    await storeFindings(admin, server, target, problem)
+    throw admin.isLocal ? error : new Problem('upstream_failed', problem)
   })
   await storeFindings(admin, server, target, null, movedTo)
   await noteDefinitions(admin.store, server, tools)
