@@ -31,7 +31,8 @@ function nginx(port, upstream) {
     events {}
     http {
       access_log off; keepalive_requests 10000000; ${temporary.join(' ')}
-      client_max_body_size 16m; client_body_buffer_size 2m; proxy_buffering off; proxy_buffer_size 256k;
+      client_max_body_size 16m; client_body_buffer_size 2m; proxy_buffering off;
+      proxy_buffer_size 256k; proxy_buffers 4 256k;
       upstream mock { server ${new URL(upstream.url).host}; keepalive 64; keepalive_requests 10000000; }
       server {
         listen 127.0.0.1:${port};

@@ -20,7 +20,7 @@ export class Sablegw {
   static async start(settings, upstream, serverFlags = []) {
     const gateway = new Sablegw(settings)
     const where = upstream.command ? ['--', ...upstream.command] : [upstream.url, '--allow-private']
-    await gateway.cli('servers add mock --tools', ALLOWED_TOOLS.join(), ...serverFlags, ...where)
+    await gateway.cli('servers add mock', '--tools', ALLOWED_TOOLS.join(), ...serverFlags, ...where)
     gateway.key = await gateway.createKey('plain --budget 100000')
     await gateway.serve()
     return gateway
@@ -28,7 +28,7 @@ export class Sablegw {
 
   /** The whole command line for `words` and further arguments. */
   command(words, ...args) {
-    return [...this.settings.command, ...words.split(' '), '--home', this.home, ...args]
+    return [...this.settings.command, '--home', this.home, ...words.split(' '), ...args]
   }
 
   cli(words, ...args) {
