@@ -1,3 +1,4 @@
+import { delimiter, dirname } from 'node:path'
 import { expect, test, vi } from 'vitest'
 import { credentialsOf } from '../../src/upstream/stdio/environment.ts'
 import { ProcessPool } from '../../src/upstream/stdio/pool.ts'
@@ -11,7 +12,7 @@ test('the child gets its own variables, a minimal environment and no shell', asy
   const { env, argv } = await new Caller(openStdio({ target })).value('state')
   vi.unstubAllEnvs()
   expect(argv).toEqual(['$HOME; *'])
-  expect(env).toMatchObject({ API_TOKEN: 'abc', PATH: process.env.PATH })
+  expect(env).toMatchObject({ API_TOKEN: 'abc', PATH: [process.env.PATH, dirname(process.execPath)].join(delimiter) })
   expect(Object.keys(env).filter((name) => /SABLE|VITEST/.test(name))).toEqual([])
 })
 

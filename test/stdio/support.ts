@@ -7,6 +7,9 @@ import { readJson } from '../../src/wire/json.ts'
 
 export const SCRIPTED = fileURLToPath(new URL('server.js', import.meta.url))
 export const BOTH_ERAS = fileURLToPath(new URL('both-eras.js', import.meta.url))
+export const FILESYSTEM = fileURLToPath(
+  new URL('../../node_modules/@modelcontextprotocol/server-filesystem/dist/index.js', import.meta.url),
+)
 export const PATIENT = { timeout: 15_000 }
 
 /** A process that has ended but that nobody has collected counts as gone. */

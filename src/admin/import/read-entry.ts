@@ -55,9 +55,10 @@ export function readEntry({ declared, folder }: Entry, inputs: ClientConfig['inp
   const cwd = pathOf(entry.cwd ?? '.')
   if (!existsSync(cwd)) throw cannot(`Its folder ${cwd} does not exist.`)
   const program = withHome(fill(entry.command))
+  const fillArgument = (text: string): string => expand(text, folder, inputs, Object.keys(entry.env ?? {}))
   // Cursor takes a whole command line here. One that needs a shell to read it is not guessed at.
   const isLine = !entry.args?.length && !/["'\\|&;<>$]/.test(program) && !existsSync(resolve(cwd, program))
-  const command = isLine ? program.trim().split(/\s+/) : [program, ...(entry.args ?? []).map(fill)]
+  const command = isLine ? program.trim().split(/\s+/) : [program, ...(entry.args ?? []).map(fillArgument)]
   return { command, cwd, env: { ...(entry.envFile && readEnvFile(pathOf(entry.envFile))), ...fillAll(entry.env) } }
 }
 

@@ -9,8 +9,11 @@ function variable(name: string, fallback: unknown): string {
   throw new Problem('invalid_input', `The variable ${name} is not set; export it and import again.`)
 }
 
-/** Fills in `${…}` as the clients do. A value that cannot be had is an error, never an empty string. */
-export function expand(text: string, folder: string, inputs: ClientConfig['inputs']): string {
+/**
+ * Fills in `${…}` as the clients do. A value that cannot be had is an error, never an empty string, unless it is among
+ * the program's `own` variables: some programs fill those in themselves.
+ */
+export function expand(text: string, folder: string, inputs: ClientConfig['inputs'], own: string[] = []): string {
   const builtIn = new Map([
     ['workspaceFolder', folder],
     ['workspaceRoot', folder],
@@ -19,9 +22,10 @@ export function expand(text: string, folder: string, inputs: ClientConfig['input
     ['pathSeparator', sep],
     ['/', sep],
   ])
-  return text.replace(/\$\{([^{}]*)\}/g, (_, reference: string) => {
+  return text.replace(/\$\{([^{}]*)\}/g, (whole, reference: string) => {
     const known = builtIn.get(reference)
     if (known !== undefined) return known
+    if (own.includes(reference)) return variable(reference, whole)
     const [, name, fallback] = /^(?:env:)?([A-Za-z_]\w*)(?::-(.*))?$/s.exec(reference) ?? []
     if (name) return variable(name, fallback ?? (name === 'CLAUDE_PROJECT_DIR' ? folder : undefined))
     const [, input] = /^input:(.+)$/.exec(reference) ?? []

@@ -43,7 +43,7 @@ export class Child {
     return this.#tree?.root.pid !== undefined
   }
 
-  get hasStoppedReading(): boolean {
+  get isBackedUp(): boolean {
     return (this.#tree?.root.stdin.writableLength ?? 0) > MAX_UNREAD_BYTES
   }
 

@@ -1,9 +1,10 @@
+import { delimiter, dirname, isAbsolute } from 'node:path'
 import type { StdioTarget } from '../../store/entities.ts'
 import { isSecretName } from '../scrub.ts'
 
 /** What programs need in order to find their tools and folders, on POSIX systems and on Windows. */
 const INHERITED = [
-  ...['PATH', 'HOME', 'USER', 'LOGNAME', 'SHELL', 'LANG', 'LC_ALL', 'TZ', 'TMPDIR'],
+  ...['HOME', 'USER', 'LOGNAME', 'SHELL', 'LANG', 'LC_ALL', 'TZ', 'TMPDIR'],
   ...['SYSTEMROOT', 'SYSTEMDRIVE', 'USERPROFILE', 'APPDATA', 'LOCALAPPDATA', 'PROGRAMFILES', 'TEMP'],
 ]
 
@@ -12,7 +13,9 @@ const ASSIGNMENT = /^([\w-]+)(?:=|: ?)(?!\/\/)(?:Bearer )?(.+)$/s
 
 export function childEnvironment(target: StdioTarget): Record<string, string> {
   const inherited = INHERITED.filter((name) => process.env[name]).map((name) => [name, process.env[name]])
-  return { ...Object.fromEntries(inherited), ...target.env }
+  // A launcher such as npx looks for its interpreter on the PATH, and a service's PATH may lack the folder of both.
+  const PATH = [process.env.PATH, isAbsolute(target.command) && dirname(target.command)].filter(Boolean).join(delimiter)
+  return { ...Object.fromEntries(inherited), PATH, ...target.env }
 }
 
 /** The values of variables and flags that are named like a secret, and passwords inside URLs. Longest first. */

@@ -77,7 +77,10 @@ export class Session implements Tenant {
   }
 
   request(message: JsonNode, method: string, exchange: Exchange, onResponse?: Call['onResponse']): void {
-    if (this.#child?.hasStoppedReading) this.#stop(this.#failure('has stopped reading its input'))
+    if (this.#child?.isBackedUp) {
+      exchange.fail(this.#failure('has too much input that it has not read; try again shortly'))
+      return
+    }
     const id = this.#board.newId()
     const call: Call = {
       id,
@@ -107,7 +110,7 @@ export class Session implements Tenant {
       if (call) this.#cancel(call, message)
     } else if (this.#replayId === undefined && !(method === INITIALIZED && this.#isInitialized)) {
       this.#isInitialized ||= method === INITIALIZED
-      if (!this.#child?.hasStoppedReading) this.#child?.write(editedLine(message, []))
+      if (!this.#child?.isBackedUp) this.#child?.write(editedLine(message, []))
     }
   }
 

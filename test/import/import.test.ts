@@ -1,0 +1,117 @@
+// biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are the clients' own placeholders
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import { afterEach, beforeEach, expect, onTestFinished, test } from 'vitest'
+import { logIn, startProtectedServer } from '../oauth/protected-server.ts'
+import { SCRIPTED } from '../stdio/support.ts'
+import { TempHome } from '../support/cli.ts'
+import { startUpstream, tool } from '../support/upstream.ts'
+
+const SECRETS = { FROM_SHELL: 'a-secret-from-the-shell', IN_FILE: 'a-secret-in-the-file' }
+let home: TempHome
+let mock: Awaited<ReturnType<typeof startUpstream>>
+
+beforeEach(async () => {
+  home = new TempHome({ env: SECRETS })
+  mock = await startUpstream()
+})
+afterEach(async () => {
+  mock.stop()
+  await home.remove()
+})
+
+function write(content: object, name = '.mcp.json') {
+  const file = join(home.folder, name)
+  mkdirSync(dirname(file), { recursive: true })
+  writeFileSync(file, JSON.stringify(content))
+  return file
+}
+const importing = (mcpServers: object, ...flags: string[]) =>
+  home.json(['servers', 'import', write({ mcpServers }), ...flags])
+const statuses = ({ data }) => Object.fromEntries(data.map(({ entry, status }) => [entry, status]))
+const allowlists = async () =>
+  Object.fromEntries(
+    (await home.json(['servers', 'list'])).data.map(({ name, allowed_tools }) => [name, allowed_tools]),
+  )
+
+test('it adds what it can, names what it cannot, and shows no secret', async () => {
+  const file = write({
+    mcpServers: {
+      'My Notes (é)': { command: process.execPath, args: [SCRIPTED, SECRETS.IN_FILE], env: { TOKEN: SECRETS.IN_FILE } },
+      remote: { url: `${mock.url}?key=${SECRETS.IN_FILE}`, headers: { Authorization: 'Bearer ${FROM_SHELL}' } },
+      missing: { command: 'no-such-program' },
+      'broken\u001b[2J': { command: process.execPath, args: ['-e', 'process.exit(4)'] },
+    },
+  })
+  const before = readFileSync(file)
+  const { stdout, stderr } = await home.ok(['servers', 'import', file])
+  expect(await allowlists()).toEqual({
+    'my-notes-e': expect.arrayContaining(['state']),
+    remote: ['echo', 'add', 'secret'],
+  })
+  expect(mock.seen[0].headers.authorization).toBe(`Bearer ${SECRETS.FROM_SHELL}`)
+  expect(stderr).toMatch(/missing .* "no-such-program" is not a program/)
+  expect(stderr).toMatch(/broken\\u001b\[2J: skipped.*exited with code 4/)
+  expect(JSON.parse(stdout).mcpServers).toEqual({
+    sablegw: {
+      type: 'http',
+      url: 'http://127.0.0.1:8787/v1/mcp',
+      headers: { Authorization: 'Bearer ${SABLE_API_KEY}' },
+    },
+  })
+  expect(readFileSync(file)).toEqual(before)
+  const stored = readdirSync(home.path).filter((name) => name.startsWith('sablegw.db'))
+  expect([stdout, stderr, ...stored.map((name) => readFileSync(join(home.path, name), 'latin1'))].join()).not.toContain(
+    'a-secret',
+  )
+})
+
+test('a dry run dials nothing and adds nothing', async () => {
+  expect(statuses(await importing({ remote: { url: mock.url } }, '--dry-run'))).toEqual({ remote: 'planned' })
+  expect([mock.seen, await allowlists()]).toEqual([[], {}])
+})
+
+test('repeating it widens no allowlist and replaces no server, even after a rename', async () => {
+  const entries = { one: { url: mock.url }, two: { url: `${mock.url}2` }, three: { url: `${mock.url}3` } }
+  const { config } = await importing(entries)
+  await home.ok(['servers', 'edit', 'one', '--tools', 'echo', '--rename', 'first'])
+  const before = await allowlists()
+  mock.tools.push(tool('new'))
+  const again = await importing({ ...entries, three: { url: `${mock.url}4` }, ...config.mcpServers })
+  expect(statuses(again)).toEqual({ one: 'present', two: 'present', three: 'skipped', sablegw: 'present' })
+  expect(await allowlists()).toEqual(before)
+})
+
+test('it fails when nothing can be taken, and a refused key is not mistaken for a login', async () => {
+  mock.on.initialize = mock.on.ping = (seen) => seen.send(401)
+  const outcome = await home.run(['servers', 'import', write({ mcpServers: { remote: { url: mock.url } } })])
+  expect(outcome).toMatchObject({ code: 1, stdout: '', stderr: expect.stringContaining('HTTP 401') })
+  expect(await allowlists()).toEqual({})
+})
+
+test('the first login fills an allowlist, unless the operator has set it; a later one never does', async () => {
+  const hosted = await startProtectedServer()
+  onTestFinished(hosted.stop)
+  const entries = { work: { url: hosted.url }, personal: { url: hosted.url } }
+  expect(statuses(await importing(entries))).toEqual({ work: 'needs_login', personal: 'needs_login' })
+  expect(await allowlists()).toEqual({ work: [], personal: [] })
+  await home.ok(['servers', 'edit', 'work', '--tools', 'whoami'])
+  await Promise.all([logIn(home, 'work'), logIn(home, 'personal')])
+  hosted.mcp.tools.push(tool('new'))
+  expect((await logIn(home, 'personal')).code).toBe(0)
+  expect(await allowlists()).toEqual({ work: ['whoami'], personal: ['whoami', 'other'] })
+})
+
+test.each([
+  ['claude_desktop_config.json', 'mcpServers', '"connect"'],
+  ['.cursor/mcp.json', 'mcpServers', '${env:SABLE_API_KEY}'],
+  ['.vscode/mcp.json', 'servers', '${input:sable-api-key}'],
+])(
+  'the replacement for %s is in its own dialect, and a relative command starts in its project',
+  async (name, member, mark) => {
+    writeFileSync(join(home.folder, 'server.mjs'), `await import(${JSON.stringify(SCRIPTED)})`)
+    const file = write({ [member]: { local: { command: process.execPath, args: ['server.mjs'] } } }, name)
+    const { stdout } = await home.ok(['servers', 'import', file], { cwd: dirname(SCRIPTED) })
+    expect(JSON.stringify(JSON.parse(stdout)[member].sablegw)).toContain(mark)
+  },
+)
