@@ -68,6 +68,7 @@ test('reads every field', () => {
 
 test.each([
   ['CRLF', WHOLE.replaceAll('\n', '\r\n')],
+  ['CR', WHOLE.replaceAll('\n', '\r')],
   ['wider indents', WHOLE.replace(/^( +)(- )?/gm, (_, spaces, dash) => spaces + spaces + (dash ? '-   ' : ''))],
   ['a closing document marker', `${WHOLE}---\n`],
 ])('a file with %s reads the same', (_, text) => {
@@ -100,6 +101,7 @@ describe('errors', () => {
     ['mcp:\nlimits: {}\nmcp:\n', /^3: mcp is given twice/],
     ['humangates: {}\n', /^1: .*did you mean "human_gates"\?/],
     ['constructor: 1\n', /^1: constructor is an unknown key/],
+    ['mcp:\nlimits:\n\u00a0 max_duration_seconds: 1\n', /^3: .*no-break space/],
     ['kind: Pod\n', /^1: kind must be AgentManifest/],
     ['identity: {name: ../up}\n', /^1: identity.name must be/],
     ['sandbox: {command: node agent.js}\n', /^1: sandbox.command must be a list/],

@@ -9,6 +9,12 @@ export function openDocument(text: string, findings: Finding[]): Field | undefin
   const fail = (offset: number, message: string): undefined => {
     findings.push({ severity: 'error', line: lineAt(offset), message })
   }
+  const pastedSpace = text.search(/^[ \t-]*(\w+: *)?\u00a0/m)
+  if (pastedSpace >= 0) {
+    const line = text.slice(0, pastedSpace).split('\n').length
+    findings.push({ severity: 'error', line, message: 'This line has a no-break space; type an ordinary one.' })
+    return undefined
+  }
   // Repeated keys are left to `Field`, which names them.
   const [document, ...others] = parseAllDocuments(text, { lineCounter, prettyErrors: false, uniqueKeys: false })
   if (!document) return fail(0, 'The file is empty; an Agentfile needs at least "mcp:".')

@@ -41,7 +41,7 @@ function readText(path: string): string {
 
 export function parseAgentfile(text: string, defaultName: string): Reading {
   const findings: Finding[] = []
-  const root = openDocument(text, findings)
+  const root = openDocument(text.replace(/\r\n?/g, '\n'), findings)
   const agentfile = root && readRoot(root, defaultName)
   for (const server of agentfile?.servers ?? []) {
     if ('url' in server) findings.push(...findBypasses(agentfile?.allowedHosts ?? [], server, server.url))
