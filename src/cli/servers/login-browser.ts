@@ -27,7 +27,12 @@ export class TerminalBrowser implements Browser {
   visit(url: URL, state: string): Promise<URLSearchParams> {
     note(`Open this address in a browser:\n\n  ${url.href}\n`)
     note('If that browser is on another machine, its last page will not load. Paste the address of that page here.')
-    const pasted = createInterface({ input: process.stdin })
+    // A terminal's own line editing would cut a long address short.
+    const pasted = createInterface({
+      input: process.stdin,
+      output: process.stderr,
+      terminal: process.stdin.isTTY === true,
+    })
     let timer: NodeJS.Timeout
     return new Promise<URLSearchParams>((resolve, reject) => {
       const accept = (address: string): boolean => {
@@ -48,6 +53,7 @@ export class TerminalBrowser implements Browser {
         if (line.trim() && !accept(line))
           note('That address is not from this login. Paste the whole of it, with its "state".')
       })
+      pasted.on('SIGINT', () => reject(new Problem('unavailable', 'Cancelled; nothing was changed.')))
       const late = new Problem('unavailable', `The login was not finished within ${PATIENCE_MINUTES} minutes.`)
       timer = setTimeout(reject, PATIENCE_MINUTES * 60_000, late)
     }).finally(() => {
