@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { LedgerRecord } from '../receipts/record.ts'
-import type { Hold } from '../store/ledger.ts'
+import type { Hold } from '../store/holds.ts'
 import type { RecordFilter } from '../store/records.ts'
 import type { Store } from '../store/store.ts'
 import { type AuditEvent, auditEvents, callStart } from './audit-events.ts'

@@ -1,6 +1,7 @@
 import { Refusal } from '../policy/refusal.ts'
 import type { SignedReceipt } from '../store/chain.ts'
-import type { Hold, Settlement } from '../store/ledger.ts'
+import type { Hold } from '../store/holds.ts'
+import type { Settlement } from '../store/ledger.ts'
 import { resultText } from '../wire/rpc.ts'
 import { admit } from './admit.ts'
 import { answer } from './answer.ts'

@@ -1,6 +1,6 @@
 import type { Permissions } from '../policy/permissions.ts'
 import type { JsonNode } from '../wire/json.ts'
-import { memberReader } from '../wire/rpc.ts'
+import { memberReader } from '../wire/members.ts'
 import { type Edit, removeMembers } from '../wire/splice.ts'
 
 const readOpening = memberReader('capabilities')

@@ -1,6 +1,7 @@
 import type { Decision, Permissions } from '../policy/permissions.ts'
 import type { JsonNode } from '../wire/json.ts'
-import { memberReader, optionalObject, RpcError } from '../wire/rpc.ts'
+import { memberReader, RpcError } from '../wire/members.ts'
+import { optionalObject } from '../wire/rpc.ts'
 import type { McpRequest } from './request.ts'
 
 const ALLOW: Decision = { verdict: 'allow', reason: 'It names nothing that rules apply to.' }

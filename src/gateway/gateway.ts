@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Refusal } from '../policy/refusal.ts'
 import type { Server } from '../store/entities.ts'
-import type { Charge, Settlement } from '../store/ledger.ts'
+import type { Charge } from '../store/holds.ts'
+import type { Settlement } from '../store/ledger.ts'
 import type { Store } from '../store/store.ts'
 import type { Network } from '../upstream/network.ts'
 import { Upstreams } from '../upstream/upstreams.ts'
@@ -171,7 +172,7 @@ export class Gateway {
     this.#isStopping = true
     await this.approvals.close()
     for (const deadline = Date.now() + patienceMs; this.visits.size > 0; await sleep(10)) {
-      for (const visit of this.visits)
+      for (const visit of this.visits.list())
         if (visit.request.question.listening || Date.now() >= deadline) visit.interrupt(STOPPING)
     }
     for (const timer of this.#timers) clearInterval(timer)

@@ -31,7 +31,7 @@ export async function serveProxy(
   try {
     const agent = gateway.authenticate(door.secret)
     if (agent instanceof Refusal) return caller.refuse(await afterGlance(incoming, caller, agent))
-    const request = await receive(incoming, caller, door)
+    const request = await receive(incoming, caller, door, agent.key.id)
     if (request instanceof Refusal) await gateway.refuse(agent, caller, request, undefined, door.serverRef)
     else if (door.serverRef === undefined) await gateway.oneUrl.handle(agent, request, caller)
     else await gateway.handle(agent, door.serverRef, request, caller)
@@ -41,11 +41,18 @@ export async function serveProxy(
   }
 }
 
-async function receive(incoming: IncomingMessage, caller: Caller, door: Door): Promise<McpRequest | Refusal> {
+async function receive(
+  incoming: IncomingMessage,
+  caller: Caller,
+  door: Door,
+  keyId: string,
+): Promise<McpRequest | Refusal> {
   const headers = door.refusal ?? readHead(incoming)
   if (headers instanceof Refusal) return afterGlance(incoming, caller, headers)
   const body = await readBody(incoming, MAX_REQUEST_BYTES)
-  return body instanceof Refusal ? body : readRequest(incoming.method as Question['method'], headers, body, caller)
+  return body instanceof Refusal
+    ? body
+    : readRequest(incoming.method as Question['method'], headers, body, keyId, caller)
 }
 
 async function afterGlance(incoming: IncomingMessage, caller: Caller, refusal: Refusal): Promise<Refusal> {

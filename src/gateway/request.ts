@@ -4,16 +4,8 @@ import type { HeaderMap } from '../upstream/transport.ts'
 import { foldCase } from '../wire/fold-case.ts'
 import { JsonError, type JsonNode, readJson } from '../wire/json.ts'
 import { headerValueMatches, isModern, SESSION_HEADER, VERSION_HEADER, VERSION_META } from '../wire/mcp.ts'
-import {
-  asMessage,
-  isId,
-  isUnreadable,
-  type Members,
-  memberReader,
-  optionalObject,
-  RpcError,
-  type RpcMessage,
-} from '../wire/rpc.ts'
+import { type Members, memberReader, RpcError } from '../wire/members.ts'
+import { asMessage, isId, isUnreadable, optionalObject, type RpcMessage } from '../wire/rpc.ts'
 import { removeMembers } from '../wire/splice.ts'
 import type { Caller } from './caller.ts'
 import { methodKind } from './methods.ts'
@@ -40,8 +32,8 @@ const readMeta = memberReader('sable_run_id', VERSION_META)
 
 /** A request with exactly one reading. */
 export interface McpRequest {
-  /** What goes upstream, but for the key that it is sent under. */
-  question: Omit<Question, 'keyId'>
+  /** What goes upstream. */
+  question: Question
   message: RpcMessage | undefined
   /** Undefined for a GET, a DELETE and a reply. */
   method: string | undefined
@@ -65,13 +57,14 @@ export function readRequest(
   verb: Question['method'],
   headers: HeaderMap,
   body: Buffer,
+  keyId: string,
   caller: Caller,
 ): McpRequest | Refusal {
   try {
     if (verb !== 'POST' && body.length > 0) throw new RpcError(`a ${verb} may have no body`)
     const node = verb === 'POST' ? readJson(body) : undefined
     if (node) addressAnswer(caller, node, VERSION_HEADER in headers)
-    const request = interpret(verb, headers, node && asMessage(node))
+    const request = interpret(verb, headers, node && asMessage(node), keyId)
     return headerMismatch(request) ?? request
   } catch (error) {
     if (!isUnreadable(error)) throw error
@@ -81,7 +74,12 @@ export function readRequest(
   }
 }
 
-function interpret(verb: Question['method'], headers: HeaderMap, message: RpcMessage | undefined): McpRequest {
+function interpret(
+  verb: Question['method'],
+  headers: HeaderMap,
+  message: RpcMessage | undefined,
+  keyId: string,
+): McpRequest {
   const method = message?.method
   const params = readParams(message?.method === undefined ? undefined : message.params)
   const metaNode = optionalObject(params._meta, '_meta')
@@ -94,7 +92,7 @@ function interpret(verb: Question['method'], headers: HeaderMap, message: RpcMes
   const edits = metaNode && meta.sable_run_id ? removeMembers(metaNode, ['sable_run_id']) : []
   const listening = verb === 'GET' || method === 'subscriptions/listen'
   return {
-    question: { method: verb, headers, message: message?.node, id, edits, listening },
+    question: { method: verb, headers, message: message?.node, id, edits, keyId, listening },
     message,
     method,
     params,

@@ -27,7 +27,8 @@ export class Visit implements Listener, CallerEvents {
   /** The caller's session, within which request ids are its own. */
   readonly session: string | undefined
   readonly isMetered: boolean
-  readonly startedAt: number = performance.now()
+  /** Its index among the requests in flight. */
+  place = 0
   /** Why it was cut short, if it was. */
   interruption: Refusal | undefined
   /** The server's requests that the caller has yet to answer. */
@@ -62,7 +63,7 @@ export class Visit implements Listener, CallerEvents {
   }
 
   /** Sends the caller's request, or another in its place, and relays what the server says meanwhile. */
-  forward(question: Question = { ...this.request.question, keyId: this.grant.agent.key.id }): Promise<Outcome> {
+  forward(question: Question = this.request.question): Promise<Outcome> {
     if (this.interruption) return Promise.resolve(notSent(this.interruption))
     this.#exchange = this.route.ask(question, this)
     return this.#exchange.outcome

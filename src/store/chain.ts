@@ -46,8 +46,9 @@ export class Chain {
   appendCall(call: CallFacts, ruleSetId: number, ending: CallEnding, now: number): SignedReceipt {
     const head = this.#currentHead()
     const link = nextLink(head, now)
-    const text = callReceiptText(nodeCrypto, call, ending, link)
-    const signedBytes = Buffer.from(text[0] + text[1])
+    const halves = callReceiptText(nodeCrypto, call, ending, link)
+    const signed = halves[0] + halves[1]
+    const signedBytes = Buffer.from(signed)
     const signature = head.signer.sign(signedBytes)
     // biome-ignore format: one line for each group of columns
     this.#db.sql("INSERT INTO records VALUES (?, 'mcp_call', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)").run(
@@ -56,7 +57,9 @@ export class Chain {
       ruleSetId, call.args_fp, call.args_len, ending.result_fp, ending.result_len, link.prev,
     )
     this.#advance(head, signedBytes)
-    return { text: withSignature(text, signature), signedBytes, signature, signer: link.signer }
+    // Cut from the joined text, which is flat by now, so that sending it does not walk all its pieces again.
+    const text = withSignature([signed.slice(0, halves[0].length), signed.slice(halves[0].length)], signature)
+    return { text, signedBytes, signature, signer: link.signer }
   }
 
   append(event: LedgerEvent, now: number = Date.now()): void {

@@ -1,23 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Refusal } from '../policy/refusal.ts'
 import { type Account, charge, refund, refuseCall, tripBreaker } from '../policy/spending.ts'
-import type { CallFacts } from '../receipts/call-receipt.ts'
 import type { CallStatus, Fingerprint, LedgerEvent } from '../receipts/record.ts'
 import type { Chain, SignedReceipt } from './chain.ts'
 import { Continuations } from './continuations.ts'
 import type { Database } from './database.ts'
 import { GroupCommit } from './group-commit.ts'
+import { type Charge, type Hold, Holds } from './holds.ts'
 import type { Meters } from './meters.ts'
 import type { Presence } from './presence.ts'
 import { type RuleSet, RuleSets } from './rule-sets.ts'
 
 const RETRY_MS = 500
-
-/** A call that is about to be forwarded. For a read, `tool` is the method and `args_fp` covers its params. */
-export interface Charge extends CallFacts {
-  kind: 'mcp_call' | 'mcp_read'
-  price: number
-}
 
 export interface HoldRequest {
   call: Charge
@@ -27,15 +21,6 @@ export interface HoldRequest {
   revision: number
   /** The token of the continuation that makes this call free. */
   continues: string | undefined
-}
-
-/** A call whose price is taken and whose receipt is still owed. */
-export interface Hold {
-  call: Charge
-  accountIds: string[]
-  ruleSetId: number
-  leg: number
-  at: number
 }
 
 export interface Settlement {
@@ -56,6 +41,7 @@ export class Ledger {
   readonly #meters: Meters
   readonly #presence: Presence
   readonly #ruleSets: RuleSets
+  readonly #holds: Holds
   readonly #group: GroupCommit
   #revision: number | undefined
   #closed = false
@@ -66,6 +52,7 @@ export class Ledger {
     this.#meters = meters
     this.#presence = presence
     this.#ruleSets = new RuleSets(db)
+    this.#holds = new Holds(db)
     this.#group = new GroupCommit(db)
     this.continuations = new Continuations(db)
     const forget = (): void => {
@@ -88,9 +75,7 @@ export class Ledger {
       return await this.#group.write((now) => {
         const outcome = this.#takePrice(request, now)
         if (outcome === 'stale' || !('call' in outcome)) return outcome
-        this.#db
-          .sql('INSERT INTO holds VALUES (?, ?, ?)')
-          .run(request.call.request_id, processId, JSON.stringify(outcome))
+        this.#holds.add(outcome, processId)
         written = outcome
         return outcome
       })
@@ -123,18 +108,16 @@ export class Ledger {
 
   /** The calls in flight, in every process. */
   openHolds(): Hold[] {
-    return (this.#db.sql('SELECT hold FROM holds').all() as { hold: string }[]).map(({ hold }) => JSON.parse(hold))
+    return this.#holds.list()
   }
 
   /** Settles the calls of dead processes as interrupted, since their upstreams may have run them. */
   async recover(): Promise<void> {
-    const owners = this.#db.sql('SELECT DISTINCT process_id FROM holds').all() as { process_id: string }[]
-    for (const { process_id } of owners) {
-      if (this.#presence.isAlive(process_id)) continue
+    const cutShort: Settlement = { status: 'interrupted', delivered: true, result: undefined, latencyMs: 0 }
+    for (const processId of this.#holds.owners()) {
+      if (this.#presence.isAlive(processId)) continue
       await this.#group.write((now) => {
-        const rows = this.#db.sql('SELECT hold FROM holds WHERE process_id = ?').all(process_id) as { hold: string }[]
-        const cutShort: Settlement = { status: 'interrupted', delivered: true, result: undefined, latencyMs: 0 }
-        for (const { hold } of rows) this.#close(JSON.parse(hold), cutShort, now)
+        for (const hold of this.#holds.list(processId)) this.#close(hold, cutShort, now)
       })
     }
   }
@@ -157,31 +140,41 @@ export class Ledger {
     for (const account of accounts) charge(account, this.#meters.edit(account.id), call.price, now)
     if (continued) this.continuations.spend(continued)
     const accountIds = accounts.map(({ id }) => id)
-    return { call, accountIds, ruleSetId: this.#ruleSets.idOf(ruleSet), leg: continued?.leg ?? 0, at: now }
+    return {
+      call,
+      accountIds,
+      ruleSetId: this.#ruleSets.idOf(ruleSet),
+      leg: continued?.leg ?? 0,
+      at: now,
+      row: '',
+      slot: 0,
+    }
   }
 
   /** Does nothing if the hold is gone, so a retry can never settle twice. */
   #close(hold: Hold, settlement: Settlement, now: number): SignedReceipt | undefined {
     const { call } = hold
     const { status, result, continuation } = settlement
-    if (this.#db.sql('DELETE FROM holds WHERE request_id = ?').run(call.request_id).changes === 0) return undefined
+    if (!this.#holds.remove(hold)) return undefined
+    const billed = status !== 'error'
     const ending = {
       status,
+      cost_micro_usd: billed ? call.price : 0,
       latency_ms: settlement.latencyMs,
       result_fp: result?.fp ?? null,
       result_len: result?.len ?? 0,
     }
     if (call.kind === 'mcp_read') {
       const { kind, request_id, key_id, server_id } = call
+      const { cost_micro_usd: _free, ...outcome } = ending
       const subjects = { request_id, key_id, server_id, run_id: call.run_id ?? undefined }
-      this.#chain.append({ kind, ...subjects, method: call.tool, params_fp: call.args_fp, ...ending }, now)
+      this.#chain.append({ kind, ...subjects, method: call.tool, params_fp: call.args_fp, ...outcome }, now)
       return undefined
     }
-    const billed = status !== 'error'
     if (!billed)
       for (const id of hold.accountIds) refund(this.#meters.edit(id), call.price, hold.at, settlement.delivered)
     if (continuation) this.continuations.grant(continuation, hold.leg + 1, call.approval, now)
-    return this.#chain.appendCall(call, hold.ruleSetId, { ...ending, cost_micro_usd: billed ? call.price : 0 }, now)
+    return this.#chain.appendCall(call, hold.ruleSetId, ending, now)
   }
 
   async #settleEventually(hold: Hold, settlement: Settlement): Promise<void> {

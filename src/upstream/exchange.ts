@@ -146,7 +146,7 @@ export class Exchange implements Exchanging, UpstreamSink {
     this.#upstream.noteOutcome(result)
     resolve(result)
     if (this.#paused) this.#sending.resume()
-    if (!this.#ended) queueMicrotask(() => this.#linger())
+    if (!this.#ended) void this.outcome.then(() => this.#linger())
   }
 
   #linger(): void {

@@ -18,7 +18,8 @@ const BY_METHOD: Record<UpstreamRequest['method'], HeaderMap> = {
 export class HttpTransport implements Transport, Endpoint {
   readonly server: Server
   readonly #path: string
-  readonly #headers: HeaderMap
+  /** Names and values in turn, which is the form that undici takes fastest. */
+  readonly #headersFor: Record<string, string[]>
   readonly #credentials: string[]
   readonly #calls: Pool
   /** A pool searches its busy connections on every request, so the long-lived ones are kept apart. */
@@ -30,7 +31,10 @@ export class HttpTransport implements Transport, Endpoint {
     const options = { connect, headersTimeout: 0, bodyTimeout: 0 }
     this.server = server
     this.#path = url.pathname + url.search
-    this.#headers = { 'user-agent': `sablegw/${VERSION}`, ...target.headers }
+    const own = { 'user-agent': `sablegw/${VERSION}`, ...target.headers }
+    this.#headersFor = Object.fromEntries(
+      Object.entries(BY_METHOD).map(([method, usual]) => [method, Object.entries({ ...usual, ...own }).flat()]),
+    )
     this.#credentials = credentialsOf(target, url)
     this.#calls = new Pool(url.origin, options)
     this.#streams = new Pool(url.origin, options)
@@ -42,7 +46,13 @@ export class HttpTransport implements Transport, Endpoint {
 
   dispatch(request: UpstreamRequest, body: Buffer | undefined, handler: Dispatcher.DispatchHandler): void {
     const { method } = request
-    const headers = { ...BY_METHOD[method], ...this.#headers, ...request.headers }
+    const headers = (this.#headersFor[method] as string[]).slice()
+    for (const name in request.headers) {
+      // A login's token replaces a stored one.
+      const at = headers.indexOf(name)
+      if (at % 2 === 0) headers[at + 1] = request.headers[name] as string
+      else headers.push(name, request.headers[name] as string)
+    }
     const pool = request.listening ? this.#streams : this.#calls
     pool.dispatch({ path: this.#path, method, headers, body }, handler)
   }

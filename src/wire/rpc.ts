@@ -1,33 +1,8 @@
-import { foldCase } from './fold-case.ts'
 import { JsonError, type JsonNode, readJson } from './json.ts'
-
-/** A message that is JSON, but not one plain JSON-RPC message. The text never quotes the input. */
-export class RpcError extends Error {}
+import { memberReader, RpcError } from './members.ts'
 
 export const isUnreadable = (error: unknown): error is JsonError | RpcError =>
   error instanceof JsonError || error instanceof RpcError
-
-export type Members<Name extends string> = Partial<Record<Name, JsonNode>>
-
-/**
- * Makes a reader of some of an object's members. It refuses a key that a case-insensitive decoder would take for one
- * of them, since the other side would then act on a value that was never checked.
- */
-export function memberReader<const Name extends string>(...names: Name[]): (object?: JsonNode) => Members<Name> {
-  const spellings = new Map<string, Name>(
-    names.flatMap((name) => [[name, name] as const, [foldCase(name), name] as const]),
-  )
-  return (object) => {
-    const members: Members<Name> = {}
-    for (const [key, value] of object?.entries() ?? []) {
-      const name = spellings.get(key) ?? spellings.get(foldCase(key))
-      if (name === undefined) continue
-      if (name !== key) throw new RpcError(`a key differs from "${name}" only in case`)
-      members[name] = value
-    }
-    return members
-  }
-}
 
 /** Null counts as absent. */
 export function optionalObject(node: JsonNode | undefined, name: string): JsonNode | undefined {

@@ -110,9 +110,12 @@ export class OneUrl {
 
   #cancel({ key }: Agent, { params: { requestId }, question }: McpRequest): void {
     const { visits } = this.#gateway
-    const own = [...visits].filter(
-      ({ via, grant, session }) => via && grant.agent.key.id === key.id && session === question.headers[SESSION_HEADER],
-    )
+    const own = visits
+      .list()
+      .filter(
+        ({ via, grant, session }) =>
+          via && grant.agent.key.id === key.id && session === question.headers[SESSION_HEADER],
+      )
     if (isId(requestId)) visits.named(own, requestId)?.interrupt(CANCELLED)
   }
 }
