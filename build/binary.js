@@ -8,7 +8,12 @@ import { BINARY, ROOT } from './paths.js'
 const require = createRequire(import.meta.url)
 const { default: sea } = require('@yao-pkg/pkg/lib-es5/sea.js')
 const { version } = require('../package.json')
-const ADDON = 'better_sqlite3.node'
+const ADDONS = {
+  'better_sqlite3.node': require.resolve('better-sqlite3/build/Release/better_sqlite3.node'),
+  'sodium-native.node': require.resolve(
+    `sodium-native/prebuilds/${process.platform}-${process.arch}/sodium-native.node`,
+  ),
+}
 
 mkdirSync(dirname(BINARY), { recursive: true })
 const work = mkdtempSync(join(ROOT, 'dist/.binary-'))
@@ -22,7 +27,7 @@ try {
   rmSync(work, { recursive: true, force: true })
 }
 
-/** Joins the Node that runs this script, the bundle and the SQLite addon in one file. */
+/** Joins the Node that runs this script, the bundle and the addons in one file. */
 async function pack(output) {
   const script = join(work, 'sablegw.cjs')
   await bundle({ outfile: script })
@@ -34,7 +39,7 @@ async function pack(output) {
   await sea(script, {
     useLocalNode: true,
     targets: [{ nodeRange: `node${process.versions.node}`, platform, arch: process.arch, output }],
-    seaConfig: { useCodeCache: true, assets: { [ADDON]: require.resolve(`better-sqlite3/build/Release/${ADDON}`) } },
+    seaConfig: { useCodeCache: true, assets: ADDONS },
   })
   // Apple silicon runs no unsigned program. pkg's own signing step expects the layout of its classic mode.
   if (platform === 'macos') execFileSync('codesign', ['--force', '--sign', '-', output])

@@ -34,5 +34,5 @@ export async function bundle({ entry = 'src/cli/main.ts', outfile = BUNDLE, mini
   await mkdir(dirname(outfile), { recursive: true })
   await writeFile(draft, code, { mode: 0o755 })
   await rename(draft, outfile)
-  writeNotices([...Object.keys(metafile.inputs), ...portal.inputs])
+  writeNotices([...Object.keys(metafile.inputs), ...portal.inputs, 'node_modules/sodium-native/'])
 }

@@ -1,6 +1,9 @@
-import { createPrivateKey, generateKeyPairSync, type KeyObject, sign } from 'node:crypto'
+import { generateKeyPairSync } from 'node:crypto'
+import { dirname } from 'node:path'
 import { Problem } from '../problem.ts'
+import { sodiumAddon } from './addons.ts'
 import type { Database } from './database.ts'
+import { signingWith } from './ed25519.ts'
 import type { Vault } from './vault.ts'
 
 export interface Signer {
@@ -45,8 +48,8 @@ export class Signers {
     const row = this.#db.sql('SELECT id, public_key FROM signers ORDER BY id DESC LIMIT 1').get()
     const { id, public_key: publicKey } = row as { id: number; public_key: string }
     if (this.#current?.publicKey === publicKey) return this.#current
-    const key = this.#privateKey(publicKey)
-    this.#current = { id, publicKey, sign: (bytes) => sign(null, bytes, key).toString('base64url') }
+    const sign = signingWith({ d: this.#seed(publicKey), x: publicKey }, sodiumAddon(dirname(this.#db.file)))
+    this.#current = { id, publicKey, sign }
     return this.#current
   }
 
@@ -64,10 +67,10 @@ export class Signers {
     this.#db.sql('INSERT INTO signers (public_key, created_at) VALUES (?, ?)').run(signer, created_at)
   }
 
-  #privateKey(x: string): KeyObject {
+  #seed(x: string): string {
     const d = this.#vault.get<string>(ownerOf(x))
     if (!d)
       throw new Problem('unavailable', 'The signing key is gone from the store; run "sablegw restore" with a backup.')
-    return createPrivateKey({ format: 'jwk', key: { kty: 'OKP', crv: 'Ed25519', d, x } })
+    return d
   }
 }

@@ -1,6 +1,6 @@
 import { dirname } from 'node:path'
 import Database from 'better-sqlite3'
-import { loadAddon } from './sqlite-addon.ts'
+import { sqliteAddon } from './addons.ts'
 
 export type SqlValue = string | number | null | Uint8Array
 /** Positional values, or one object of named ones. */
@@ -31,7 +31,7 @@ export function openSqlite(path: string, { readonly = false }: { readonly?: bool
     return new DatabaseSync(path, { readOnly: readonly, timeout: 0, allowUnknownNamedParameters: true })
   }
   // The driver takes a loaded addon as well as a path, though its types say only the latter.
-  const nativeBinding = loadAddon(dirname(path)) as unknown as string
+  const nativeBinding = sqliteAddon(dirname(path)) as unknown as string
   return new Database(path, { readonly, timeout: 0, nativeBinding }) as Sqlite
 }
 
