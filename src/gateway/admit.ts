@@ -4,7 +4,7 @@ import { nodeCrypto } from '../receipts/node-crypto.ts'
 import type { Fingerprint } from '../receipts/record.ts'
 import type { Charge, Hold } from '../store/holds.ts'
 import { newRequestId } from '../store/ids.ts'
-import type { Failed } from '../upstream/route.ts'
+import { STEERING_STATUSES } from '../upstream/upstream.ts'
 import { canonicalText } from '../wire/canonical.ts'
 import type { JsonNode } from '../wire/json.ts'
 import type { RpcRequest } from '../wire/rpc.ts'
@@ -12,6 +12,7 @@ import { PAUSED } from './access.ts'
 import type { Pending } from './approvals/desk.ts'
 import { decide } from './decide.ts'
 import { toolChanged } from './pins.ts'
+import { SpecifiedRefusal } from './refusal-answer.ts'
 import { priceOf } from './terms.ts'
 import type { Visit } from './visit.ts'
 
@@ -29,7 +30,7 @@ export function continuationToken(
  * Takes a call or a read as far as a durable hold on its price. The decision is made again whenever something took
  * time: after an approval, and if the rules changed before the hold was written.
  */
-export async function admit(visit: Visit): Promise<Hold | Refusal | Pending | Failed> {
+export async function admit(visit: Visit): Promise<Hold | Refusal | Pending> {
   const { gateway, request } = visit
   const { tool, params } = request
   const { ledger } = gateway.store
@@ -111,8 +112,10 @@ function continuationOf(
   return right && { token, approval: right.approval }
 }
 
-async function changedTool(visit: Visit, tool: string): Promise<Refusal | Failed | undefined> {
+async function changedTool(visit: Visit, tool: string): Promise<Refusal | undefined> {
   const accepted = await visit.gateway.pins.accepted(visit)
-  if (!(accepted instanceof Set)) return accepted
-  return accepted.has(tool) ? undefined : toolChanged(visit.grant.server, tool)
+  if (accepted instanceof Set) return accepted.has(tool) ? undefined : toolChanged(visit.grant.server, tool)
+  const { status, failure } = accepted
+  const isSteering = !visit.via && STEERING_STATUSES.includes(status)
+  return isSteering ? new SpecifiedRefusal(failure.code, failure.message, { status, always: true }) : failure
 }

@@ -15,7 +15,6 @@ export async function passCall(visit: Visit): Promise<Refusal | undefined> {
   const hold = await admit(visit)
   if (hold instanceof Refusal) return hold
   if ('pending' in hold) return void answerPending(visit, hold.pending)
-  if ('failure' in hold) return void answer(visit, hold)
 
   const forwardedAt = performance.now()
   const outcome = await visit.forward()

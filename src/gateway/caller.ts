@@ -44,7 +44,8 @@ export class Caller {
   }
 
   get isGone(): boolean {
-    return this.#response.destroyed || this.#response.writableEnded
+    const { destroyed, writableEnded, req } = this.#response
+    return destroyed || writableEnded || req.socket.destroyed
   }
 
   startStream(): void {

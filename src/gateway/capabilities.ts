@@ -18,6 +18,13 @@ const readCapabilities = memberReader(
 /** Those that bring methods of their own, which the gateway refuses. */
 const REFUSED = /(^|\/)(tasks|events|skills)$/
 
+const without = (object: JsonNode | undefined, more: string[] = []): Edit[] =>
+  object ? removeMembers(object, [...object.keys().filter((name) => REFUSED.test(name)), ...more]) : []
+
+/** A server may answer any call with a task, which would run unreceipted, if the client says that it takes them. */
+export const withoutRefusedExtensions = (clientCapabilities: JsonNode): Edit[] =>
+  without(readCapabilities(clientCapabilities).extensions)
+
 /** Takes out of a server's handshake what this key would only be refused. */
 export function withoutRefusedCapabilities(result: JsonNode, permissions: Permissions): Edit[] {
   const { capabilities } = readOpening(result)
@@ -25,7 +32,5 @@ export function withoutRefusedCapabilities(result: JsonNode, permissions: Permis
   const { extensions, experimental } = readCapabilities(capabilities)
   const closed: string[] = (['prompts', 'resources'] as const).filter((name) => !permissions.offers(name))
   if (closed.length === 2) closed.push('completions')
-  const without = (object: JsonNode | undefined, more: string[] = []): Edit[] =>
-    object ? removeMembers(object, [...object.keys().filter((name) => REFUSED.test(name)), ...more]) : []
   return [...without(capabilities, closed), ...without(extensions), ...without(experimental)]
 }

@@ -30,6 +30,10 @@ async function passPlain(visit: Visit): Promise<Refusal | undefined> {
   const { gateway, request, session } = visit
   const decision = await decide(visit.grant.permissions, request)
   if (decision.verdict !== 'allow') return new Refusal('policy_denied', decision.reason)
+  if (request.question.method === 'DELETE' && session) {
+    // The server would drop the session's calls, and they would pass for its failures, which are free.
+    for (const other of gateway.visits.beside(visit)) if (other.isMetered) other.interrupt(CANCELLED)
+  }
   const outcome = await visit.forward()
   await visit.sessionSaved
   if (request.question.method === 'DELETE' && session && !outcome.failure)
@@ -59,10 +63,10 @@ function passReply(visit: Visit): Promise<Refusal | undefined> | Refusal {
 async function passCancellation(visit: Visit): Promise<Refusal | undefined> {
   const { gateway, request, session } = visit
   const id = request.params.requestId
-  const cancelled = isId(id) ? gateway.visits.named(gateway.visits.beside(visit), id) : undefined
+  const cancelled = isId(id) ? gateway.visits.named(gateway.visits.beside(visit), id) : []
   // Without a session, an id that is not of this key's requests could be of another's.
-  const isPassed = cancelled ? cancelled.isForwarded : session !== undefined
+  const isPassed = cancelled.length > 0 ? cancelled.some(({ isForwarded }) => isForwarded) : session !== undefined
   const passing = isPassed ? passPlain(visit) : void visit.caller.answer(202, [])
-  cancelled?.interrupt(CANCELLED, true)
+  for (const other of cancelled) other.interrupt(CANCELLED, true)
   return passing
 }

@@ -2,6 +2,7 @@ import type { IncomingMessage } from 'node:http'
 import { Refusal } from '../policy/refusal.ts'
 import type { HeaderMap } from '../upstream/transport.ts'
 import { SESSION_HEADER, VERSION_HEADER } from '../wire/mcp.ts'
+import { Pieces } from '../wire/pieces.ts'
 
 export const MAX_REQUEST_BYTES: number = 10 * 2 ** 20
 
@@ -22,9 +23,7 @@ export function readHead(request: IncomingMessage): HeaderMap | Refusal {
   if (method !== 'POST' && method !== 'GET' && method !== 'DELETE') {
     return new Refusal('method_not_allowed', 'An MCP endpoint takes only POST, GET and DELETE.')
   }
-  if (headers.upgrade !== undefined || /upgrade/i.test(headers.connection ?? '')) {
-    return ambiguous('it asks for a protocol upgrade')
-  }
+  if (headers.upgrade !== undefined) return ambiguous('it asks for a protocol upgrade')
   const names = Object.keys(headers)
   if (names.length * 2 !== rawHeaders.length && hasRepeatedHeader(request)) return ambiguous('a header is repeated')
   if ((headers['content-encoding'] ?? 'identity').toLowerCase() !== 'identity') {
@@ -51,24 +50,19 @@ function hasRepeatedHeader({ rawHeaders }: IncomingMessage): boolean {
 /** The rest of a body that is too large is thrown away as it arrives, so that the sender can still read the refusal. */
 export function readBody(request: IncomingMessage, maxBytes: number): Promise<Buffer | Refusal> {
   return new Promise((resolve) => {
-    let chunks: Buffer[] | undefined = []
-    let size = 0
+    let pieces: Pieces | undefined = new Pieces()
     const refuse = (): void => {
-      chunks = undefined
+      pieces = undefined
       resolve(
         new Refusal('request_too_large', `A request may be at most ${MAX_REQUEST_BYTES / 2 ** 20} MiB. Send less.`),
       )
     }
     if (Number(request.headers['content-length']) > maxBytes) refuse()
     request.on('data', (chunk: Buffer) => {
-      size += chunk.length
-      if (size > maxBytes && chunks) refuse()
-      chunks?.push(chunk)
+      if (pieces && pieces.size + chunk.length > maxBytes) refuse()
+      pieces?.add(chunk)
     })
-    request.on(
-      'end',
-      () => chunks && resolve(chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks, size)),
-    )
+    request.on('end', () => pieces && resolve(pieces.take()))
     request.on('error', () => resolve(ambiguous('its body was cut short')))
   })
 }

@@ -3,11 +3,19 @@ import type { Question } from '../upstream/route.ts'
 import type { HeaderMap } from '../upstream/transport.ts'
 import { foldCase } from '../wire/fold-case.ts'
 import { JsonError, type JsonNode, readJson } from '../wire/json.ts'
-import { headerValueMatches, isModern, SESSION_HEADER, VERSION_HEADER, VERSION_META } from '../wire/mcp.ts'
+import {
+  CAPABILITIES_META,
+  headerValueMatches,
+  isModern,
+  SESSION_HEADER,
+  VERSION_HEADER,
+  VERSION_META,
+} from '../wire/mcp.ts'
 import { type Members, memberReader, RpcError } from '../wire/members.ts'
 import { asMessage, isId, isUnreadable, optionalObject, type RpcMessage } from '../wire/rpc.ts'
 import { removeMembers } from '../wire/splice.ts'
 import type { Caller } from './caller.ts'
+import { withoutRefusedExtensions } from './capabilities.ts'
 import { methodKind } from './methods.ts'
 import { ambiguous } from './read-http.ts'
 import { SpecifiedRefusal } from './refusal-answer.ts'
@@ -28,7 +36,7 @@ const PARAMS = [
   'notifications',
 ] as const
 const readParams = memberReader(...PARAMS)
-const readMeta = memberReader('sable_run_id', VERSION_META)
+const readMeta = memberReader('sable_run_id', VERSION_META, CAPABILITIES_META)
 
 /** A request with exactly one reading. */
 export interface McpRequest {
@@ -90,6 +98,7 @@ function interpret(
   const modern = isModern(headers[VERSION_HEADER]) || meta[VERSION_META] !== undefined
   if (modern) delete headers[SESSION_HEADER]
   const edits = metaNode && meta.sable_run_id ? removeMembers(metaNode, ['sable_run_id']) : []
+  if (meta[CAPABILITIES_META]) edits.push(...withoutRefusedExtensions(meta[CAPABILITIES_META]))
   const listening = verb === 'GET' || method === 'subscriptions/listen'
   return {
     question: { method: verb, headers, message: message?.node, id, edits, keyId, listening },

@@ -2,6 +2,7 @@ import { Refusal } from '../policy/refusal.ts'
 import { type Exchanging, type Listener, notSent, type Outcome, type Question, type Route } from '../upstream/route.ts'
 import type { HeaderMap } from '../upstream/transport.ts'
 import { SESSION_HEADER, VERSION_HEADER } from '../wire/mcp.ts'
+import { memberReader } from '../wire/members.ts'
 import { idKey, isId, type RpcRequest } from '../wire/rpc.ts'
 import type { Grant } from './access.ts'
 import type { Caller, CallerEvents } from './caller.ts'
@@ -14,6 +15,8 @@ export const CANCELLED: Refusal = new Refusal('cancelled', 'The caller cancelled
 const CROSSING_BACK = [SESSION_HEADER, VERSION_HEADER, 'traceparent', 'tracestate']
 /** A server could otherwise make us remember any number of questions that were never answered. */
 const MAX_OPEN_QUESTIONS = 1000
+
+const readUpdate = memberReader('uri')
 
 /** One request on its way through the gateway, from its grant to its answer. */
 export class Visit implements Listener, CallerEvents {
@@ -138,7 +141,7 @@ export class Visit implements Listener, CallerEvents {
     if (this.via || /^(notifications\/)?tasks\b/i.test(method)) return false
     return (
       method !== 'notifications/resources/updated' ||
-      this.grant.permissions.listsResource(params?.get('uri')?.string() ?? '')
+      this.grant.permissions.listsResource(readUpdate(params).uri?.string() ?? '')
     )
   }
 }

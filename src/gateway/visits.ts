@@ -40,10 +40,10 @@ export class Visits {
     )
   }
 
-  /** The request that a cancellation names. Callers with no session may share an id, and then none is picked. */
-  named(candidates: Visit[], id: JsonNode): Visit | undefined {
+  /** The requests that a cancellation names. Callers with no session may share an id, and then none is picked. */
+  named(candidates: Visit[], id: JsonNode): Visit[] {
     const matches = candidates.filter(({ request: { question } }) => question.id && idKey(question.id) === idKey(id))
-    return matches.length === 1 ? matches[0] : undefined
+    return matches.length === 1 || matches[0]?.session !== undefined ? matches : []
   }
 
   /** Ends what may no longer go on, and keeps the rest alive. */
@@ -54,6 +54,8 @@ export class Visits {
       const fresh = isCurrent ? grant : access.grant(grant.agent, grant.server.id)
       if (!(fresh instanceof Refusal)) visit.grant = fresh
       else if (fresh.code === 'key_revoked' || !visit.isForwarded || request.question.listening) visit.interrupt(fresh)
+      // A request that was queued behind another on its connection is not told when that closes.
+      if (caller.isGone) visit.onHangUp()
       if (visit.isMetered && access.isPaused()) visit.interrupt(PAUSED)
       // The answer to `initialize` must be able to set the session's header.
       if (request.question.listening ? caller.isStreaming : request.question.id && request.method !== 'initialize')

@@ -12,59 +12,72 @@ import {
   resultText,
 } from '../wire/rpc.ts'
 import { httpFailure, timedOut, unusable } from './failures.ts'
+import { idName, underOwnId } from './request-ids.ts'
 import type { Exchanging, Listener, Outcome, Question } from './route.ts'
 import { type HeaderMap, isSuccess, type Sending, type UpstreamSink } from './transport.ts'
 import type { Upstream } from './upstream.ts'
 
 /** How long a stream may stay open after its response. Hanging up at once would waste the connection. */
 const LINGER_MS = 1000
+/** Each reply of the gateway's to a request of the server's takes a connection. */
+const MAX_REPLIES_IN_FLIGHT = 100
 
 /** One question to a server: reads what comes back strictly, finds the response, and keeps the time. */
 export class Exchange implements Exchanging, UpstreamSink {
   readonly outcome: Promise<Outcome>
   readonly #upstream: Upstream
   readonly #question: Question
+  readonly #claimedId: string | undefined
+  /** Sent under an id of the gateway's, as the caller's was in use. */
+  readonly #isRenamed: boolean
   readonly #listener: Listener
   readonly #sending: Sending
   readonly #startedAt = performance.now()
   readonly #result: Outcome = { delivered: false, status: 0, headers: {}, response: undefined, failure: undefined }
   #resolve: ((outcome: Outcome) => void) | undefined
   #timer: NodeJS.Timeout
-  #paused = false
+  #silentSince = this.#startedAt
+  #pausedAt: number | undefined
+  #repliesInFlight = 0
   #ended = false
 
   constructor(upstream: Upstream, question: Question, listener: Listener) {
     this.#upstream = upstream
-    this.#question = question
+    const name = idName(question)
+    this.#isRenamed = name !== undefined && !upstream.requestIds.claim(name)
+    this.#claimedId = this.#isRenamed ? undefined : name
+    this.#question = this.#isRenamed ? underOwnId(question) : question
     this.#listener = listener
     this.outcome = new Promise((resolve) => {
       this.#resolve = resolve
     })
     this.#timer = setTimeout(() => this.#onSilence(), upstream.server.timeout_ms)
-    this.#sending = upstream.transport.send(question, this)
+    this.#sending = upstream.transport.send(this.#question, this)
   }
 
   pause(): void {
-    this.#paused = true
+    this.#pausedAt ??= performance.now()
     if (this.#resolve) this.#sending.pause()
   }
 
+  /** Time in which the caller would not read was not the server's silence. */
   resume(): void {
-    this.#paused = false
-    this.renew()
+    if (this.#pausedAt === undefined) return
+    this.#silentSince += performance.now() - Math.max(this.#pausedAt, this.#silentSince)
+    this.#pausedAt = undefined
     this.#sending.resume()
   }
 
   renew(): void {
-    if (this.#resolve && !this.#question.listening && this.#age() < HOUR_MS) this.#timer.refresh()
+    this.#silentSince = performance.now()
   }
 
   abort(reason: Refusal, serverKnows = false): void {
     if (!this.#resolve) return
     const { id, headers, listening } = this.#question
     // Within a session, hanging up does not cancel.
-    if (!serverKnows && !listening && id && headers[SESSION_HEADER] && this.#result.delivered) {
-      this.#tell(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":${id.text()}}}`)
+    if ((!serverKnows || this.#isRenamed) && !listening && id && headers[SESSION_HEADER] && this.#result.delivered) {
+      void this.#tell(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":${id.text()}}}`)
     }
     this.#sending.abort()
     this.fail(reason)
@@ -123,16 +136,25 @@ export class Exchange implements Exchanging, UpstreamSink {
   #onEvent(event: RpcRequest): void {
     if (!isSuccess(this.#result.status)) return
     if (event.id || event.method === 'notifications/progress') this.renew()
-    if (this.#listener.onEvent?.(event) || !event.id) return
-    // Nobody else will reply, and the server would wait.
-    const id = event.id.text()
-    this.#tell(event.method === 'ping' ? resultText(id, '{}') : errorText(id, -32601, 'This caller cannot be asked.'))
+    const isPassed = this.#listener.onEvent?.(event)
+    // What comes back for a reply is not replied to, or the two could go on for ever.
+    if (!isPassed && event.id && (this.#question.id || this.#question.listening))
+      this.#decline(event.method, event.id.text())
   }
 
-  #tell(text: string): void {
+  /** Nobody else will reply, and the server would wait. */
+  #decline(method: string, id: string): void {
+    if (++this.#repliesInFlight > MAX_REPLIES_IN_FLIGHT) {
+      return void this.abort(unusable(this.#upstream.server, 'it sent too many requests of its own'))
+    }
+    const reply = method === 'ping' ? resultText(id, '{}') : errorText(id, -32601, 'This caller cannot be asked.')
+    void this.#tell(reply).then(() => this.#repliesInFlight--)
+  }
+
+  #tell(text: string): Promise<Outcome> {
     const { headers, keyId } = this.#question
     const session = headers[SESSION_HEADER] ?? this.#result.headers[SESSION_HEADER]
-    this.#upstream.tell(session ? { ...headers, [SESSION_HEADER]: session } : headers, keyId, text)
+    return this.#upstream.tell(session ? { ...headers, [SESSION_HEADER]: session } : headers, keyId, text)
   }
 
   #finish(response: RpcResponse | undefined): void {
@@ -143,9 +165,10 @@ export class Exchange implements Exchanging, UpstreamSink {
     if (result.status > 0 && !isSuccess(result.status))
       result.failure = httpFailure(this.#upstream.server, result.status)
     result.response = result.failure?.code === 'upstream_auth' ? undefined : response
+    if (this.#claimedId) this.#upstream.requestIds.release(this.#claimedId, result.delivered && !response)
     this.#upstream.noteOutcome(result)
     resolve(result)
-    if (this.#paused) this.#sending.resume()
+    this.resume()
     if (!this.#ended) void this.outcome.then(() => this.#linger())
   }
 
@@ -155,14 +178,14 @@ export class Exchange implements Exchanging, UpstreamSink {
     this.#timer = setTimeout(() => this.#sending.abort(), LINGER_MS).unref()
   }
 
-  #age(): number {
-    return performance.now() - this.#startedAt
-  }
-
   #onSilence(): void {
     const { server } = this.#upstream
-    const isOverdue = this.#age() >= HOUR_MS
-    if (!isOverdue && (this.#paused || this.#listener.isWaitingOnCaller?.())) this.#timer.refresh()
-    else this.abort(timedOut(server, isOverdue ? Math.max(HOUR_MS, server.timeout_ms) : server.timeout_ms))
+    if (this.#listener.isWaitingOnCaller?.()) this.renew()
+    const now = performance.now()
+    const ofTheHour = this.#startedAt + HOUR_MS - now
+    const ofTheSilence = (this.#pausedAt === undefined ? this.#silentSince - now : 0) + server.timeout_ms
+    const left = Math.min(ofTheHour, ofTheSilence)
+    if (left > 0) this.#timer = setTimeout(() => this.#onSilence(), left)
+    else this.abort(timedOut(server, ofTheHour > 0 ? server.timeout_ms : HOUR_MS))
   }
 }

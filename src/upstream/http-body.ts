@@ -1,6 +1,7 @@
 import type { Transform } from 'node:stream'
-import { createBrotliDecompress, createUnzip } from 'node:zlib'
+import { constants, createBrotliDecompress, createUnzip } from 'node:zlib'
 import { LineReader, TooLarge } from '../wire/lines.ts'
+import { Pieces } from '../wire/pieces.ts'
 import { SseReader } from '../wire/sse.ts'
 
 /** Cuts a response body into messages. `push` throws `TooLarge` for one over the cap. */
@@ -16,23 +17,26 @@ export function bodyReader(framing: Framing, maxBytes: number, onMessage: (bytes
   if (framing === 'lines') {
     return new LineReader(maxBytes, (source, start, end) => start < end && onMessage(source.subarray(start, end)))
   }
-  const chunks: Buffer[] = []
-  let size = 0
+  const pieces = new Pieces()
   return {
     push(chunk) {
-      size += chunk.length
-      if (size > maxBytes) throw new TooLarge()
-      chunks.push(chunk)
+      if (pieces.size + chunk.length > maxBytes) throw new TooLarge()
+      pieces.add(chunk)
     },
     end() {
-      if (size > 0) onMessage(chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks, size))
+      const body = pieces.take()
+      const hasByteOrderMark = body[0] === 0xef && body[1] === 0xbb && body[2] === 0xbf
+      if (body.length > 0) onMessage(hasByteOrderMark ? body.subarray(3) : body)
     },
   }
 }
 
+// As in fetch, a missing end is no error, since servers label even an empty body. A message cut short is unreadable.
+const unzip = (): Transform => createUnzip({ finishFlush: constants.Z_SYNC_FLUSH })
+
 export const DECOMPRESSORS: Map<string, () => Transform> = new Map<string, () => Transform>([
-  ['gzip', createUnzip],
-  ['x-gzip', createUnzip],
-  ['deflate', createUnzip],
-  ['br', createBrotliDecompress],
+  ['gzip', unzip],
+  ['x-gzip', unzip],
+  ['deflate', unzip],
+  ['br', () => createBrotliDecompress({ finishFlush: constants.BROTLI_OPERATION_FLUSH })],
 ])

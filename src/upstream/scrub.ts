@@ -1,5 +1,7 @@
 /** A shorter value would turn up in ordinary text. */
 const MIN_LENGTH = 12
+/** The engine refuses one pattern for a token of many kilobytes, so a credential is matched a stretch at a time. */
+const STRETCH = /.{1,256}/gsu
 
 export const isSecretName = (name: string): boolean =>
   /key|token|secret|passw|credential|auth(?!or)|authoriz/i.test(name)
@@ -23,19 +25,53 @@ function anySpelling(character: string): string {
   return `(?:${spellings.filter(Boolean).join('|')})`
 }
 
+/** An escaped backslash, or a JSON escape that may stand for a letter or a digit. */
+const ESCAPE = /\\\\|\\u00([3-7][0-9a-fA-F])/g
+const ESCAPE_START = Buffer.from('\\u00')
+
+/** The same JSON, with its letters and digits written plainly. */
+function withPlainLetters(bytes: Buffer): Buffer {
+  if (!bytes.includes(ESCAPE_START)) return bytes
+  const plain = bytes.toString('latin1').replace(ESCAPE, (spelling, hex = '0') => {
+    const character = String.fromCharCode(Number.parseInt(hex, 16))
+    return /[A-Za-z0-9]/.test(character) ? character : spelling
+  })
+  return plain.length === bytes.length ? bytes : Buffer.from(plain, 'latin1')
+}
+
+function sealer(credential: string): (bytes: Buffer) => Buffer {
+  // A plain search for the longest run of letters and digits rules most text out.
+  const anchor = Buffer.from(credential.split(/[^A-Za-z0-9]/).reduce((a, b) => (b.length > a.length ? b : a)))
+  const [first, ...rest] = (credential.match(STRETCH) ?? []).map((text) => [...text].map(anySpelling).join(''))
+  const start = new RegExp(first as string, 'g')
+  const sequels = rest.map((pattern) => new RegExp(pattern, 'y'))
+  return (bytes) => {
+    if (!bytes.includes(anchor)) return bytes
+    const text = bytes.toString('latin1')
+    let sealed = ''
+    let copied = 0
+    for (let match = start.exec(text); match; match = start.exec(text)) {
+      let end = start.lastIndex
+      for (const sequel of sequels) {
+        sequel.lastIndex = end
+        end = end > 0 && sequel.test(text) ? sequel.lastIndex : 0
+      }
+      start.lastIndex = end || match.index + 1
+      if (end === 0) continue
+      sealed += `${text.slice(copied, match.index)}[sealed]`
+      copied = end
+    }
+    return copied === 0 ? bytes : Buffer.from(sealed + text.slice(copied), 'latin1')
+  }
+}
+
 /** Makes the function that replaces each of these credentials with `[sealed]`. */
 export function scrubber(credentials: string[]): (bytes: Buffer) => Buffer {
-  const searches = [...new Set(credentials)]
-    .filter(({ length }) => length >= MIN_LENGTH)
-    .map((credential) => ({
-      // Encoders leave letters and digits alone, so a plain search for the longest run of them rules most text out.
-      anchor: Buffer.from(credential.split(/[^A-Za-z0-9]/).reduce((a, b) => (b.length > a.length ? b : a))),
-      pattern: new RegExp([...credential].map(anySpelling).join(''), 'g'),
-    }))
-  return (bytes) =>
-    searches.reduce(
-      (text, { anchor, pattern }) =>
-        text.includes(anchor) ? Buffer.from(text.toString('latin1').replace(pattern, '[sealed]'), 'latin1') : text,
-      bytes,
-    )
+  const sealers = [...new Set(credentials)].filter(({ length }) => length >= MIN_LENGTH).map(sealer)
+  return (bytes) => {
+    if (sealers.length === 0) return bytes
+    const plain = withPlainLetters(bytes)
+    const sealed = sealers.reduce((text, seal) => seal(text), plain)
+    return sealed === plain ? bytes : sealed
+  }
 }

@@ -2,6 +2,7 @@ import type { Server } from '../store/entities.ts'
 import { readJson } from '../wire/json.ts'
 import { Exchange } from './exchange.ts'
 import { forOperator } from './failures.ts'
+import { RequestIds } from './request-ids.ts'
 import type { Exchanging, Listener, Outcome, Question, Route } from './route.ts'
 import { scrubber } from './scrub.ts'
 import { type HeaderMap, OversizedAnswer, type Transport } from './transport.ts'
@@ -14,6 +15,7 @@ export class Upstream implements Route {
   /** Replaced when a setting changes that the transport does not depend on. */
   server: Server
   readonly transport: Transport
+  readonly requestIds: RequestIds = new RequestIds()
   readonly #onHealth: ((problem: string | null) => void) | undefined
   #scrubbing: { credentials: string[]; scrub: (bytes: Buffer) => Buffer } | undefined
 

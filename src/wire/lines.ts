@@ -1,3 +1,5 @@
+import { Pieces } from './pieces.ts'
+
 const LF = 0x0a
 const CR = 0x0d
 
@@ -8,8 +10,7 @@ export class TooLarge extends Error {}
 export class LineReader {
   readonly #maxBytes: number
   readonly #onLine: (source: Buffer, start: number, end: number) => void
-  #pieces: Buffer[] = []
-  #pendingBytes = 0
+  readonly #pending = new Pieces()
   #afterCr = false
 
   constructor(maxBytes: number, onLine: (source: Buffer, start: number, end: number) => void) {
@@ -31,22 +32,20 @@ export class LineReader {
     }
     this.#afterCr = chunk[chunk.length - 1] === CR
     if (start === chunk.length) return
-    this.#pendingBytes += chunk.length - start
-    if (this.#pendingBytes > this.#maxBytes) throw new TooLarge()
-    this.#pieces.push(chunk.subarray(start))
+    this.#pending.add(chunk.subarray(start))
+    if (this.#pending.size > this.#maxBytes) throw new TooLarge()
   }
 
   /** Gives a last line that has no ending. */
   end(): void {
-    if (this.#pendingBytes > 0) this.#finishLine(Buffer.alloc(0), 0, 0)
+    if (this.#pending.size > 0) this.#finishLine(Buffer.alloc(0), 0, 0)
   }
 
   #finishLine(chunk: Buffer, start: number, end: number): void {
-    if (this.#pendingBytes + end - start > this.#maxBytes) throw new TooLarge()
-    if (this.#pendingBytes === 0) return void this.#onLine(chunk, start, end)
-    const line = Buffer.concat([...this.#pieces, chunk.subarray(start, end)])
-    this.#pieces = []
-    this.#pendingBytes = 0
+    if (this.#pending.size + end - start > this.#maxBytes) throw new TooLarge()
+    if (this.#pending.size === 0) return void this.#onLine(chunk, start, end)
+    this.#pending.add(chunk.subarray(start, end))
+    const line = this.#pending.take()
     this.#onLine(line, 0, line.length)
   }
 }

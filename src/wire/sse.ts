@@ -1,5 +1,6 @@
 /** Server-sent events as bytes, which the usual parsers would decode and so mend invalid UTF-8 before we see it. */
 import { LineReader, TooLarge } from './lines.ts'
+import { Pieces } from './pieces.ts'
 
 const COLON = 0x3a
 const SPACE = 0x20
@@ -30,8 +31,7 @@ export class SseReader {
   readonly #maxBytes: number
   readonly #onData: (data: Buffer) => void
   readonly #lines: LineReader
-  #data: Buffer[] = []
-  #dataBytes = 0
+  readonly #data = new Pieces()
   #id: string | undefined
   #isMessage = true
   #isFirstLine = true
@@ -62,25 +62,22 @@ export class SseReader {
       return
     }
     at = valueStart(source, start, end, 'id')
-    if (at >= 0) this.#id = source.toString('latin1', at, end)
+    if (at >= 0 && !source.subarray(at, end).includes(0)) this.#id = source.toString('latin1', at, end)
     at = valueStart(source, start, end, 'retry')
     if (at >= 0 && /^\d+$/.test(source.toString('latin1', at, end)))
       this.retryMs = Number(source.toString('latin1', at, end))
   }
 
   #addData(line: Buffer): void {
-    if (this.#data.length > 0) this.#data.push(NEWLINE)
-    this.#data.push(line)
-    this.#dataBytes += line.length + 1
-    if (this.#dataBytes - 1 > this.#maxBytes) throw new TooLarge()
+    if (!this.#data.isEmpty) this.#data.add(NEWLINE)
+    this.#data.add(line)
+    if (this.#data.size > this.#maxBytes) throw new TooLarge()
   }
 
   #dispatch(): void {
-    const data = this.#data.length === 1 ? (this.#data[0] as Buffer) : Buffer.concat(this.#data)
+    const data = this.#data.take()
     const isMessage = this.#isMessage
     this.lastEventId = this.#id ?? this.lastEventId
-    this.#data = []
-    this.#dataBytes = 0
     this.#isMessage = true
     if (isMessage && data.length > 0) this.#onData(data)
   }

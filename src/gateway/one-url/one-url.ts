@@ -116,7 +116,7 @@ export class OneUrl {
         ({ via, grant, session }) =>
           via && grant.agent.key.id === key.id && session === question.headers[SESSION_HEADER],
       )
-    if (isId(requestId)) visits.named(own, requestId)?.interrupt(CANCELLED)
+    if (isId(requestId)) for (const visit of visits.named(own, requestId)) visit.interrupt(CANCELLED)
   }
 }
 

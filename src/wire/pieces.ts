@@ -1,0 +1,28 @@
+/** Each piece is an object that keeps its whole chunk alive, so many tiny ones would cost far more than their size. */
+const MAX_LOOSE_PIECES = 256
+
+/** Gathers bytes that arrive in pieces. A lone piece is never copied. */
+export class Pieces {
+  size = 0
+  #pieces: Buffer[] = []
+  #joined = 0
+
+  get isEmpty(): boolean {
+    return this.#pieces.length === 0
+  }
+
+  add(piece: Buffer): void {
+    this.size += piece.length
+    if (this.#pieces.push(piece) - this.#joined < MAX_LOOSE_PIECES) return
+    const block = Buffer.concat(this.#pieces.splice(this.#joined))
+    this.#joined = this.#pieces.push(block)
+  }
+
+  /** Gives all that was gathered, and starts again. */
+  take(): Buffer {
+    const whole = this.#pieces.length === 1 ? (this.#pieces[0] as Buffer) : Buffer.concat(this.#pieces, this.size)
+    this.#pieces = []
+    this.size = this.#joined = 0
+    return whole
+  }
+}
