@@ -1,0 +1,126 @@
+import { describe, expect, test, vi } from 'vitest'
+import { delegateKey } from '../../src/admin/keys/delegate.ts'
+import { editKey, revokeKey } from '../../src/admin/keys/operations.ts'
+import { setKillSwitch } from '../../src/admin/kill-switch.ts'
+import { addServer } from '../../src/admin/servers/add.ts'
+import { removeServer } from '../../src/admin/servers/remove.ts'
+import { callOf, skipAhead, startGateway, until } from './fixture.ts'
+
+const AS_MCP_CLIENT = { headers: { 'mcp-protocol-version': '2025-11-25' } }
+const limit = (input) => (home) => home.run(editKey, { id: home.agent.id, ...input })
+
+describe('a refusal has its status, except for an MCP client', () => {
+  test.each([
+    ['policy_denied', 403, (home) => home.editServer({ allowed_tools: [] })],
+    ['server_disabled', 403, (home) => home.editServer({ enabled: false })],
+    ['paused', 403, (home) => home.run(setKillSwitch, { paused: true })],
+    ['budget_exceeded', 402, limit({ budget_micro_usd: 99 })],
+    ['breaker_open', 429, limit({ breaker_micro_usd_per_minute: 99 })],
+  ])('%s', async (code, status, arrange) => {
+    const home = await startGateway()
+    await arrange(home)
+    const plain = await home.agent.send(callOf('a'))
+    expect(plain).toMatchObject({ status, code, json: { jsonrpc: '2.0', id: 'a' } })
+    expect(plain.json.error.code).toBeGreaterThan(0)
+    await home.expectBlocked({ event: 'mcp_tool_blocked', code, tool: 'echo', server_id: home.serverId })
+    const client = await home.agent.send(callOf('a'), AS_MCP_CLIENT)
+    expect([client.status, client.text, client.headers.get('x-sable-error')]).toEqual([200, plain.text, code])
+  })
+
+  test('a server that is down, on initialize too', async () => {
+    const { agent, upstream } = await startGateway()
+    upstream.stop()
+    const plain = await agent.call('echo')
+    expect(plain).toMatchObject({ status: 502, code: 'upstream_unreachable', receipt: { cost_micro_usd: 0 } })
+    expect(plain.json.error.message).toContain('"demo" cannot be reached: the connection was refused')
+    expect(await agent.initialize()).toMatchObject({ status: 200, code: 'upstream_unreachable' })
+    expect(await agent.call('echo')).toMatchObject({ status: 200, code: 'upstream_unreachable' })
+    expect((await agent.send({ method: 'notifications/initialized' })).status).toBe(502)
+  })
+})
+
+describe('a bad key is 401 for everyone, and is not stored', () => {
+  test.each([
+    ['invalid_key', ({ agent }) => Object.assign(agent.headers, { authorization: 'Bearer sk-sable_wrong' })],
+    ['invalid_key', ({ agent }) => Object.assign(agent.headers, { authorization: `Basic ${agent.secret}` })],
+    ['invalid_key', ({ agent }) => delete agent.headers.authorization],
+    ['key_revoked', ({ agent, run }) => run(revokeKey, { id: agent.id })],
+    ['key_expired', () => skipAhead(7_200_000)],
+  ])('%s (%#)', async (code, arrange) => {
+    const home = await startGateway({ key: { expires_at: new Date(Date.now() + 3_600_000).toISOString() } })
+    expect((await home.agent.call('echo')).status).toBe(200)
+    await arrange(home)
+    expect(await home.agent.send(callOf(7), AS_MCP_CLIENT)).toMatchObject({ status: 401, code, json: { id: 7 } })
+    expect(home.upstream.seen).toHaveLength(1)
+    expect(await home.records('mcp_refusal')).toEqual([])
+    expect(home.reports.at(-1)).toMatchObject({ status: 'refused', refusal: { code } })
+  })
+})
+
+test("a server that is unknown, removed or not this key's gets the same 404", async () => {
+  const { run, upstream, newKey, callerWith } = await startGateway()
+  for (const name of ['other', 'gone']) await run(addServer, { name, url: upstream.url, allow_private: true })
+  const { secret } = await newKey({ server_ids: ['demo', 'gone'] })
+  await run(removeServer, { id: 'gone' })
+  const ask = (name: string) => callerWith(secret, name).call('echo', {}, AS_MCP_CLIENT)
+  const unknown = await ask('none')
+  expect(unknown).toMatchObject({ status: 404, code: 'unknown_server' })
+  for (const name of ['other', 'gone']) expect(await ask(name)).toMatchObject({ status: 404, text: unknown.text })
+  expect(upstream.calls()).toEqual([])
+  expect((await ask('demo')).receipt.status).toBe('ok')
+})
+
+test('a pause stops calls and reads until it is lifted, and lets a client connect and list', async () => {
+  const { agent, run } = await startGateway()
+  await run(setKillSwitch, { paused: true })
+  expect((await agent.initialize()).json).toHaveProperty('result')
+  expect((await agent.request('tools/list')).json.result.tools).toHaveLength(3)
+  expect((await agent.request('resources/read', { uri: 'a:b' })).code).toBe('paused')
+  await run(setKillSwitch, { paused: false })
+  expect((await agent.call('echo')).receipt.status).toBe('ok')
+})
+
+test('past 600 refusals a minute under one root key, one record carries the count of the rest', async () => {
+  const { agent, gateway, store, newKey, callerWith, records } = await startGateway({ server: { allowed_tools: [] } })
+  const root = gateway.authenticate(agent.secret)
+  const child = await delegateKey(store, root, { name: 'child' })
+  const event = { event: 'mcp_tool_blocked', code: 'policy_denied', reason: 'No.' }
+  await Promise.all(Array.from({ length: 599 }, () => gateway.recordRefusal(root, event)))
+  const bystander = await newKey()
+  for (const caller of [agent, agent, callerWith(child.key), callerWith(child.key), bystander]) {
+    expect((await caller.call('echo')).code).toBe('policy_denied')
+  }
+  expect((await records('mcp_refusal')).slice(599)).toMatchObject([{ key_id: agent.id }, { key_id: bystander.id }])
+  skipAhead(61_000)
+  await until(async () =>
+    expect((await records('mcp_refusal')).slice(601)).toMatchObject([{ key_id: agent.id, count: 3 }]),
+  )
+  await agent.call('echo')
+  expect(await records('mcp_refusal')).toHaveLength(603)
+})
+
+describe('when the ledger cannot be written', () => {
+  const failOnce = (store) => vi.spyOn(store.db, 'write').mockRejectedValueOnce(new Error('disk full'))
+
+  test('a call does not run', async () => {
+    const { agent, store, upstream, faults } = await startGateway()
+    failOnce(store)
+    const answer = await agent.call('echo')
+    expect(answer).toMatchObject({ status: 503, code: 'ledger_unavailable' })
+    expect(answer.json.error.message).toContain('did not run')
+    expect(upstream.seen).toEqual([])
+    expect(faults.splice(0)).toHaveLength(1)
+    expect((await agent.call('echo')).receipt.status).toBe('ok')
+  })
+
+  test('a result is withheld, and its receipt is written later', async () => {
+    const { agent, store, upstream, faults, settled } = await startGateway()
+    upstream.on['tools/call'] = (seen) => failOnce(store) && seen.reply({ withheld: 'the-result' })
+    const answer = await agent.call('echo')
+    expect(answer).toMatchObject({ status: 503, code: 'ledger_unavailable' })
+    expect(answer.text).toContain('The tool ran')
+    expect(answer.text).not.toContain('the-result')
+    expect(await settled()).toMatchObject({ status: 'ok', cost_micro_usd: 100 })
+    expect(faults.splice(0)).toHaveLength(1)
+  })
+})
