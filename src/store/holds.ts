@@ -1,3 +1,4 @@
+import { randomInt } from 'node:crypto'
 import type { CallFacts } from '../receipts/call-receipt.ts'
 import type { Database } from './database.ts'
 
@@ -15,7 +16,7 @@ export interface Hold {
   leg: number
   at: number
   /** Where it is stored. */
-  row: string
+  row: number
   slot: number
 }
 
@@ -32,8 +33,8 @@ const pack = ({ call: c, accountIds, ruleSetId, leg, at }: Hold) =>
 export class Holds {
   readonly #db: Database
   /** The rows that this transaction adds, and the open slots of those that it has read. */
-  #added: { row: string; processId: string; holds: Packed[] }[] = []
-  #open: Map<string, number> | undefined
+  #added: { row: number; processId: string; holds: Packed[] }[] = []
+  #open: Map<number, number> | undefined
 
   constructor(db: Database) {
     this.#db = db
@@ -44,7 +45,8 @@ export class Holds {
   add(hold: Hold, processId: string): void {
     let last = this.#added.at(-1)
     if (!last || last.holds.length === SLOTS) {
-      last = { row: hold.call.request_id, processId, holds: [] }
+      // Never used twice, so a settlement that is retried late cannot hit another call.
+      last = { row: randomInt(2 ** 47), processId, holds: [] }
       this.#added.push(last)
     }
     hold.row = last.row
@@ -67,14 +69,14 @@ export class Holds {
   /** Those of one process, or of all. */
   list(processId: string | null = null): Hold[] {
     const select = this.#db.sql('SELECT id, open, calls FROM holds WHERE process_id = ifnull(?, process_id)')
-    return (select.all(processId) as { id: string; open: number; calls: string }[]).flatMap(({ id, open, calls }) =>
+    return (select.all(processId) as { id: number; open: number; calls: string }[]).flatMap(({ id, open, calls }) =>
       (JSON.parse(calls) as Packed[]).flatMap((packed, slot) =>
         open & (1 << slot) ? this.#unpack(packed, id, slot) : [],
       ),
     )
   }
 
-  #unpack(packed: Packed, row: string, slot: number): Hold {
+  #unpack(packed: Packed, row: number, slot: number): Hold {
     // biome-ignore format: the same order as in `pack`
     const [kind, request_id, server_id, key_id, run_id, tool, args_fp, args_len, approval, price, accountIds, ruleSetId, leg, at] = packed
     const policy = this.#db.value<string>('SELECT policy FROM rule_sets WHERE id = ?', ruleSetId) as string

@@ -146,7 +146,7 @@ export class Ledger {
       ruleSetId: this.#ruleSets.idOf(ruleSet),
       leg: continued?.leg ?? 0,
       at: now,
-      row: '',
+      row: 0,
       slot: 0,
     }
   }

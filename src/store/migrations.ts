@@ -55,7 +55,7 @@ export const MIGRATIONS: string[] = [
   CREATE INDEX sessions_by_root ON sessions (root_id);
 
   CREATE TABLE meters (account_id TEXT PRIMARY KEY, meter TEXT NOT NULL) WITHOUT ROWID;
-  CREATE TABLE holds (id TEXT PRIMARY KEY, process_id TEXT NOT NULL, open INTEGER NOT NULL, calls TEXT NOT NULL);
+  CREATE TABLE holds (id INTEGER PRIMARY KEY, process_id TEXT NOT NULL, open INTEGER NOT NULL, calls TEXT NOT NULL);
   CREATE TABLE continuations (token TEXT NOT NULL, leg INTEGER NOT NULL, approval TEXT, expires_at INTEGER NOT NULL);
   CREATE INDEX continuations_by_token ON continuations (token);
   CREATE INDEX continuations_by_expiry ON continuations (expires_at);
