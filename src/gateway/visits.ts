@@ -58,8 +58,7 @@ export class Visits {
       if (caller.isGone) visit.onHangUp()
       if (visit.isMetered && access.isPaused()) visit.interrupt(PAUSED)
       // The answer to `initialize` must be able to set the session's header.
-      if (request.question.listening ? caller.isStreaming : request.question.id && request.method !== 'initialize')
-        caller.keepAlive(now)
+      if (caller.isStreaming || (request.question.id && request.method !== 'initialize')) caller.keepAlive(now)
     }
   }
 }

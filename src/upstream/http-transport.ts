@@ -69,5 +69,8 @@ export class HttpTransport implements Transport, Endpoint {
 function credentialsOf({ headers }: HttpTarget, url: URL): string[] {
   const withoutScheme = Object.values(headers).map((value) => value.replace(/^[A-Za-z]+ +(?=\S+$)/, ''))
   const inQuery = [...url.searchParams].filter(([name]) => isSecretName(name)).map(([, value]) => value)
-  return [...withoutScheme, ...Object.values(headers), ...inQuery]
+  const basic = /^basic +(\S+)$/i.exec(headers.authorization ?? '')?.[1]
+  const userAndPassword = basic ? Buffer.from(basic, 'base64').toString() : ''
+  const password = userAndPassword.slice(userAndPassword.indexOf(':') + 1)
+  return [...withoutScheme, ...Object.values(headers), ...inQuery, ...(password ? [password] : [])]
 }

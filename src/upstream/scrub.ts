@@ -19,6 +19,7 @@ function anySpelling(character: string): string {
   const spellings = [
     character.replace(/./gs, (unit) => `\\\\{1,2}u${hex(unit.charCodeAt(0), 4)}`),
     shortEscape && `\\\\{1,3}\\x${shortEscape.charCodeAt(0).toString(16)}`,
+    character === ' ' && '\\+',
     bytes.map((byte) => `%${hex(byte, 2)}`).join(''),
     bytes.map((byte) => `\\x${byte.toString(16).padStart(2, '0')}`).join(''),
   ]

@@ -7,7 +7,7 @@ import { callOf, startGateway } from './fixture.ts'
 
 const TOKEN = 'MARKtoken/0123+456='
 const API_KEY = 'MARKapikey0123456'
-const IN_QUERY = 'MARKquery01234567'
+const IN_QUERY = 'MARKquery+0123%2F4567'
 
 async function startSealed(server = {}) {
   const home = await startGateway({ server })
@@ -30,6 +30,12 @@ test('an echo of any credential is sealed before the result is fingerprinted', a
   const echo = 'Bearer [sealed] [sealed] /mcp?api_key=[sealed]'
   expect(json.result.echo).toBe(echo)
   expect(receipt.result_fp).toBe(createHash('sha256').update(JSON.stringify({ echo })).digest('hex'))
+})
+
+test('the password within a Basic credential is sealed', async () => {
+  const { agent, upstream } = await startGateway({ server: { auth_header: `Basic ${btoa(`me:${API_KEY}`)}` } })
+  upstream.on['tools/call'] = (seen) => seen.reply(text(`me:${API_KEY}`))
+  expect((await agent.call('echo')).json.result).toMatchObject(text('me:[sealed]'))
 })
 
 const error = (seen) => JSON.stringify({ jsonrpc: '2.0', id: seen.message.id, error: { code: 1, message: TOKEN } })

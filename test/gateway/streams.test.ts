@@ -180,6 +180,14 @@ test('a silent call gets the start of a stream after 10 s, then a comment every 
   expect(await collapsing).toMatchObject({ isStream: false, receipt: { status: 'ok' } })
 })
 
+test('a subscription that is never acknowledged is kept alive too', async () => {
+  const { agent, upstream } = await startGateway()
+  const opening = agent.open(...modern('subscriptions/listen', { notifications: {} }))
+  ;(await upstream.next('subscriptions/listen')).stream()
+  skipAhead(10_000)
+  expect((await opening).headers.get('content-type')).toBe('text/event-stream')
+})
+
 test('a caller that stops reading stops the server, and misses nothing when it reads on', async () => {
   const { agent, upstream } = await startGateway()
   const body = JSON.stringify({ jsonrpc: '2.0', ...callOf(1) })
