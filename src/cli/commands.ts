@@ -54,6 +54,7 @@ export const COMMANDS: CommandTree = {
   ],
   pause: ['Refuse every call, and end those in flight', async () => (await import('./kill-switch.ts')).pause],
   resume: ['Let calls through again', async () => (await import('./kill-switch.ts')).resume],
+  portal: ['Print a one-time link to the web portal', async () => (await import('./portal.ts')).portal],
   session: ['Print a token for the admin API', async () => (await import('./session.ts')).session],
   run: ['Run an agent whose only way to its servers is the gate', async () => (await import('./run.ts')).run],
   validate: ['Check an Agentfile', async () => (await import('./validate.ts')).validate],

@@ -1,5 +1,7 @@
 import { readFileSync } from 'node:fs'
+import { makeSignInLink } from '../admin/sign-in.ts'
 import { Gateway } from '../gateway/gateway.ts'
+import { CallCounts } from '../http/call-counts.ts'
 import { hostnameOf } from '../http/hosts.ts'
 import { type ListenOptions, listen } from '../http/server.ts'
 import { Problem } from '../problem.ts'
@@ -30,19 +32,31 @@ export const serve: Command = command({
   async run({ args: flags, admin, json }) {
     const options = listenOptions(flags)
     const { store } = await admin()
-    const log = new ServeLog(json || !process.stderr.isTTY)
+    const isWatched = process.stderr.isTTY && !json
+    const log = new ServeLog(!isWatched)
+    const counts = new CallCounts()
     const gateway = new Gateway(store, {
-      onOutcome: (report) => log.outcome(report),
+      onOutcome(report) {
+        counts.add(report)
+        log.outcome(report)
+      },
       onFault: (error) => log.fault(error),
     })
     const stopped = stopSignal()
-    const listening = await listen(gateway, options)
+    const listening = await listen(gateway, counts, options)
     const publicUrl = options.publicUrl ?? listening.url.replace(/\/\/(0\.0\.0\.0|\[::\]):/, '//127.0.0.1:')
     // A store that is full or locked now may recover, so it does not stop the start.
     if (store.settings.get('public_url') !== publicUrl) {
       await store.change(() => store.settings.set('public_url', publicUrl)).catch((error) => log.fault(error))
     }
     log.say('info', `sablegw is listening on ${listening.url}`)
+    // The link is a credential, so it goes to a person and never to a log.
+    if (isWatched) {
+      await makeSignInLink(await admin()).then(
+        ({ url }) => log.say('info', `Open the portal with this one-time link: ${url}`),
+        (error) => log.fault(error),
+      )
+    }
     if (store.settings.get('paused')) log.say('warn', 'The gateway is paused; "sablegw resume" lets calls through.')
     await sweepDeadRuns(store).catch((error) => log.fault(error))
 

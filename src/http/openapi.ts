@@ -2,6 +2,7 @@ import type { z } from 'zod'
 import { DELEGATION } from '../admin/keys/delegate.ts'
 import { VERSION } from '../version.ts'
 import { ADMIN_ROUTES } from './admin-routes.ts'
+import { SIGN_IN } from './portal-session.ts'
 import { inputSchema, type JsonSchema, takesBody } from './request-input.ts'
 
 type Scheme = 'adminToken' | 'apiKey'
@@ -19,6 +20,9 @@ const ENTRIES: Entry[] = [
   ['POST', '/v1/keys/delegate', { summary: 'Mint a key under the calling one', input: DELEGATION }, 'apiKey'],
   ['GET', '/v1/credit', { summary: 'Say what the calling key may still spend' }, 'apiKey'],
   ...ADMIN_ROUTES.map((route): Entry => [...route, 'adminToken']),
+  ['GET', '/metrics', { summary: 'Metrics for Prometheus, as text. A metrics token opens this too' }, 'adminToken'],
+  ['POST', '/v1/sign-in', { summary: "Spend a portal link's token on a cookie and a csrf_token", input: SIGN_IN }],
+  ['POST', '/v1/sign-out', { summary: 'End the portal sign-in that the cookie and x-sable-csrf stand for' }],
   ['POST', '/v1/receipts/verify', { summary: 'Say whether a receipt is intact and was signed by this gateway' }],
   ['GET', '/v1/receipts/signers', { summary: 'List the public keys that this gateway has signed with' }],
   ['GET', '/v1/openapi.json', { summary: 'This document' }],

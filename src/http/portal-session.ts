@@ -1,0 +1,52 @@
+/**
+ * A portal token is split in two. One half is an HttpOnly cookie, which no script can read. The page keeps the other
+ * and sends it as a header, which no other origin can do. That stops forged requests, and it matters on reads too:
+ * a browser hands its cookies to every port of a host, so the cookie alone must open nothing.
+ */
+import type { Context } from 'hono'
+import { getCookie, setCookie } from 'hono/cookie'
+import { z } from 'zod'
+import { type Admin, parseInput } from '../admin/operation.ts'
+import { SIGN_IN_MS, signIn, signOut } from '../admin/sign-in.ts'
+import type { Store } from '../store/store.ts'
+import { ApiError } from './api-error.ts'
+import { readBody } from './request-input.ts'
+
+const PAGE_HALF_LENGTH = 22
+
+export const SIGN_IN = z.strictObject({ token: z.string().describe('From the link that `sablegw portal` prints') })
+
+const portalAdmin = (store: Store): Admin => ({ store, actor: 'portal', isLocal: false })
+
+/** Named for the port, so that two gateways on one host do not sign each other out. */
+const cookieName = (c: Context): string => `sablegw${new URL(c.req.url).port}`
+
+function writeCookie(c: Context, value: string, maxAge: number): void {
+  // Behind a reverse proxy, only the page's origin tells that the browser is on https.
+  const secure = [c.req.url, c.req.header('origin')].some((url) => url?.startsWith('https:'))
+  // With no path, the browser takes the API's own, under whatever prefix a proxy has put it.
+  setCookie(c, cookieName(c), value, { httpOnly: true, sameSite: 'Strict', secure, maxAge, path: undefined })
+}
+
+function portalToken(c: Context, store: Store): string | undefined {
+  const token = [getCookie(c, cookieName(c)), c.req.header('x-sable-csrf')].join('')
+  return store.adminTokens.scopeOf(token) === 'portal' ? token : undefined
+}
+
+export const signedInAdmin = (c: Context, store: Store): Admin | undefined =>
+  portalToken(c, store) === undefined ? undefined : portalAdmin(store)
+
+export async function answerSignIn(c: Context, store: Store): Promise<Response> {
+  const token = await signIn(portalAdmin(store), parseInput(SIGN_IN, (await readBody(c)).value()).token)
+  if (!token) throw new ApiError(401, 'unauthorized', 'This sign-in link has been used or has expired.')
+  writeCookie(c, token.slice(0, -PAGE_HALF_LENGTH), SIGN_IN_MS / 1000)
+  return c.json({ csrf_token: token.slice(-PAGE_HALF_LENGTH) })
+}
+
+export async function answerSignOut(c: Context, store: Store): Promise<Response> {
+  const token = portalToken(c, store)
+  if (!token) throw new ApiError(401, 'unauthorized', 'This browser is not signed in.')
+  await signOut(portalAdmin(store), token)
+  writeCookie(c, '', 0)
+  return c.json({ signed_out: true })
+}
