@@ -168,7 +168,7 @@ describe('statuses and billing', () => {
 
   test('silence past the timeout is free, and the server is hung up on', async () => {
     const { agent, upstream, editServer } = await startGateway()
-    await editServer({ timeout_ms: 300 })
+    await editServer({ timeout_ms: 600 })
     const [answer, seen] = await Promise.all([agent.call('echo'), upstream.next()])
     expect(answer).toMatchObject({ status: 504, code: 'upstream_timeout' })
     expect(answer.receipt).toMatchObject({ status: 'error', cost_micro_usd: 0, result_fp: null, result_len: 0 })

@@ -50,10 +50,10 @@ export function modern(method: string, params = {}, options: SendOptions = {}): 
   ]
 }
 
-async function serve(folder: string, port: number, options: GatewayOptions) {
+async function serve(folder: string, options: GatewayOptions) {
   const store = await openStore(locateHome(folder, {}))
   const gateway = new Gateway(store, options)
-  const where = { host: '127.0.0.1', port, publicUrl: undefined, allowedHosts: [], tls: undefined }
+  const where = { host: '127.0.0.1', port: 0, publicUrl: undefined, allowedHosts: [], tls: undefined }
   const listening = await listen(gateway, new CallCounts(), where)
   async function stop() {
     await gateway.close(0)
@@ -70,7 +70,7 @@ export async function startGateway({ server = {}, key = {}, network = undefined 
   const reports = []
   const options = { network, onFault: (fault) => faults.push(fault), onOutcome: (report) => reports.push(report) }
   const upstream = await startUpstream()
-  let running = await serve(folder, 0, options)
+  let running = await serve(folder, options)
   let keys = 0
   onTestFinished(async () => {
     await running.stop()
@@ -116,7 +116,7 @@ export async function startGateway({ server = {}, key = {}, network = undefined 
     /** The gateway comes back on another port, so callers are made anew. */
     async restart() {
       await running.stop()
-      running = await serve(folder, 0, options)
+      running = await serve(folder, options)
     },
     /** Asserts that the server saw nothing, and that the one refusal on record looks like this. */
     async expectBlocked(record: object) {
