@@ -15,7 +15,7 @@ export async function delegated(settings) {
   for (const depth of [1, 2, 3]) {
     const json = {
       name: `child-${depth}`,
-      budget_micro_usd: 1e10 / depth,
+      budget_micro_usd: 1e10 - depth,
       allowed_tools: ['small'],
       expires_at: new Date(Date.now() + 864e6 / depth).toISOString(),
     }

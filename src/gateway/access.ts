@@ -92,7 +92,7 @@ export class Access {
     const known = this.#known
     const cached = known.grants.get(agent)?.get(serverRef)
     if (cached) return cached
-    const server = this.#store.servers.findLive(serverRef)
+    const server = this.server(serverRef)
     if (!server || !agent.mayUse(server)) return UNKNOWN_SERVER
     if (!server.enabled) return disabled(server)
     const upstream = remembered(known.upstreams, server.id, () => this.#upstreams.get(server))
@@ -107,6 +107,14 @@ export class Access {
     const known = this.#current()
     known.paused ??= this.#store.settings.get('paused') !== null
     return known.paused
+  }
+
+  /** A run's servers have no names outside their run. */
+  server(idOrName: string): Server | undefined {
+    const live = this.servers()
+    return (
+      live.find(({ id }) => id === idOrName) ?? live.find(({ name, run_id }) => name === idOrName && run_id === null)
+    )
   }
 
   /** The live servers, of the operator and of runs. */

@@ -14,8 +14,8 @@ const STREAM_HEADERS = {
   'cache-control': 'no-cache, no-transform',
   'x-accel-buffering': 'no',
 }
-/** Past this, copying the parts into one buffer costs more than writing them one by one. */
-const JOIN_UP_TO_BYTES = 32_768
+/** Parts this small on average cost less to copy into one buffer than to write one by one. */
+const JOIN_UP_TO_BYTES = 8192
 
 /** What the caller's side of a request can do to the rest of it. */
 export interface CallerEvents {
@@ -88,7 +88,7 @@ export class Caller {
       headers['x-sable-receipt-signer'] = receipt.signer
     }
     response.writeHead(status, headers)
-    if (length <= JOIN_UP_TO_BYTES) return void response.end(Buffer.concat(parts, length))
+    if (length <= parts.length * JOIN_UP_TO_BYTES) return void response.end(Buffer.concat(parts, length))
     response.cork()
     for (const part of parts) response.write(part)
     response.end()

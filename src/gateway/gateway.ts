@@ -127,7 +127,7 @@ export class Gateway {
     request?: McpRequest,
     serverRef?: string,
   ): Promise<void> {
-    const server = serverRef === undefined ? undefined : this.store.servers.findLive(serverRef)
+    const server = serverRef === undefined ? undefined : this.access.server(serverRef)
     const { tool, runId } = request ?? {}
     // An unknown method is the caller's own text.
     const method = request?.method && methodKind(request.method) ? request.method : undefined

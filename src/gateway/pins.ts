@@ -48,12 +48,33 @@ function news(pins: Map<string, Fingerprints>, seen: Sighting[]): Sighting[] {
 const pinsOf = (store: Store, server: Server): Map<string, ToolPin> =>
   new Map(store.toolPins.of(server.id).map((pin) => [pin.tool, pin]))
 
+/** Listings seldom change, and one hash of the whole costs far less than a fingerprint of each tool. */
+const lastListings = new WeakMap<Server, { state: string; accepted: Set<string> }>()
+
+function digestOf(tools: JsonNode[]): string {
+  const hasher = nodeCrypto.hasher()
+  let start = 0
+  for (const [index, tool] of tools.entries()) {
+    if (tools[index - 1]?.source !== tool.source) start = tool.start
+    if (tools[index + 1]?.source !== tool.source) hasher.update(tool.source.subarray(start, tool.end))
+  }
+  return hasher.hex()
+}
+
 /**
  * Compares the allowed tools among these with what is on record, and gives the names of those that are as accepted.
  * A tool's first definition is its baseline, unless it turns up later on a pinned server that allows every tool.
  */
 export async function noteDefinitions(store: Store, server: Server, tools: JsonNode[]): Promise<Set<string>> {
-  const seen = sightings(server, tools)
+  const state = `${store.revision()} ${digestOf(tools)}`
+  const last = lastListings.get(server)
+  if (last?.state === state) return last.accepted
+  const accepted = await compare(store, server, sightings(server, tools))
+  lastListings.set(server, { state, accepted })
+  return accepted
+}
+
+async function compare(store: Store, server: Server, seen: Sighting[]): Promise<Set<string>> {
   let pins = store.toolPins.fingerprints(server.id)
   if (news(pins, seen).length > 0) {
     await store.change((record) => {

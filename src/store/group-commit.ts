@@ -6,6 +6,8 @@ interface Queued {
   reject: (error: unknown) => void
 }
 
+const WORTH_A_COMMIT = 64
+
 /** Runs the writes that pile up during one sync as a single transaction. If one throws, all of them fail. */
 export class GroupCommit {
   readonly #db: Database
@@ -23,9 +25,14 @@ export class GroupCommit {
     })
   }
 
-  #schedule(): void {
+  /** Waits for as long as each turn of the event loop brings more, since a commit costs the same for one as for many. */
+  #schedule(queued: number = this.#queue.length): void {
     this.#busy = true
-    setImmediate(() => this.#flush())
+    setImmediate(() => {
+      const { length } = this.#queue
+      if (length > queued && length < WORTH_A_COMMIT) this.#schedule(length)
+      else void this.#flush()
+    })
   }
 
   async #flush(): Promise<void> {

@@ -58,6 +58,8 @@ export async function connect(file: string, name: string = file): Promise<Databa
       db.exec(
         'PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY',
       )
+      // The operating system caches the file too, and every commit walks SQLite's own cache.
+      db.exec('PRAGMA cache_size = -2000')
       return db
     } catch (error) {
       db?.close()
