@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs'
+import { readdirSync, readFileSync } from 'node:fs'
 import { basename, join } from 'node:path'
 import { build } from 'esbuild'
 import { ROOT } from './paths.js'
@@ -7,11 +7,10 @@ const PORTAL = join(ROOT, 'src/portal')
 
 /** Builds the `PORTAL_FILES` constant that the server code reads: the portal's files as text, by URL path. */
 export async function buildPortal() {
-  if (!existsSync(join(PORTAL, 'main.tsx'))) return { define: { PORTAL_FILES: '{}' }, inputs: [] }
   const { outputFiles, metafile } = await build({
     absWorkingDir: ROOT,
     metafile: true,
-    entryPoints: [join(PORTAL, 'main.tsx')],
+    entryPoints: { main: join(PORTAL, 'main.tsx'), worker: join(PORTAL, 'verify/worker.ts') },
     outdir: PORTAL,
     write: false,
     bundle: true,
@@ -20,7 +19,6 @@ export async function buildPortal() {
     target: 'es2022',
     jsx: 'automatic',
     jsxImportSource: 'preact',
-    external: ['/*.svg'],
     logLevel: 'warning',
   })
   const read = (name) => readFileSync(join(PORTAL, name), 'utf8')

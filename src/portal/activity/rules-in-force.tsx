@@ -1,0 +1,54 @@
+import type { VNode } from 'preact'
+import type { Rules } from '../../policy/rules.ts'
+import type { Limits } from '../../policy/spending.ts'
+import { count, usd, words } from '../format.ts'
+import { ruleFacts } from '../ui/rules.tsx'
+import { type Fact, Facts, Name } from '../ui/text.tsx'
+
+/** What a receipt's `policy.sha256` hashes. */
+export interface StoredRules {
+  server: Rules & { name: string; price_micro_usd_per_call: number; pin: boolean }
+  layers: (Rules & { type: string; id: string })[]
+  limits: (Limits & { type: string })[]
+}
+
+function limitFact({
+  type,
+  budgets,
+  rate_per_minute: rate,
+  breaker_micro_usd_per_minute: breaker,
+}: StoredRules['limits'][0]): Fact {
+  const bounds = [
+    ...Object.entries(budgets).map(
+      ([period, amount]) => `${usd(amount)} ${period === 'total' ? 'in all' : `a ${period}`}`,
+    ),
+    rate !== null && `${count(rate)} calls a minute`,
+    breaker !== null && `breaker at ${usd(breaker)} a minute`,
+  ]
+  return [words(type), bounds.filter(Boolean).join(', ') || 'None']
+}
+
+export const RulesInForce = ({ rules: { server, layers, limits } }: { rules: StoredRules }): VNode => (
+  <>
+    <h4>
+      Server <Name of={server.name} />
+    </h4>
+    <Facts
+      facts={[
+        ...ruleFacts(server),
+        ['Price per call', usd(server.price_micro_usd_per_call)],
+        ['Pinned', server.pin && 'Yes'],
+      ]}
+    />
+    {layers.map((layer) => (
+      <div key={layer.id} class="stack">
+        <h4>
+          {words(layer.type)} <span class="mono">{layer.id}</span>
+        </h4>
+        <Facts facts={ruleFacts(layer)} />
+      </div>
+    ))}
+    <h4>Limits</h4>
+    <Facts facts={limits.map(limitFact)} />
+  </>
+)

@@ -1,0 +1,5 @@
+export const KEY_TABS: [page: string, label: string][] = [
+  ['keys', 'Keys'],
+  ['policies', 'Policies'],
+  ['mandates', 'Mandates'],
+]

@@ -1,0 +1,83 @@
+import type { ComponentChildren, VNode } from 'preact'
+import type { KeyView } from '../../admin/keys/view.ts'
+import type { MandateView } from '../../admin/mandates.ts'
+import type { ServerView } from '../../admin/servers/view.ts'
+import type { UsageLine } from '../../admin/usage.ts'
+import { count, latency, usd } from '../format.ts'
+import { BudgetMeter, type Limited, shareSpent } from '../keys/limits.tsx'
+import { linkTo } from '../route.ts'
+import { ServerStanding } from '../servers/standing.tsx'
+import { Meter } from '../ui/meter.tsx'
+import { Card } from '../ui/page.tsx'
+import { Name, NameLink } from '../ui/text.tsx'
+
+const SHOWN = 5
+
+interface Props {
+  title: string
+  /** The page that has them all. */
+  page: string
+  whenEmpty: ComponentChildren
+  children: VNode[]
+}
+
+const Shortlist = ({ title, page, whenEmpty, children }: Props): VNode => (
+  <Card title={title} action={<a href={linkTo(page)}>All {page}</a>}>
+    {children.length > 0 ? <ul class="shortlist">{children.slice(0, SHOWN)}</ul> : <p class="nothing">{whenEmpty}</p>}
+  </Card>
+)
+
+export function TopTools({ lines }: { lines?: UsageLine[] }): VNode {
+  const top = (lines ?? []).filter(({ calls }) => calls > 0).sort((a, b) => b.calls - a.calls)
+  return (
+    <Shortlist title="Top tools" page="activity" whenEmpty={lines ? 'No calls in this period.' : 'Loading…'}>
+      {top.slice(0, SHOWN).map(({ id, calls, avg_latency_ms }) => (
+        <li key={id}>
+          <a href={linkTo('activity', { tool: id })}>
+            <Name of={id ?? ''} mono />
+          </a>
+          <span>
+            {count(calls)} <span class="muted">· {latency(avg_latency_ms)}</span>
+          </span>
+          <Meter share={calls / (top[0] as UsageLine).calls} />
+        </li>
+      ))}
+    </Shortlist>
+  )
+}
+
+export function Budgets({ keys, mandates }: { keys: KeyView[]; mandates: MandateView[] }): VNode {
+  const nearest = Object.entries<Limited[]>({ keys, mandates })
+    .flatMap(([page, all]) => all.map((of) => ({ page, of })))
+    .filter(({ of }) => of.status === 'active' && of.budget_micro_usd !== null)
+    .sort((a, b) => shareSpent(b.of) - shareSpent(a.of))
+  return (
+    <Shortlist title="Budgets nearest their end" page="keys" whenEmpty="No key has a budget yet.">
+      {nearest.slice(0, SHOWN).map(({ page, of }) => (
+        <li key={of.id}>
+          <NameLink page={page} id={of.id} name={of.name} />
+          <span>
+            {usd(of.remaining_micro_usd ?? 0)} <span class="muted">left</span>
+          </span>
+          <BudgetMeter of={of} />
+        </li>
+      ))}
+    </Shortlist>
+  )
+}
+
+const trouble = ({ enabled, health, changed_tools }: ServerView): number =>
+  enabled ? (health?.problem ? 2 : Math.sign(changed_tools.length)) : -1
+
+export const ServerHealth = ({ servers }: { servers: ServerView[] }): VNode => (
+  <Shortlist title="Server health" page="servers" whenEmpty="No server is registered.">
+    {servers
+      .toSorted((a, b) => trouble(b) - trouble(a))
+      .map((server) => (
+        <li key={server.id}>
+          <NameLink page="servers" id={server.id} name={server.name} />
+          <ServerStanding server={server} />
+        </li>
+      ))}
+  </Shortlist>
+)

@@ -1,0 +1,45 @@
+import type { VNode } from 'preact'
+import type { ServerDetails } from '../../admin/servers/show.ts'
+import { send } from '../api.ts'
+import { Button } from '../ui/button.tsx'
+import { Failure } from '../ui/notice.tsx'
+import { Card } from '../ui/page.tsx'
+import { usePaging } from '../ui/table.tsx'
+import { Badge, Name } from '../ui/text.tsx'
+import { useAction } from '../use-action.ts'
+
+export function Changes({ server }: { server: ServerDetails }): VNode {
+  const action = useAction()
+  const [changes, pager] = usePaging(server.changes, 10)
+  // By fingerprint, so that only the definition on screen is accepted, even if it has changed again since.
+  const accept = (fingerprint: string): Promise<void> =>
+    action.run(() => send('POST', `mcp-servers/${server.id}/accept`, { fingerprints: [fingerprint] }))
+  return (
+    <Card title="Changed definitions">
+      <div class="card-body stack">
+        <p class="muted">
+          A model follows what a definition says, so read each change before you accept it.{' '}
+          {server.pin ? 'Until then, these tools are refused.' : 'This server is not pinned, so calls go on meanwhile.'}
+        </p>
+        <Failure error={action.error} />
+        {changes.map(({ tool, accepted_fp, seen_fp, diff }) => (
+          <div key={seen_fp} class="stack tight">
+            <div class="row spread">
+              <h3>
+                <Name of={tool} mono />
+              </h3>
+              {accepted_fp === null && <Badge tone="warn">New</Badge>}
+              <Button label="Accept" onClick={() => accept(seen_fp)} />
+            </div>
+            <pre class="diff">
+              {diff.map((line, index) =>
+                line[0] === '+' ? <ins key={index}>{line}</ins> : <del key={index}>{line}</del>,
+              )}
+            </pre>
+          </div>
+        ))}
+      </div>
+      {pager}
+    </Card>
+  )
+}

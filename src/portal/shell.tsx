@@ -1,0 +1,100 @@
+import type { VNode } from 'preact'
+import { useLayoutEffect, useRef } from 'preact/hooks'
+import type { ApprovalList } from '../admin/approvals.ts'
+import type { KillSwitchView } from '../admin/kill-switch.ts'
+import { LedgerPage } from './activity/ledger-page.tsx'
+import { RunPage } from './activity/run-page.tsx'
+import { RunsPage } from './activity/runs-page.tsx'
+import { signOut } from './api.ts'
+import { ApprovalsPage } from './approvals/page.tsx'
+import { KeyPage } from './keys/key-page.tsx'
+import { KeysPage } from './keys/keys-page.tsx'
+import { MandatePage } from './keys/mandate-page.tsx'
+import { MandatesPage } from './keys/mandates-page.tsx'
+import { PoliciesPage } from './keys/policies-page.tsx'
+import { PausedNotice } from './overview/kill-switch.tsx'
+import { OverviewPage } from './overview/page.tsx'
+import { linkTo, type Route, useRoute } from './route.ts'
+import { ServerPage } from './servers/server-page.tsx'
+import { ServersPage } from './servers/servers-page.tsx'
+import { Brand } from './ui/brand.tsx'
+import { Icon, type IconName } from './ui/icon.tsx'
+import { Failure } from './ui/notice.tsx'
+import { useAction } from './use-action.ts'
+import { type Query, useQuery } from './use-query.ts'
+import { VerifyPage } from './verify/page.tsx'
+
+/** A section's link leads to the first of its pages. */
+const SECTIONS: [label: string, icon: IconName, pages: [string, ...string[]]][] = [
+  ['Overview', 'overview', ['']],
+  ['Servers', 'server', ['servers']],
+  ['Keys', 'key', ['keys', 'policies', 'mandates']],
+  ['Activity', 'activity', ['activity', 'runs']],
+  ['Approvals', 'inbox', ['approvals']],
+  ['Verify', 'shield', ['verify']],
+]
+
+function pageFor({ page, params }: Route, approvals: Query<ApprovalList>, paused: boolean | undefined): VNode {
+  const { id } = params
+  switch (page) {
+    case 'servers':
+      return id ? <ServerPage key={id} id={id} /> : <ServersPage />
+    case 'keys':
+      return id ? <KeyPage key={id} id={id} /> : <KeysPage />
+    case 'policies':
+      return <PoliciesPage />
+    case 'mandates':
+      return id ? <MandatePage key={id} id={id} /> : <MandatesPage />
+    case 'activity':
+      return <LedgerPage params={params} />
+    case 'runs':
+      return id ? <RunPage key={id} id={id} after={params.after} /> : <RunsPage />
+    case 'approvals':
+      return <ApprovalsPage approvals={approvals} />
+    case 'verify':
+      return <VerifyPage />
+    default:
+      return <OverviewPage rangeName={params.range} paused={paused} />
+  }
+}
+
+export function Shell(): VNode {
+  const route = useRoute()
+  const approvals = useQuery<ApprovalList>('approvals', route.page === 'approvals' ? 1500 : 5000)
+  const killSwitch = useQuery<KillSwitchView>('kill-switch', 5000)
+  const leaving = useAction()
+  const waiting = approvals.data?.data.length ?? 0
+  const main = useRef<HTMLElement>(null)
+
+  // As a new document would: a screen reader starts over, and Tab goes on from the page's top.
+  useLayoutEffect(() => {
+    main.current?.focus({ preventScroll: true })
+    scrollTo(0, 0)
+  }, [route.page, route.params.id, route.params.before, route.params.after])
+
+  return (
+    <div class="shell">
+      <header class="sidebar">
+        <Brand />
+        <nav aria-label="Sections">
+          {SECTIONS.map(([label, icon, pages]) => (
+            <a key={label} href={linkTo(pages[0])} aria-current={pages.includes(route.page) ? 'page' : undefined}>
+              <Icon name={icon} />
+              {label}
+              {label === 'Approvals' && waiting > 0 && <span class="count">{waiting}</span>}
+            </a>
+          ))}
+        </nav>
+        <button type="button" class="quiet" onClick={() => leaving.run(signOut)}>
+          <Icon name="signOut" />
+          Sign out
+        </button>
+      </header>
+      <main ref={main} tabIndex={-1}>
+        <Failure error={leaving.error} />
+        {killSwitch.data?.paused && <PausedNotice state={killSwitch.data} />}
+        {pageFor(route, approvals, killSwitch.data?.paused)}
+      </main>
+    </div>
+  )
+}

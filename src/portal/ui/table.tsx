@@ -1,0 +1,79 @@
+import type { ComponentChildren, VNode } from 'preact'
+import { useState } from 'preact/hooks'
+import { count } from '../format.ts'
+
+export interface Column<Row> {
+  label: string
+  cell(row: Row): ComponentChildren
+  /** A width (`narrow`, `medium`), `number` to align it right, and `wide-only` to leave it off a phone. */
+  class?: string
+}
+
+interface Props<Row> {
+  columns: Column<Row>[]
+  rows: Row[]
+  idOf(row: Row): string | number | null
+}
+
+/** A click anywhere in a row does what the row's first link or button does. */
+function clickThrough({ target }: MouseEvent): void {
+  const clicked = target as Element
+  if (clicked.closest('a, button') || getSelection()?.toString()) return
+  clicked.closest('tr')?.querySelector<HTMLElement>('a, button')?.click()
+}
+
+export function Table<Row>({ columns, rows, idOf }: Props<Row>): VNode {
+  return (
+    <table>
+      <thead>
+        <tr>
+          {columns.map((column) => (
+            <th key={column.label} scope="col" class={column.class}>
+              {column.label}
+            </th>
+          ))}
+        </tr>
+      </thead>
+      <tbody>
+        {rows.map((row) => (
+          <tr key={idOf(row)} onClick={clickThrough}>
+            {columns.map((column) => (
+              <td key={column.label} class={column.class}>
+                {column.cell(row)}
+              </td>
+            ))}
+          </tr>
+        ))}
+      </tbody>
+    </table>
+  )
+}
+
+/** One page of a long list, and the controls that lead to the others. */
+export function usePaging<Item>(items: Item[], size = 50): [Item[], VNode | null] {
+  const [wanted, setStart] = useState(0)
+  const start = wanted < items.length ? wanted : 0
+  const end = Math.min(items.length, start + size)
+  const pager = (
+    <div class="card-foot">
+      <span class="muted">{`${count(start + 1)}–${count(end)} of ${count(items.length)}`}</span>
+      <button type="button" disabled={start === 0} onClick={() => setStart(start - size)}>
+        Previous
+      </button>
+      <button type="button" disabled={end === items.length} onClick={() => setStart(end)}>
+        Next
+      </button>
+    </div>
+  )
+  return [items.slice(start, end), items.length > size ? pager : null]
+}
+
+export function PagedTable<Row>(props: Props<Row>): VNode {
+  const [rows, pager] = usePaging(props.rows)
+  return (
+    <>
+      <Table {...props} rows={rows} />
+      {pager}
+    </>
+  )
+}
