@@ -6,7 +6,7 @@ import { BUNDLE, ROOT } from './paths.js'
 import { buildPortal } from './portal.js'
 
 /** Bundles the product and its libraries into the one file that Node, Deno and the binary all run. */
-export async function bundle({ entry = 'src/cli/main.ts', outfile = BUNDLE, minify = false } = {}) {
+export async function bundle({ entry = 'src/cli/main.ts', outfile = BUNDLE } = {}) {
   const portal = await buildPortal()
   const { outputFiles, metafile } = await build({
     absWorkingDir: ROOT,
@@ -19,7 +19,8 @@ export async function bundle({ entry = 'src/cli/main.ts', outfile = BUNDLE, mini
     target: 'node20.19',
     format: 'cjs',
     mainFields: ['module', 'main'],
-    minify,
+    // Also inlines constants, which bundling turns into variables that the JSON reader would load for every byte.
+    minifySyntax: true,
     // better-sqlite3 is handed its addon, so it never searches for one.
     external: ['bindings'],
     // A binary with a code cache has no import(). Modules imported that way still run only when asked for.

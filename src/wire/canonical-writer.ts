@@ -1,15 +1,28 @@
 import { canonicalNumber } from './canonical-number.ts'
 import type { JsonNode } from './json.ts'
-import * as layout from './json-tape.ts'
-import * as spelling from './json-text.ts'
-
-const { BACKSLASH, CLOSE_BRACE, CLOSE_BRACKET, COLON, COMMA, OPEN_BRACE, OPEN_BRACKET, QUOTE } = layout
-const { END, FLAG_BITS, REWRITE, START, TOKEN_SIZE, after } = layout
-const { HIGH_BITS, LETTER_U, decodeAscii, encodeText, findByte, hexUnit, wordsOf } = spelling
+import {
+  after,
+  BACKSLASH,
+  CLOSE_BRACE,
+  CLOSE_BRACKET,
+  COLON,
+  COMMA,
+  END,
+  FLAG_BITS,
+  OPEN_BRACE,
+  OPEN_BRACKET,
+  QUOTE,
+  REWRITE,
+  START,
+  type Tape,
+  TOKEN_SIZE,
+} from './json-tape.ts'
+import { decodeAscii, encodeText, findByte, HIGH_BITS, hexUnit, LETTER_U, wordsOf } from './json-text.ts'
 
 const NOTHING = -1
-const SHORT_COPY = 64
-const LONG_STRING = 512
+const SHORT_COPY = 128
+const LONG_VALUE = 512
+const WORD = 4
 
 function escapeOf(unit: number): string {
   return JSON.stringify(String.fromCharCode(unit)).slice(1, -1)
@@ -24,13 +37,17 @@ export class CanonicalWriter {
   /** An upper bound on the output. Only numbers can outgrow their source. */
   private needed = 0
   private omitted = NOTHING
+  /** The source, if it is long enough to be worth reading four bytes at a time. */
+  private words: DataView | undefined
 
   /** The result is valid until the next call. `without` is the value of a member, at any depth, to leave out. */
   write(prefix: string, node: JsonNode, without: JsonNode | undefined): Uint8Array {
     this.needed = 0
-    this.reserve(prefix.length * 3 + node.end - node.start, 0)
+    this.reserve(prefix.length * 3 + node.end - node.start + WORD, 0)
+    this.words = node.end - node.start > LONG_VALUE ? wordsOf(node.source) : undefined
     this.omitted = without?.token ?? NOTHING
     const length = this.value(node.source, node.tape, node.token, this.text(prefix, 0))
+    this.words = undefined
     return this.out.subarray(0, length)
   }
 
@@ -43,18 +60,22 @@ export class CanonicalWriter {
     this.outWords = wordsOf(larger)
   }
 
-  private value(source: Uint8Array, tape: layout.Tape, token: number, to: number): number {
+  private value(source: Uint8Array, tape: Tape, token: number, to: number): number {
     const start = tape[token + START] as number
     const end = tape[token + END] as number
-    const holdsOmitted = token < this.omitted && this.omitted < after(tape, token)
-    if (!((tape[token] as number) & REWRITE) && !holdsOmitted) return this.copy(source, start, end, to)
+    if (!((tape[token] as number) & REWRITE) && !this.holdsOmitted(tape, token))
+      return this.copy(source, start, end, to)
     const first = source[start]
     if (first === OPEN_BRACE) return this.object(source, tape, token, to)
     if (first === OPEN_BRACKET) return this.array(source, tape, token, to)
     return first === QUOTE ? this.string(source, start, end, to) : this.number(source, start, end, to)
   }
 
-  private object(source: Uint8Array, tape: layout.Tape, object: number, from: number): number {
+  private holdsOmitted(tape: Tape, token: number): boolean {
+    return token < this.omitted && this.omitted < after(tape, token)
+  }
+
+  private object(source: Uint8Array, tape: Tape, object: number, from: number): number {
     let to = from
     const last = after(tape, object)
     for (let place = object + TOKEN_SIZE; place < last; place = after(tape, place + TOKEN_SIZE)) {
@@ -62,15 +83,22 @@ export class CanonicalWriter {
       if (key + TOKEN_SIZE === this.omitted) continue
       const start = tape[key + START] as number
       const end = tape[key + END] as number
+      const value = key + TOKEN_SIZE
       this.out[to++] = COMMA
+      const isCanonical =
+        !(((tape[key] as number) | (tape[value] as number)) & REWRITE) && tape[value + START] === end + 1
+      if (isCanonical && !this.holdsOmitted(tape, value)) {
+        to = this.copy(source, start, tape[value + END] as number, to)
+        continue
+      }
       to = (tape[key] as number) & REWRITE ? this.string(source, start, end, to) : this.copy(source, start, end, to)
       this.out[to++] = COLON
-      to = this.value(source, tape, key + TOKEN_SIZE, to)
+      to = this.value(source, tape, value, to)
     }
     return this.enclose(from, to, OPEN_BRACE, CLOSE_BRACE)
   }
 
-  private array(source: Uint8Array, tape: layout.Tape, array: number, from: number): number {
+  private array(source: Uint8Array, tape: Tape, array: number, from: number): number {
     let to = from
     const last = after(tape, array)
     for (let item = array + TOKEN_SIZE; item < last; item = after(tape, item)) {
@@ -90,8 +118,7 @@ export class CanonicalWriter {
 
   private string(source: Uint8Array, start: number, end: number, from: number): number {
     const out = this.out
-    const words = end - start > LONG_STRING ? wordsOf(source) : undefined
-    const outWords = this.outWords
+    const { words, outWords } = this
     let to = from
     for (let at = start; at < end; ) {
       const byte = source[at++] as number
@@ -154,7 +181,8 @@ export class CanonicalWriter {
       const code = text.charCodeAt(index)
       if (code >= 0x80) {
         const bytes = encodeText(text)
-        return this.copy(bytes, 0, bytes.length, to)
+        out.set(bytes, to)
+        return to + bytes.length
       }
       out[to + index] = code
     }
@@ -162,9 +190,13 @@ export class CanonicalWriter {
   }
 
   private copy(source: Uint8Array, start: number, end: number, from: number): number {
-    const out = this.out
+    const { out, words, outWords } = this
     if (end - start > SHORT_COPY) out.set(source.subarray(start, end), from)
-    else for (let at = start, to = from; at < end; at++, to++) out[to] = source[at] as number
+    else if (words && end + WORD <= source.length) {
+      // What is copied past the end is overwritten next.
+      for (let at = start, to = from; at < end; at += WORD, to += WORD)
+        outWords.setInt32(to, words.getInt32(at, true), true)
+    } else for (let at = start, to = from; at < end; at++, to++) out[to] = source[at] as number
     return from + end - start
   }
 }

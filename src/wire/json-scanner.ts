@@ -1,11 +1,29 @@
 import { JsonError, MAX_DEPTH } from './json-error.ts'
 import { type KeyList, orderKeys } from './json-key-order.ts'
-import * as layout from './json-tape.ts'
-import * as text from './json-text.ts'
-
-const { BACKSLASH, CLOSE_BRACE, CLOSE_BRACKET, COLON, COMMA, DOT, MINUS, OPEN_BRACE, OPEN_BRACKET, PLUS } = layout
-const { END, FLAG_BITS, HAS_ESCAPE, NON_ASCII, QUOTE, REWRITE, START, TOKEN_SIZE, ZERO, isSpace } = layout
-const { HIGH_BITS, LETTER_U, UNESCAPED, findByte, hexUnit, wordsOf } = text
+import {
+  BACKSLASH,
+  CLOSE_BRACE,
+  CLOSE_BRACKET,
+  COLON,
+  COMMA,
+  DOT,
+  END,
+  FLAG_BITS,
+  HAS_ESCAPE,
+  isSpace,
+  MINUS,
+  NON_ASCII,
+  OPEN_BRACE,
+  OPEN_BRACKET,
+  PLUS,
+  QUOTE,
+  REWRITE,
+  START,
+  type Tape,
+  TOKEN_SIZE,
+  ZERO,
+} from './json-tape.ts'
+import { findByte, HIGH_BITS, hexUnit, LETTER_U, UNESCAPED, wordsOf } from './json-text.ts'
 
 const SCALAR = TOKEN_SIZE << FLAG_BITS
 const SHORT_STRING = 32
@@ -70,7 +88,7 @@ function skipPlain(words: DataView, from: number, end: number): number {
 
 /** The one pass over a document. Each method takes the offset where its value starts and returns where it ends. */
 export class Scanner {
-  tape: layout.Tape = new Int32Array(TOKEN_SIZE * 1024)
+  tape: Tape = new Int32Array(TOKEN_SIZE * 1024)
   length = 0
   /** The keys of all open objects, innermost last. */
   private readonly keys: KeyList = { tokens: new Int32Array(256), first: 0, count: 0 }

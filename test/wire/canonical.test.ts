@@ -73,6 +73,7 @@ const wideObject = wideKeys.map(
 test.each([
   ['any value', json.value],
   ['a long string', longStringText],
+  ['a long list', json.value.map((text) => `[${Array(Math.ceil(600 / text.length)).fill(text)}]`)],
   ['a wide object', wideObject],
 ])('%s has the form of what JSON.parse reads', (_, texts) => {
   fc.assert(
