@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict'
+import { readFileSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Agent, request } from 'undici'
 import { bearer, openSession, send } from '../client.js'
@@ -10,6 +11,12 @@ import { wrk } from '../wrk.js'
 
 const STREAMS_PER_KEY = 100
 
+/** 10,000, unless the limit on open files is too low: each stream takes two. */
+function mostStreams() {
+  const limit = Number(readFileSync('/proc/self/limits', 'utf8').match(/Max open files +(\d+)/)[1])
+  return Math.min(10_000, Math.floor((limit - 1000) / 2 / STREAMS_PER_KEY) * STREAMS_PER_KEY)
+}
+
 export async function streams(settings) {
   const upstream = await startUpstream()
   const gateway = await Sablegw.start(settings, upstream)
@@ -17,7 +24,7 @@ export async function streams(settings) {
   const listeners = []
   const rows = []
   try {
-    for (const count of [1000, 10_000]) {
+    for (const count of [1000, mostStreams()]) {
       while (listeners.length < count) listeners.push(...(await openStreams(gateway, dispatcher, listeners.length)))
       const { rate } = await wrk(await gateway.target(), WORKLOADS.small(), settings)
       await expectAllToHear(upstream, listeners)
