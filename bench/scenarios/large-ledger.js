@@ -33,15 +33,29 @@ export async function ledger(settings) {
   return rows
 }
 
-/** What each page of the portal asks the admin API for. */
-const PAGES = {
-  Overview: ['/v1/usage?by=day', '/v1/usage?by=tool', '/v1/keys', '/v1/mcp-servers', '/v1/kill-switch'],
-  Servers: ['/v1/mcp-servers'],
-  Keys: ['/v1/keys', '/v1/policies', '/v1/mandates'],
-  Activity: ['/v1/receipts'],
-  'Activity, filtered to nothing': ['/v1/receipts?tool=never-called'],
-  Approvals: ['/v1/approvals'],
+const startOf = (stepMs, steps) => new Date((Math.floor(Date.now() / stepMs) - steps + 1) * stepMs).toISOString()
+const LAST_DAY = `since=${startOf(3_600_000, 24)}`
+const LAST_MONTH = `since=${startOf(86_400_000, 30)}`
+const REGISTRY = ['/v1/keys', '/v1/mcp-servers']
+
+/** Each page of the portal: its address, then what it asks the admin API for. A browser test holds the portal to this list. */
+export const PAGES = {
+  Overview: ['#/', `/v1/usage?by=hour&${LAST_DAY}`, `/v1/usage?by=tool&${LAST_DAY}`, '/v1/mandates', ...REGISTRY],
+  'Overview, 30 days': [
+    '#/?range=30d',
+    `/v1/usage?by=day&${LAST_MONTH}`,
+    `/v1/usage?by=tool&${LAST_MONTH}`,
+    '/v1/mandates',
+    ...REGISTRY,
+  ],
+  Servers: ['#/servers', '/v1/mcp-servers'],
+  Keys: ['#/keys', '/v1/keys'],
+  Activity: ['#/activity', '/v1/receipts', ...REGISTRY],
+  'Activity, filtered to nothing': ['#/activity?tool=never-called', '/v1/receipts?tool=never-called', ...REGISTRY],
+  Runs: ['#/runs', `/v1/usage?by=run&${LAST_MONTH}`],
+  Approvals: ['#/approvals', '/v1/receipts?kind=approval&limit=20'],
 }
+export const ON_EVERY_PAGE = ['/v1/approvals', '/v1/kill-switch']
 
 export async function portal(settings) {
   const { gateway } = await startOnLargeHome(settings, await startUpstream())
@@ -57,9 +71,9 @@ export async function portal(settings) {
   })
   const browse = async () => {
     while (loading) {
-      for (const [page, paths] of Object.entries(PAGES)) {
+      for (const [page, [, ...paths]] of Object.entries(PAGES)) {
         const started = performance.now()
-        await Promise.all(paths.map((path) => gateway.admin('GET', path)))
+        await Promise.all([...paths, ...ON_EVERY_PAGE].map((path) => gateway.admin('GET', path)))
         slowest[page] = Math.max(slowest[page] ?? 0, performance.now() - started)
       }
     }

@@ -37,8 +37,8 @@ export interface Invocation<Defined extends Arguments = Arguments> {
   rest: string[]
   json: boolean
   home: Home
-  /** Opens the store, making it on first use. It is closed when the command returns. */
-  admin(): Promise<Admin>
+  /** Opens the store, making it on first use. It is closed when the command returns. `say` replaces `note`. */
+  admin(say?: (text: string) => void): Promise<Admin>
   /** Prints a result: as JSON under `--json`, else in the form that `forPeople` gives. */
   show<Result>(result: Result, forPeople: (result: Result) => string): void
 }

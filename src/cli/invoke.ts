@@ -14,10 +14,10 @@ export async function invoke(command: Command, parsed: Parsed): Promise<number> 
   const json = args.json === true
   let opened: Admin | undefined
 
-  async function admin(): Promise<Admin> {
+  async function admin(say: (text: string) => void = note): Promise<Admin> {
     const { openStore } = await import('../store/open.ts')
     const onNewMasterKey = (file: string): void =>
-      note(`Made the master key ${file}. Keep a copy: stored credentials cannot be read without it.`)
+      say(`Made the master key ${file}. Keep a copy: stored credentials cannot be read without it.`)
     opened ??= { store: await openStore(home, { onNewMasterKey }), actor: cliActor(), isLocal: true }
     return opened
   }

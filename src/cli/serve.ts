@@ -31,9 +31,9 @@ export const serve: Command = command({
   args,
   async run({ args: flags, admin, json }) {
     const options = listenOptions(flags)
-    const { store } = await admin()
     const isWatched = process.stderr.isTTY && !json
     const log = new ServeLog(!isWatched)
+    const { store } = await admin((text) => log.say('info', text))
     const counts = new CallCounts()
     const gateway = new Gateway(store, {
       onOutcome(report) {

@@ -1,4 +1,4 @@
-import { AggregatorRegistry } from 'prom-client'
+import AggregatorRegistry from 'prom-client/lib/cluster.js'
 import { listApprovals } from '../admin/approvals.ts'
 import { listKeys } from '../admin/keys/operations.ts'
 import { listMandates } from '../admin/mandates.ts'

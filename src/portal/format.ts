@@ -1,12 +1,15 @@
-import { formatUsd } from '../policy/money.ts'
+import { formatUsd, MICRO_USD_PER_USD } from '../policy/money.ts'
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../policy/periods.ts'
 
 export const count = new Intl.NumberFormat('en').format
 
 export const counted = (amount: number, noun: string): string => `${count(amount)} ${noun}${amount === 1 ? '' : 's'}`
 
-/** Exact below a dollar, where one call shows, and in cents from there up. */
-export const usd = (microUsd: number): string => formatUsd(microUsd < 1e6 ? microUsd : microUsd - (microUsd % 1e4))
+const CENTS = new Intl.NumberFormat('en', { style: 'currency', currency: 'USD' })
+
+/** For sums: exact below a dollar, where one call shows, and in cents from there up. */
+export const usd = (microUsd: number): string =>
+  microUsd < MICRO_USD_PER_USD ? formatUsd(microUsd) : CENTS.format(microUsd / MICRO_USD_PER_USD)
 
 export function latency(milliseconds: number | null): string {
   if (milliseconds === null) return '–'

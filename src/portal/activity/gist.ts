@@ -21,6 +21,25 @@ const DECISIONS: Record<string, [string, Tone]> = {
   withdrawn: ['Withdrawn', 'plain'],
 }
 
+const DEEDS: Record<string, string> = {
+  add: 'added',
+  create: 'created',
+  edit: 'changed',
+  remove: 'removed',
+  revoke: 'revoked',
+  delegate: 'delegated',
+  accept: 'definitions accepted',
+  start: 'started',
+  link: 'link made',
+  sign_in: 'sign-in',
+  sign_out: 'sign-out',
+  pause: 'gateway paused',
+  resume: 'gateway resumed',
+}
+
+/** `key.create` gives "Key created". */
+const deedOf = (action: string): string => words(action.replace(/\w+$/, (verb) => DEEDS[verb] ?? verb))
+
 const ending = (status: string): Pick<Gist, 'outcome' | 'tone'> =>
   status === 'ok' ? { outcome: 'OK', tone: 'good' } : { outcome: words(status), tone: 'bad' }
 
@@ -41,7 +60,7 @@ export function gistOf(record: LedgerRecord): Gist {
     case 'tool_change':
       return { name: record.tool, outcome: 'Tool changed', tone: 'warn' }
     case 'admin':
-      return { title: words(record.action), actor: record.actor, outcome: 'Admin', tone: 'plain' }
+      return { title: deedOf(record.action), actor: record.actor, outcome: 'Admin', tone: 'plain' }
     case 'run':
       return { title: words(record.event), outcome: 'Run', tone: 'plain' }
     case 'prune':

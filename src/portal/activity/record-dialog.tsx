@@ -1,9 +1,10 @@
 import type { VNode } from 'preact'
 import type { showReceipt } from '../../admin/receipts.ts'
+import { formatUsd } from '../../policy/money.ts'
 import type { LedgerRecord } from '../../receipts/record.ts'
 import type { Answer } from '../api.ts'
 import { saveFile } from '../download.ts'
-import { count, latency, longTime, usd } from '../format.ts'
+import { count, latency, longTime } from '../format.ts'
 import { Button } from '../ui/button.tsx'
 import { Copyable } from '../ui/copyable.tsx'
 import { Dialog } from '../ui/dialog.tsx'
@@ -20,7 +21,7 @@ type Shown = Answer<typeof showReceipt>
 const fingerprint = (fp: string | null, bytes: number): VNode | null =>
   fp === null ? null : (
     <>
-      <span class="mono">{fp.slice(0, 16)}…</span> <span class="muted">{count(bytes)} bytes</span>
+      <span class="mono">{fp.slice(0, 16)}…</span> <span class="muted">· {count(bytes)} bytes</span>
     </>
   )
 
@@ -29,7 +30,7 @@ function ownFacts(record: LedgerRecord): Fact[] {
   if (record.kind !== 'mcp_call') return []
   const [{ args_fp, args_len }] = record.actions.calls
   return [
-    ['Cost', usd(record.cost_micro_usd)],
+    ['Cost', formatUsd(record.cost_micro_usd)],
     ['Latency', latency(record.latency_ms)],
     ['Approved by', record.approval && <Name of={record.approval.approved_by} />],
     ['Arguments', fingerprint(args_fp, args_len)],

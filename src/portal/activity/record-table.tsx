@@ -11,8 +11,8 @@ import { RecordDialog } from './record-dialog.tsx'
 
 export type RecordPage = Answer<typeof listReceipts>
 
-/** `timeline` joins the rows with a line. */
-export function RecordTable({ page, timeline }: { page: RecordPage; timeline?: boolean }): VNode {
+/** A `timeline` joins the rows with a line. A `brief` table leaves out latency and cost. */
+export function RecordTable({ page, form }: { page: RecordPage; form?: 'timeline' | 'brief' }): VNode {
   const [dialog, show] = useDialog()
   const nameOf = (id: string | undefined): string => (id ? (page.names[id] ?? id) : '')
 
@@ -29,7 +29,6 @@ export function RecordTable({ page, timeline }: { page: RecordPage; timeline?: b
           <Name of={name || title || 'Request'} mono={Boolean(name)} />
         </button>
         <small>
-          <span class="narrow-only">{shortTime(record.created_at)} · </span>
           <Name of={[parties, actor && `by ${actor}`].filter(Boolean).join(' · ')} />
         </small>
       </>
@@ -60,8 +59,8 @@ export function RecordTable({ page, timeline }: { page: RecordPage; timeline?: b
     },
   ]
   return (
-    <div class={timeline ? 'timeline' : undefined}>
-      <Table columns={columns} rows={page.data} idOf={({ seq }) => seq} />
+    <div class={form}>
+      <Table columns={form === 'brief' ? columns.slice(0, 3) : columns} rows={page.data} idOf={({ seq }) => seq} />
       {dialog}
     </div>
   )
@@ -69,5 +68,10 @@ export function RecordTable({ page, timeline }: { page: RecordPage; timeline?: b
 
 function Outcome({ of }: { of: LedgerRecord }): VNode {
   const { tone, outcome } = gistOf(of)
-  return <Badge tone={tone}>{outcome}</Badge>
+  return (
+    <>
+      <Badge tone={tone}>{outcome}</Badge>
+      <small class="narrow-only">{shortTime(of.created_at)}</small>
+    </>
+  )
 }

@@ -1,7 +1,8 @@
 import type { VNode } from 'preact'
+import { formatUsd } from '../../policy/money.ts'
 import type { Rules } from '../../policy/rules.ts'
 import type { Limits } from '../../policy/spending.ts'
-import { count, usd, words } from '../format.ts'
+import { count, words } from '../format.ts'
 import { ruleFacts } from '../ui/rules.tsx'
 import { type Fact, Facts, Name } from '../ui/text.tsx'
 
@@ -20,10 +21,10 @@ function limitFact({
 }: StoredRules['limits'][0]): Fact {
   const bounds = [
     ...Object.entries(budgets).map(
-      ([period, amount]) => `${usd(amount)} ${period === 'total' ? 'in all' : `a ${period}`}`,
+      ([period, amount]) => `${formatUsd(amount)} ${period === 'total' ? 'in all' : `a ${period}`}`,
     ),
     rate !== null && `${count(rate)} calls a minute`,
-    breaker !== null && `breaker at ${usd(breaker)} a minute`,
+    breaker !== null && `breaker at ${formatUsd(breaker)} a minute`,
   ]
   return [words(type), bounds.filter(Boolean).join(', ') || 'None']
 }
@@ -36,7 +37,7 @@ export const RulesInForce = ({ rules: { server, layers, limits } }: { rules: Sto
     <Facts
       facts={[
         ...ruleFacts(server),
-        ['Price per call', usd(server.price_micro_usd_per_call)],
+        ['Price per call', formatUsd(server.price_micro_usd_per_call)],
         ['Pinned', server.pin && 'Yes'],
       ]}
     />

@@ -23,7 +23,7 @@ export function RunPage({ id, after = '0' }: { id: string; after?: string }): VN
         {(page) => (
           <Card title="Timeline" action={start}>
             {page.data.length > 0 ? (
-              <RecordTable page={page} timeline />
+              <RecordTable page={page} form="timeline" />
             ) : (
               <p class="nothing">The ledger has no record of this run.</p>
             )}

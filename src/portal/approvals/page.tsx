@@ -36,7 +36,7 @@ export function ApprovalsPage({ approvals }: { approvals: Query<ApprovalList> })
       </Loaded>
       {history && decided.length > 0 && (
         <Card title="Recently decided">
-          <RecordTable page={{ ...history, data: decided }} />
+          <RecordTable page={{ ...history, data: decided }} form="brief" />
         </Card>
       )}
     </Page>

@@ -85,9 +85,11 @@ function NewKey({ created, onClose }: { created: Warned<NewKeyView>; onClose(): 
         <h3>Connect a client</h3>
         <Connect to={{ name: 'sablegw', url, key: created.key }} />
         <p class="hint">
-          {created.server_ids
-            ? 'This one URL offers the tools of the key’s servers.'
-            : 'This one URL offers the tools of all servers, those added later too.'}
+          This one URL offers the tools of{' '}
+          {created.server_names
+            ? created.server_names.join(', ') || 'no server yet'
+            : 'all servers, those added later too'}
+          .
         </p>
       </div>
       <div class="dialog-foot">

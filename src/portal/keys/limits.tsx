@@ -12,6 +12,8 @@ export interface Limited extends LimitsView {
   id: string
   name: string
   status: Status
+  parent_id?: string | null
+  mandate_id?: string | null
 }
 
 const NEAR_THE_END = 0.8
@@ -33,22 +35,21 @@ export function BudgetMeter({ of }: { of: LimitsView }): VNode {
   return <Meter share={share} tone={share >= 1 ? 'bad' : share >= NEAR_THE_END ? 'warn' : 'plain'} />
 }
 
-export function Budget({ of }: { of: LimitsView }): VNode {
+export function Budget({ of }: { of: Limited }): VNode {
   const { budget_micro_usd: budget, budget_period: period } = of
+  const unbounded = (of.parent_id ?? of.mandate_id) ? 'with no budget of its own' : 'with no budget'
   return (
     <div class="budget">
       <span>
         {usd(of.spent_micro_usd)}{' '}
-        <span class="muted">
-          {budget === null ? 'with no budget' : `of ${usd(budget)} ${PERIOD_WORDS[period as Period]}`}
-        </span>
+        <span class="muted">{budget === null ? unbounded : `of ${usd(budget)} ${PERIOD_WORDS[period as Period]}`}</span>
       </span>
       {budget !== null && <BudgetMeter of={of} />}
     </div>
   )
 }
 
-export function limitFacts(of: LimitsView): Fact[] {
+export function limitFacts(of: Limited): Fact[] {
   const { rate_per_minute: rate, breaker_micro_usd_per_minute: breaker, expires_at } = of
   return [
     ['Spent', <Budget key="budget" of={of} />],

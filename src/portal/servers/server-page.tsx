@@ -2,8 +2,9 @@ import type { VNode } from 'preact'
 import { useEffect, useState } from 'preact/hooks'
 import type { ServerDetails } from '../../admin/servers/show.ts'
 import type { TestResult } from '../../admin/servers/test.ts'
+import { formatUsd } from '../../policy/money.ts'
 import { send } from '../api.ts'
-import { longTime, usd } from '../format.ts'
+import { longTime } from '../format.ts'
 import { goTo, linkTo } from '../route.ts'
 import { Button } from '../ui/button.tsx'
 import { Connect } from '../ui/connect.tsx'
@@ -29,9 +30,9 @@ export function ServerPage({ id }: { id: string }): VNode {
 
 function serverFacts(server: ServerDetails): Fact[] {
   const sealed = [...server.header_names, ...server.env_names]
-  const prices = Object.entries(server.tool_prices).map(([tool, price]) => `${tool} ${usd(price)}`)
+  const prices = Object.entries(server.tool_prices).map(([tool, price]) => `${tool} ${formatUsd(price)}`)
   return [
-    ['Price per call', usd(server.price_micro_usd_per_call)],
+    ['Price per call', formatUsd(server.price_micro_usd_per_call)],
     ['Other prices', prices.length > 0 && <Chips names={prices} />],
     ['Timeout', `${server.timeout_ms / 1000} s`],
     ['Changed tools', server.pin ? 'Refused until accepted' : 'Reported, but not refused'],

@@ -47,7 +47,9 @@ export function ToolPicker({ server, offered }: { server: ServerView; offered?: 
   const { allowed_tools: allowed, require_approval_for: gated } = { ...server, ...draft }
   const descriptions = new Map(offered?.map(({ name, description }) => [name, description]))
   const names = [...new Set([...descriptions.keys(), ...(server.allowed_tools ?? []), ...server.require_approval_for])]
-  const [shown, pager] = usePaging(names.filter((name) => name.toLowerCase().includes(filter.toLowerCase())))
+  const matches = names.filter((name) => name.toLowerCase().includes(filter.toLowerCase()))
+  const [shown, pager] = usePaging(matches)
+  const unticked = matches.filter((name) => allowed?.includes(name) === false)
   const change = (changes: Partial<Choice>): void => setDraft({ ...draft, ...changes })
 
   async function save(): Promise<void> {
@@ -119,6 +121,9 @@ export function ToolPicker({ server, offered }: { server: ServerView; offered?: 
             </>
           )}
         </span>
+        {unticked.length > 1 && (
+          <Button label="Tick all" onClick={() => change({ allowed_tools: [...(allowed ?? []), ...unticked] })} />
+        )}
         {draft && <Button label="Discard" onClick={() => setDraft(undefined)} />}
         <Button label="Save tools" kind="primary" disabled={!draft} onClick={() => action.run(save)} />
       </div>

@@ -19,6 +19,7 @@ export function Dialog({ title, onClose, children }: Props): VNode {
     element.querySelector<HTMLElement>('.field input')?.focus()
     return () => element.close()
   }, [])
+  // `close` also fires once this dialog has been replaced by another, which must stay open.
   return (
     <dialog ref={dialog} aria-labelledby={titleId} onClose={() => dialog.current?.isConnected && onClose()}>
       <div class="dialog-head">
