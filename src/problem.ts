@@ -1,4 +1,5 @@
-export type ProblemCode = 'invalid_input' | 'not_found' | 'conflict' | 'forbidden' | 'unavailable' | 'upstream_failed'
+export type ProblemCode =
+  'invalid_input' | 'unknown_name' | 'not_found' | 'conflict' | 'forbidden' | 'unavailable' | 'upstream_failed'
 
 /** A failure whose message is written for the user, and is safe to show through any door. */
 export class Problem extends Error {
@@ -8,4 +9,13 @@ export class Problem extends Error {
     super(message)
     this.code = code
   }
+}
+
+/** A key or token that was pasted in place of a name is not repeated. */
+export function notFound(noun: string, ref: string): Problem {
+  const isSecret = /sk-sable_|sable-[a-z-]+_[\w-]{43}/.test(ref)
+  return new Problem(
+    'not_found',
+    isSecret ? `That is a secret; give the ${noun}'s name or id.` : `There is no ${noun} "${ref}".`,
+  )
 }

@@ -22,8 +22,11 @@ export function given<T extends object>(fields: T): Given<T> {
   return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)) as Given<T>
 }
 
-/** Applies changes to a map. Null removes an entry. */
-export function merged<T>(current: Record<string, T>, changes: Record<string, T | null> = {}): Record<string, T> {
-  const entries = Object.entries({ ...current, ...changes })
+/** Applies changes to a map. Null removes an entry, or all of them. */
+export function merged<T>(
+  current: Record<string, T>,
+  changes: Record<string, T | null> | null = {},
+): Record<string, T> {
+  const entries = changes === null ? [] : Object.entries({ ...current, ...changes })
   return Object.fromEntries(entries.filter((entry): entry is [string, T] => entry[1] !== null))
 }

@@ -1,5 +1,7 @@
 /** Field schemas that several operations share. */
+
 import { z } from 'zod'
+import { Problem } from '../problem.ts'
 import { printable } from '../wire/printable.ts'
 
 /** A billion dollars, so that sums stay exact in a double. */
@@ -9,7 +11,27 @@ const MAX_TOOL_NAME_BYTES = 256
 /** An id wins over a name in every look-up, so a name may not look like one. */
 export const isNotAnId = (name: string): boolean => !/^[a-z]{3}_[0-9a-f]{16}$/.test(name)
 
+/** An optional field, for which null brings back what it is by default. */
+export const orDefault = <Field extends z.ZodType>(
+  field: Field,
+  initial: () => z.output<Field>,
+): z.ZodOptional<z.ZodType<z.output<Field>, z.input<Field> | null>> =>
+  field
+    .nullable()
+    .transform((value) => value ?? initial())
+    .optional()
+
 export const ref = z.string().min(1).max(256).describe('An id or a name')
+
+/** Looks up what a field refers to. A miss is a fault of the input, while "not found" would be about the route. */
+export function referredBy<T>(field: string, find: () => T): T {
+  try {
+    return find()
+  } catch (error) {
+    if (!(error instanceof Problem && error.code === 'not_found')) throw error
+    throw new Problem('unknown_name', `Invalid ${field}: ${error.message}`)
+  }
+}
 
 export const byRef = z.strictObject({ id: ref })
 

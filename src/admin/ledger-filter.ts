@@ -20,13 +20,13 @@ function parseMoment(text: string): number {
 export const moment = z
   .string()
   .transform((text) => Math.max(0, parseMoment(text)))
-  .refine(Number.isFinite, 'expected a date (2027-01-31), a time (2027-01-31T09:30Z) or an age (90m, 24h, 7d)')
+  .refine(Number.isFinite, 'expected a date (2027-01-31), a time (2027-01-31T09:30Z) or an age (24h, 7d)')
 
 export const usageFilterFields = {
   key: z.string().optional().describe("A key's id or name"),
   server: z.string().optional().describe("A server's id or name"),
-  tool: z.string().optional(),
-  run: z.string().optional().describe('A run id'),
+  tool: z.string().min(1).optional(),
+  run: z.string().min(1).optional().describe('A run id'),
   since: moment.optional().describe('A date, an ISO time or an age such as 24h'),
   until: moment.optional().describe('Like since, and exclusive'),
 }
@@ -36,7 +36,7 @@ const KINDS = ['mcp_call', 'mcp_read', 'mcp_refusal', 'approval', 'tool_change',
 export const recordFilterInput = z.strictObject({
   ...usageFilterFields,
   kind: z.enum(KINDS).optional(),
-  status: z.string().optional().describe("A call's status or a refusal's code"),
+  status: z.string().min(1).optional().describe("A call's status or a refusal's code"),
 })
 
 export function resolveFilter(store: Store, input: z.output<typeof recordFilterInput>): RecordFilter {

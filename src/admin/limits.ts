@@ -5,12 +5,14 @@ import { Problem } from '../problem.ts'
 import type { Key, Mandate } from '../store/entities.ts'
 import type { Store } from '../store/store.ts'
 import { given } from './change.ts'
-import { futureTime, microUsd } from './fields.ts'
+import { futureTime, microUsd, orDefault } from './fields.ts'
 
 /** What bounds a key or a mandate. Null lifts a bound. */
 export const LIMIT_FIELDS = {
   budget_micro_usd: microUsd.nullish(),
-  budget_period: z.enum(PERIODS).optional().describe('In UTC. A new budget is a total unless this says otherwise'),
+  budget_period: orDefault(z.enum(PERIODS), (): Period => 'total').describe(
+    'In UTC. A new budget is a total unless this says otherwise',
+  ),
   rate_per_minute: z.int().min(1).nullish(),
   breaker_micro_usd_per_minute: microUsd.nullish(),
   expires_at: futureTime.nullish(),

@@ -1,6 +1,7 @@
 import type { z } from 'zod'
 import { Problem } from '../problem.ts'
 import type { Store } from '../store/store.ts'
+import { inputMessage } from './input-messages.ts'
 
 /** Who is managing which home. */
 export interface Admin {
@@ -39,9 +40,13 @@ export function operation<Schema extends z.ZodObject, Output>({
 
 /** The message names the field and never quotes its value, which may be a credential. */
 export function parseInput<Schema extends z.ZodType>(schema: Schema, raw: unknown): z.output<Schema> {
-  const parsed = schema.safeParse(raw)
+  const parsed = schema.safeParse(raw, { error: inputMessage })
   if (parsed.success) return parsed.data
-  const { path, message } = parsed.error.issues[0] as z.core.$ZodIssue
-  const field = path.length > 0 ? `Invalid ${path.join('.')}: ` : ''
-  throw new Problem('invalid_input', `${field}${message.replace(/^Invalid input: /, '').replace(/\.$/, '')}.`)
+  const { issues } = parsed.error
+  // A misspelt field also makes the right one missing, and is the better thing to name.
+  const { code, path, message } = (issues.find(({ code }) => code === 'unrecognized_keys') ??
+    issues[0]) as z.core.$ZodIssue
+  const name = path.join('.') || (code === 'invalid_type' && 'input')
+  const field = name ? `Invalid ${name}: ` : ''
+  throw new Problem('invalid_input', `${field}${message.replace(/\.$/, '')}.`)
 }

@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { NO_RULES, type Rules } from '../policy/rules.ts'
-import { Problem } from '../problem.ts'
+import { notFound, Problem } from '../problem.ts'
 import type { Policy } from '../store/entities.ts'
 import { newId } from '../store/ids.ts'
 import type { Store } from '../store/store.ts'
@@ -25,7 +25,7 @@ export function newPolicy(name: string, rules: Rules, keyId: string | null): Pol
 /** A policy that the operator made. A key's own is reached through its key. */
 export function namedPolicy(store: Store, idOrName: string): Policy {
   const policy = store.policies.findLive(idOrName)
-  if (!policy) throw new Problem('not_found', `There is no policy "${idOrName}".`)
+  if (!policy) throw notFound('policy', idOrName)
   if (policy.key_id === null) return policy
   throw new Problem('conflict', `That policy holds the own rules of the key ${policy.key_id}; show or edit the key.`)
 }

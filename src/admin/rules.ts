@@ -4,7 +4,7 @@ import { decodings } from '../policy/resource-uri.ts'
 import type { Rules } from '../policy/rules.ts'
 import { Problem } from '../problem.ts'
 import { given } from './change.ts'
-import { toolName } from './fields.ts'
+import { orDefault, toolName } from './fields.ts'
 
 const MAX_ENTRIES = 256
 
@@ -34,8 +34,8 @@ export const RULE_FIELDS = {
   allowed_tools: listOf(toolName).nullish().describe('Null permits every tool, and [] permits none'),
   allowed_prompts: listOf(toolName).nullish().describe('Null permits every prompt, unless there is a tool allowlist'),
   allowed_resources: listOf(resourcePattern).nullish().describe('URI patterns; null works as it does for prompts'),
-  require_approval_for: listOf(toolName).optional(),
-  argument_rules: argumentRules.optional(),
+  require_approval_for: orDefault(listOf(toolName), () => []),
+  argument_rules: orDefault(argumentRules, () => []),
 }
 
 export const RULE_EDIT_FIELDS = {

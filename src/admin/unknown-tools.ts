@@ -10,9 +10,11 @@ const knownTools = (store: Store, server: Server): string[] =>
 function warningAbout(entries: string[], known: string[], where: string): string[] {
   const knownSet = new Set(known)
   const unknown = [...new Set(entries)].filter((entry) => !knownSet.has(entry))
-  return unknown.length > 0
-    ? [`${unknown.join(', ')}: not a known, permitted tool of ${where}; check the spelling.`]
-    : []
+  if (unknown.length === 0) return []
+  // Clients of the one URL show a tool as server__tool, so that is what people copy.
+  const meant = unknown.map((entry) => entry.replace('__', '/')).filter((entry) => knownSet.has(entry))
+  const remedy = meant.length > 0 ? `write ${meant.join(', ')}` : 'check the spelling'
+  return [`${unknown.join(', ')}: not a known, permitted tool of ${where}; ${remedy}.`]
 }
 
 /** A misspelt name in a rule would otherwise pass unnoticed, and leave the real tool unguarded. */

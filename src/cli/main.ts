@@ -1,10 +1,12 @@
 import { Problem } from '../problem.ts'
 import { RELAY_FLAG } from '../run/sandbox/protocol.ts'
+import { systemCause } from '../store/system-error.ts'
 import { VERSION } from '../version.ts'
 import { printable } from '../wire/printable.ts'
 import { type CommandEntry, UsageError } from './command.ts'
 import { COMMANDS } from './commands.ts'
 import { commandHelp, treeHelp } from './help.ts'
+import { commandHint } from './hints.ts'
 import { invoke } from './invoke.ts'
 import { note, print } from './output.ts'
 import { parseFlags } from './parse.ts'
@@ -31,7 +33,7 @@ async function dispatch(name: string, [description, target]: CommandEntry, words
       const asked = parseFlags({ run: async () => {} }, words).values.help
       return showHelp(await treeHelp(name, description, target), asked ? 0 : 2)
     }
-    if (!Object.hasOwn(target, word)) throw new UsageError(`There is no command "${word}"`)
+    if (!Object.hasOwn(target, word)) throw new UsageError(`There is no command "${word}"${commandHint(target, word)}`)
     return await dispatch(`${name} ${word}`, target[word] as CommandEntry, words.toSpliced(index, 1))
   } catch (error) {
     if (!(error instanceof UsageError)) throw error
@@ -55,7 +57,7 @@ async function main(words: string[]): Promise<void> {
   // A reader such as `head` may leave early.
   process.stdout.on('error', (error: NodeJS.ErrnoException) =>
     process.exit(
-      error.code === 'EPIPE' ? 0 : reportFailure(new Problem('unavailable', `Cannot print (${error.code}).`)),
+      error.code === 'EPIPE' ? 0 : reportFailure(new Problem('unavailable', `Cannot print (${systemCause(error)}).`)),
     ),
   )
   process.stderr.on('error', () => {})

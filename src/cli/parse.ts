@@ -1,5 +1,6 @@
 import { parseArgs } from 'node:util'
 import { type Argument, type Arguments, type Command, UsageError } from './command.ts'
+import { flagHint, wordsHint } from './hints.ts'
 
 export const COMMON_FLAGS: Arguments = {
   home: { type: 'string', valueHint: 'DIR', description: 'The home folder (else SABLE_HOME, else ~/.sablegw)' },
@@ -14,7 +15,8 @@ export interface Parsed {
 }
 
 /** Reads the words after a command's name. citty lets unknown and repeated flags pass, so Node's tokenizer is used. */
-export function parseFlags({ args = {} }: Command, words: string[]): Parsed {
+export function parseFlags(command: Command, words: string[]): Parsed {
+  const { args = {} } = command
   const flags = new Map(Object.entries({ ...args, ...COMMON_FLAGS }).filter(([, { type }]) => type !== 'positional'))
   const options = Object.fromEntries(
     [...flags].map(([name, { type, alias }]) => [name, { type: type as 'string', ...(alias && { short: alias }) }]),
@@ -29,7 +31,7 @@ export function parseFlags({ args = {} }: Command, words: string[]): Parsed {
     const negated = flags.get(token.name.replace(/^no-/, ''))?.negativeDescription && !flags.has(token.name)
     const name = negated ? token.name.slice('no-'.length) : token.name
     const flag = flags.get(name)
-    if (!flag) throw new UsageError(`There is no flag ${token.rawName}`)
+    if (!flag) throw new UsageError(`There is no flag ${token.rawName}${flagHint(command, token.name)}`)
     checkValue(flag, token)
     const value = token.value ?? !negated
     const earlier = parsed.values[name]
@@ -48,16 +50,22 @@ function checkValue(flag: Argument, token: { rawName: string; value?: string; in
 }
 
 /** Gives the positionals their names, and checks that nothing is missing or left over. */
-export function namedValues({ args = {}, takesRest }: Command, parsed: Parsed): Parsed['values'] {
+export function namedValues(command: Command, parsed: Parsed): Parsed['values'] {
+  const { args = {}, takesRest } = command
   const values = { ...parsed.values }
   const unnamed = takesRest ? [...parsed.positionals] : [...parsed.positionals, ...parsed.rest]
-  for (const [name, { type, required = type === 'positional' }] of Object.entries(args)) {
+  for (const [name, { type, valueHint, required = type === 'positional' }] of Object.entries({
+    ...args,
+    ...COMMON_FLAGS,
+  })) {
+    const label = type === 'positional' ? name.toUpperCase() : `--${name}`
     if (type === 'positional') values[name] = unnamed.shift()
-    if (required && values[name] === undefined) {
-      throw new UsageError(`${type === 'positional' ? name.toUpperCase() : `--${name}`} is missing`)
-    }
+    // An unset variable in a script must not pass for the default file or home.
+    if (values[name] === '' && (type === 'positional' || valueHint === 'FILE' || valueHint === 'DIR'))
+      throw new UsageError(`${label} is empty`)
+    if (required && values[name] === undefined) throw new UsageError(`${label} is missing`)
   }
   // The word is not quoted, since it may be a secret that was pasted in the wrong place.
-  if (unnamed.length > 0) throw new UsageError('There are too many arguments')
+  if (unnamed.length > 0) throw new UsageError(`There are too many arguments${wordsHint(command)}`)
   return values
 }

@@ -4,6 +4,7 @@ import { isSigner } from '../receipts/crypto.ts'
 import { nodeCrypto } from '../receipts/node-crypto.ts'
 import { type Verdict, verifyReceipts } from '../receipts/verify.ts'
 import { readSigners } from '../store/open.ts'
+import { systemCause } from '../store/system-error.ts'
 import { type Command, command, UsageError } from './command.ts'
 import { note } from './output.ts'
 import { withProgress } from './progress.ts'
@@ -34,7 +35,7 @@ export const receiptsVerify: Command = command({
       )
     }).catch((error: NodeJS.ErrnoException) => {
       throw error.syscall
-        ? new Problem('not_found', `Cannot read ${error.path ?? 'the input'} (${error.code}).`)
+        ? new Problem('not_found', `Cannot read ${error.path ?? 'the input'} (${systemCause(error)}).`)
         : error
     })
 

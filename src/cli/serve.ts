@@ -6,6 +6,7 @@ import { hostnameOf } from '../http/hosts.ts'
 import { type ListenOptions, listen } from '../http/server.ts'
 import { Problem } from '../problem.ts'
 import { sweepDeadRuns } from '../run/end-run.ts'
+import { systemCause } from '../store/system-error.ts'
 import { type Command, command, UsageError, type Values } from './command.ts'
 import { ServeLog } from './serve-log.ts'
 
@@ -103,6 +104,6 @@ function readPem(file: string): Buffer {
   try {
     return readFileSync(file)
   } catch (error) {
-    throw new Problem('unavailable', `Cannot read ${file} (${(error as NodeJS.ErrnoException).code}).`)
+    throw new Problem('unavailable', `Cannot read ${file} (${systemCause(error)}).`)
   }
 }

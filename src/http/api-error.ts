@@ -16,6 +16,7 @@ export class ApiError extends Error {
 
 const STATUSES: Record<ProblemCode, ContentfulStatusCode> = {
   invalid_input: 400,
+  unknown_name: 400,
   forbidden: 403,
   not_found: 404,
   conflict: 409,

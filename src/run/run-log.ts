@@ -5,6 +5,7 @@ import type { AuditEvent } from '../admin/audit-events.ts'
 import { Problem } from '../problem.ts'
 import { makePrivateFolder } from '../store/home.ts'
 import type { Store } from '../store/store.ts'
+import { systemCause } from '../store/system-error.ts'
 import { printable } from '../wire/printable.ts'
 
 /** Copies a run's records from the ledger to the agent's log of the day, as they come. */
@@ -22,7 +23,7 @@ export class RunLog {
     try {
       this.#descriptor = openSync(this.file, 'a', 0o600)
     } catch (error) {
-      throw new Problem('unavailable', `Cannot write the log ${this.file} (${(error as NodeJS.ErrnoException).code}).`)
+      throw new Problem('unavailable', `Cannot write the log ${this.file} (${systemCause(error)}).`)
     }
     this.#copied = this.#copy(store, runId, annotate).catch(() => false)
   }

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { promisify } from 'node:util'
 import { Problem } from '../problem.ts'
 import { type Sqlite, type Statement, sqliteCode } from './sqlite.ts'
+import { systemCause } from './system-error.ts'
 
 const LOCK_PATIENCE_MS = 3000
 /** A sync this quick costs less than handing it to another thread and back. */
@@ -96,10 +97,7 @@ export class Database {
       if (this.#lastSyncMs < QUICK_SYNC_MS) fdatasyncSync(this.#wal)
       else await fdatasyncInBackground(this.#wal)
     } catch (error) {
-      throw new Problem(
-        'unavailable',
-        `The store ${this.file} could not be synced (${(error as NodeJS.ErrnoException).code}).`,
-      )
+      throw new Problem('unavailable', `The store ${this.file} could not be synced (${systemCause(error)}).`)
     }
     this.#lastSyncMs = performance.now() - started
   }

@@ -1,6 +1,7 @@
 import { closeSync, fsyncSync, openSync, renameSync, rmSync } from 'node:fs'
 import { dirname } from 'node:path'
 import { Problem } from '../problem.ts'
+import { systemCause } from './system-error.ts'
 
 function sync(path: string, flags: string): void {
   const descriptor = openSync(path, flags)
@@ -40,6 +41,6 @@ export async function writeWhole<T>(file: string, fill: (draft: string) => Promi
 }
 
 function explainWriteError(error: unknown, file: string): unknown {
-  const { code, syscall } = error as NodeJS.ErrnoException
-  return syscall ? new Problem('unavailable', `Cannot write ${file} (${code}).`) : error
+  const { syscall } = error as NodeJS.ErrnoException
+  return syscall ? new Problem('unavailable', `Cannot write ${file} (${systemCause(error)}).`) : error
 }

@@ -3,6 +3,7 @@ import { existsSync, readdirSync, readFileSync, renameSync, writeFileSync } from
 import { basename, dirname, join } from 'node:path'
 import { Problem } from '../problem.ts'
 import { syncFolderOf, timeStamp } from './files.ts'
+import { systemCause } from './system-error.ts'
 
 const KEY_BYTES = 32
 
@@ -18,9 +19,8 @@ export function readMasterKey(file: string): Buffer | undefined {
   try {
     text = readFileSync(file, 'utf8').trim()
   } catch (error) {
-    const { code } = error as NodeJS.ErrnoException
-    if (code === 'ENOENT') return undefined
-    throw new Problem('unavailable', `Cannot read the master key ${file} (${code}).`)
+    if ((error as NodeJS.ErrnoException).code === 'ENOENT') return undefined
+    throw new Problem('unavailable', `Cannot read the master key ${file} (${systemCause(error)}).`)
   }
   if (/^[0-9a-f]{64}$/i.test(text)) return Buffer.from(text, 'hex')
   if (/^[\w+/-]{43}=?$/.test(text)) return Buffer.from(text, 'base64')
@@ -37,7 +37,7 @@ export function createMasterKey(file: string): Buffer {
     writeFileSync(file, `${key.toString('hex')}\n`, { flag: 'wx', mode: 0o600, flush: true })
     syncFolderOf(file)
   } catch (error) {
-    throw new Problem('unavailable', `Cannot write the master key ${file} (${(error as NodeJS.ErrnoException).code}).`)
+    throw new Problem('unavailable', `Cannot write the master key ${file} (${systemCause(error)}).`)
   }
   return key
 }

@@ -1,4 +1,4 @@
-import { Problem } from '../problem.ts'
+import { notFound, Problem } from '../problem.ts'
 import type { Database } from './database.ts'
 import type { Entity, Key, Server, Target } from './entities.ts'
 import type { Vault } from './vault.ts'
@@ -78,7 +78,7 @@ export class Registry<T extends Entity> {
   }
 
   #missing(ref: string): never {
-    throw new Problem('not_found', `There is no ${this.#noun} "${ref}".`)
+    throw notFound(this.#noun, ref)
   }
 }
 

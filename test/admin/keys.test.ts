@@ -61,9 +61,9 @@ describe('a key', () => {
     [{ budget_period: 'day' }, 400, /budget_period/],
     [{ expires_at: '2020-01-01T00:00:00Z' }, 400, /future/],
     [{ expires_at: '2999-02-30T00:00:00Z' }, 400, /expires_at/],
-    [{ server_ids: ['nope'] }, 404, /no server "nope"/],
-    [{ policy_id: 'nope' }, 404, /no policy "nope"/],
-    [{ mandate_id: 'nope', allowed_tools: ['echo'] }, 404, /no mandate "nope"/],
+    [{ server_ids: ['nope'] }, 400, /no server "nope"/],
+    [{ policy_id: 'nope' }, 400, /no policy "nope"/],
+    [{ mandate_id: 'nope', allowed_tools: ['echo'] }, 400, /no mandate "nope"/],
   ])('is not made from %j', async (fields, status, cause) => {
     expect(await api.send('POST /v1/keys', { name: 'agent', ...fields })).toEqual(failure(status, cause))
     expect([api.store.keys.all(), api.store.policies.all()]).toEqual([[], []])

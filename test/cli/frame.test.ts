@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs'
+import { chmodSync, existsSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterEach, beforeEach, describe, expect, test } from 'vitest'
 import { command } from '../../src/cli/command.ts'
@@ -26,8 +26,9 @@ describe('reading words', () => {
   ])('%s', (line, values) => expect(read(line)).toEqual(values))
 
   test.each([
-    ['a --pni', 'There is no flag --pni'],
-    ['a --token=secret', /^There is no flag --token$/],
+    ['a --tags', 'There is no flag --tags (did you mean --tag?)'],
+    ['a -x', 'There is no flag -x (it takes NAME --out --tag --pin)'],
+    ['a --token=secret', /^There is no flag --token \((?!.*secret)/],
     ['a --no-json', 'There is no flag --no-json'],
     ['a -o f --out g', '--out is given twice'],
     ['a --pin --no-pin', '--pin is given twice'],
@@ -35,7 +36,9 @@ describe('reading words', () => {
     ['a --out --pin', '--out needs a value'],
     ['a --out', '--out needs a value'],
     ['--pin', 'NAME is missing'],
-    ['a secret', /^There are too many arguments$/],
+    ['a secret', /^There are too many arguments \(it takes NAME\)$/],
+    ['', 'NAME is empty'],
+    ['a --home=', '--home is empty'],
   ])('%s is refused', (line, message) => expect(() => read(line)).toThrow(message))
 
   test("what follows -- is not the command's own", () => {
@@ -56,7 +59,11 @@ describe('the program', () => {
     ['--help', 0, 'stdout', 'mandates'],
     ['help keys create', 0, 'stdout', '--budget'],
     ['keys', 2, 'stderr', 'revoke'],
-    ['keys constructor', 2, 'stderr', 'There is no command "constructor"; see "sablegw keys --help".'],
+    ['keys constructor', 2, 'stderr', 'There is no command "constructor" (use create, list,'],
+    ['server list', 2, 'stderr', '(did you mean servers?); see "sablegw --help".'],
+    ['servers add http://127.0.0.1/mcp demo --all-tools', 2, 'stderr', 'Give the name first'],
+    ['servers import absent.json', 1, 'stderr', 'ENOENT: no such file or directory'],
+    ['policies create p --arg-rules absent.json', 1, 'stderr', 'ENOENT: no such file or directory'],
     ['keys create a --budget lots', 2, 'stderr', '--budget takes dollars'],
   ])('%s exits %i, prints to %s alone and makes no home', async (line, code, stream, text) => {
     const outcome = await home.run(line.split(' '))
@@ -68,6 +75,20 @@ describe('the program', () => {
     await home.ok(['keys', 'list'])
     const outcome = await home.run(['keys', 'show', '\u001b[2J\nx'])
     expect(outcome).toEqual({ code: 1, stdout: '', stderr: 'There is no key "\\u001b[2J\\u000ax".\n' })
+  })
+
+  test('a key given in place of a name is not repeated', async () => {
+    const { key } = await home.json(['keys', 'create', 'agent'])
+    const outcome = await home.run(['keys', 'revoke', key])
+    expect(outcome).toEqual({ code: 1, stdout: '', stderr: "That is a secret; give the key's name or id.\n" })
+  })
+
+  test('a shared folder is not made a home, and stays open', async () => {
+    writeFileSync(join(home.folder, 'theirs'), '')
+    chmodSync(home.folder, 0o1777)
+    const outcome = await home.run(['keys', 'list', '--home', home.folder])
+    expect(outcome).toMatchObject({ code: 1, stderr: expect.stringContaining('is a shared folder') })
+    expect(statSync(home.folder).mode & 0o7777).toBe(0o1777)
   })
 
   test('--home and --json may come first', async () => {

@@ -93,7 +93,7 @@ test.each([
   [{ type: 'sse', url: 'http://127.0.0.1:1/sse' }, 'SSE'],
   [{ url: 'http://127.0.0.1:1/', headersHelper: 'node' }, 'helper'],
   [{}, 'neither'],
-  [null, 'expected object'],
+  [null, 'must be an object'],
 ])('%j cannot be taken', (entry, cause) => {
   expect(() => readOne(entry)).toThrow(cause)
 })

@@ -85,8 +85,17 @@ test('repeating it widens no allowlist and replaces no server, even after a rena
 test('it fails when nothing can be taken, and a refused key is not mistaken for a login', async () => {
   mock.on.initialize = mock.on.ping = (seen) => seen.send(401)
   const outcome = await home.run(['servers', 'import', write({ mcpServers: { remote: { url: mock.url } } })])
-  expect(outcome).toMatchObject({ code: 1, stdout: '', stderr: expect.stringContaining('HTTP 401') })
+  expect(outcome).toMatchObject({
+    code: 1,
+    stdout: '',
+    stderr: expect.stringContaining('(HTTP 401). Mend its headers'),
+  })
   expect(await allowlists()).toEqual({})
+})
+
+test('a file that holds no servers is a failure, not wrong usage', async () => {
+  const outcome = await home.run(['servers', 'import', write({})])
+  expect(outcome).toMatchObject({ code: 1, stderr: expect.stringContaining('has no servers') })
 })
 
 test('the first login fills an allowlist, unless the operator has set it; a later one never does', async () => {

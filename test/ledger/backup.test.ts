@@ -124,6 +124,7 @@ test.each(['b', 'home/sablegw.db'])('with the master key lost, %s keeps all that
   })
   expect(await site.json(`restore ${source} --new-master-key`)).toMatchObject({ servers_to_enter_again: ['demo'] })
   expect(await site.run('doctor')).toMatchObject({ code: 1, stdout: expect.stringMatching(/failed +server demo/) })
+  expect((await site.ok('servers list')).stdout).toMatch(/demo .* failing /)
 
   await site.ok(`servers edit demo --url ${site.upstream.url}`)
   const caller = site.caller(await site.home.serve(), key)

@@ -20,7 +20,10 @@ export async function applyStep(admin: Admin, { row, addition }: Step): Promise<
   const { server, target, input } = addition
   try {
     const probe = await probeServer(admin.store, server, target).catch(async (error) => {
-      if (!(await wantsLogin(server, target))) throw error
+      if (await wantsLogin(server, target)) return
+      // Its usual remedy names commands that need the server to be registered.
+      error.message = error.message.replace(/Ask the operator to renew it .*/, 'Mend its headers and import again.')
+      throw error
     })
     const allowed_tools = [...new Set(probe?.tools.flatMap((tool) => tool.get('name')?.string() ?? []))]
     const { name, allow_private } = server

@@ -24,7 +24,7 @@ const membersOf = (value: unknown): Record<string, unknown> =>
 
 /** The message gives a line and quotes nothing, since the file holds secrets. */
 function parse(file: string, text: string): unknown {
-  if (text.includes('\0')) throw new Problem('invalid_input', `${file} is not UTF-8 text; save it as UTF-8.`)
+  if (text.includes('\0')) throw new Problem('unavailable', `${file} is not UTF-8 text; save it as UTF-8.`)
   const errors: ParseError[] = []
   const tree = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true })
   const [first] = errors
@@ -33,7 +33,7 @@ function parse(file: string, text: string): unknown {
     .replace(/\B[A-Z]/g, ' $&')
     .toLowerCase()
   const line = text.slice(0, first.offset).split(/\r\n?|\n/).length
-  throw new Problem('invalid_input', `${file} is not valid JSON: ${fault} on line ${line}.`)
+  throw new Problem('unavailable', `${file} is not valid JSON: ${fault} on line ${line}.`)
 }
 
 /** Finds the servers in a configuration of Claude Desktop, Claude Code, Cursor or VS Code. */
@@ -53,8 +53,7 @@ export function readClientConfig(file: string, bytes: Uint8Array): ClientConfig 
     ...projects.flatMap(([path, project]) => entriesOf(membersOf(project).mcpServers, resolve(folder, path))),
     ...forVscode,
   ]
-  if (entries.length === 0)
-    throw new Problem('invalid_input', `${file} has no servers under "mcpServers" or "servers".`)
+  if (entries.length === 0) throw new Problem('unavailable', `${file} has no servers under "mcpServers" or "servers".`)
 
   const inputs = (Array.isArray(vscode.inputs) ? vscode.inputs : []).map(membersOf)
   return {

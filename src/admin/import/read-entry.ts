@@ -4,6 +4,7 @@ import { resolve } from 'node:path'
 import { parseEnv } from 'node:util'
 import { z } from 'zod'
 import { Problem } from '../../problem.ts'
+import { systemCause } from '../../store/system-error.ts'
 import { parseInput } from '../operation.ts'
 import type { TargetInput } from '../servers/target-fields.ts'
 import type { ClientConfig, Entry } from './client-config.ts'
@@ -66,6 +67,6 @@ function readEnvFile(file: string): Record<string, string> {
   try {
     return parseEnv(new TextDecoder().decode(readFileSync(file))) as Record<string, string>
   } catch (error) {
-    throw cannot(`Its envFile ${file} cannot be read (${(error as NodeJS.ErrnoException).code}).`)
+    throw cannot(`Its envFile ${file} cannot be read (${systemCause(error)}).`)
   }
 }

@@ -4,7 +4,7 @@ import { Problem } from '../../problem.ts'
 import type { Key } from '../../store/entities.ts'
 import type { Store } from '../../store/store.ts'
 import { type Change, change } from '../change.ts'
-import { byRef, displayName, ref } from '../fields.ts'
+import { byRef, displayName, ref, referredBy } from '../fields.ts'
 import { statusOf } from '../limits.ts'
 import { operation } from '../operation.ts'
 import { checkArgumentRules, RULE_EDIT_FIELDS, RULE_FIELDS } from '../rules.ts'
@@ -18,7 +18,7 @@ export type NewKeyView = KeyView & { key: string }
 const about = ({ id }: Key): Pick<Change, 'subject' | 'key_id'> => ({ subject: id, key_id: id })
 
 function activeMandateId(store: Store, idOrName: string): string {
-  const mandate = store.mandates.resolve(idOrName)
+  const mandate = referredBy('mandate_id', () => store.mandates.resolve(idOrName))
   const status = statusOf([mandate])
   if (status !== 'active') throw new Problem('conflict', `The mandate "${mandate.name}" is ${status}.`)
   return mandate.id

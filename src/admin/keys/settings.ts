@@ -4,7 +4,7 @@ import { Problem } from '../../problem.ts'
 import type { Key } from '../../store/entities.ts'
 import type { Store } from '../../store/store.ts'
 import { given } from '../change.ts'
-import { ref } from '../fields.ts'
+import { ref, referredBy } from '../fields.ts'
 import { LIMIT_FIELDS, withLimits } from '../limits.ts'
 import { namedPolicy, newPolicy } from '../policies.ts'
 import { RULE_FIELDS, type RuleInput, restrictsNothing, withRules } from '../rules.ts'
@@ -30,7 +30,7 @@ function settlePolicy(store: Store, key: Key, input: KeyInput): string | null {
       throw new Problem('invalid_input', 'A key has a policy (policy_id, --policy) or rules of its own, not both.')
     }
     if (own) store.policies.end(own)
-    return namedPolicy(store, named).id
+    return referredBy('policy_id', () => namedPolicy(store, named)).id
   }
   const rules = withRules(own?.rules ?? NO_RULES, input)
   if (!own && restrictsNothing(rules)) return null
@@ -43,7 +43,8 @@ function settlePolicy(store: Store, key: Key, input: KeyInput): string | null {
 export function saveKey(store: Store, current: Key, input: KeyInput): Key {
   const key = { ...current, name: input.name ?? current.name, ...withLimits(current, input) }
   if (input.server_ids !== undefined) {
-    key.server_ids = input.server_ids && [...new Set(input.server_ids.map((id) => registeredServer(store, id).id))]
+    const idOf = (server: string): string => referredBy('server_ids', () => registeredServer(store, server)).id
+    key.server_ids = input.server_ids && [...new Set(input.server_ids.map(idOf))]
   }
   key.policy_id = settlePolicy(store, key, input)
   store.keys.save(key)

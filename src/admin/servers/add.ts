@@ -5,7 +5,7 @@ import { operation } from '../operation.ts'
 import { checkArgumentRules, RULE_FIELDS } from '../rules.ts'
 import { newServer } from './defaults.ts'
 import { MAX_SERVERS, SERVER_FIELDS, serverName, withSettings } from './settings.ts'
-import { checkAddress, withoutSecrets, withTarget } from './target.ts'
+import { checkAddress, warnOfBareToken, withoutSecrets, withTarget } from './target.ts'
 import { HTTP_FIELDS, STDIO_FIELDS } from './target-fields.ts'
 import { type TriedServerView, tryServer } from './test.ts'
 
@@ -26,6 +26,7 @@ export const addServer = operation({
       store.servers.setTarget(server.id, target)
       record({ action: 'server.add', subject: server.id, server_id: server.id, details: withoutSecrets(input) })
     })
-    return tryServer(admin, server)
+    const tried = await tryServer(admin, server)
+    return { ...tried, warnings: [...warnOfBareToken(input), ...tried.warnings] }
   },
 })

@@ -4,6 +4,8 @@ import type { Server } from '../../store/entities.ts'
 import { newId } from '../../store/ids.ts'
 
 export const MIB = 1 << 20
+export const DEFAULT_TIMEOUT_MS = 60_000
+export const DEFAULT_MAX_RESPONSE_BYTES = 4 * MIB
 export const PRICE_VARIABLE = 'SABLE_MCP_PROXY_MICRO_USD_PER_CALL'
 
 /** The default price of a call, and the lowest. */
@@ -22,8 +24,8 @@ export function newServer(name: string): Server {
     ended_at: null,
     enabled: true,
     allow_private: false,
-    timeout_ms: 60_000,
-    max_response_bytes: 4 * MIB,
+    timeout_ms: DEFAULT_TIMEOUT_MS,
+    max_response_bytes: DEFAULT_MAX_RESPONSE_BYTES,
     price_micro_usd_per_call: priceFloor(),
     tool_prices: {},
     pin: false,

@@ -11,7 +11,15 @@ import { warnOfUnknownServerTools } from '../unknown-tools.ts'
 import { registeredServer } from './registered.ts'
 import { scrubSecrets } from './remove.ts'
 import { SERVER_FIELDS, serverName, withSettings } from './settings.ts'
-import { checkAddress, isSameOrigin, sealedFields, storedTarget, withoutSecrets, withTarget } from './target.ts'
+import {
+  checkAddress,
+  isSameOrigin,
+  sealedFields,
+  storedTarget,
+  warnOfBareToken,
+  withoutSecrets,
+  withTarget,
+} from './target.ts'
 import { HTTP_FIELDS, STDIO_FIELDS, type TargetInput } from './target-fields.ts'
 import { type TriedServerView, tryServer } from './test.ts'
 import { serverView } from './view.ts'
@@ -85,6 +93,6 @@ export const editServer = operation({
       return { ...serverView(store, server), test: null, warnings: warnOfUnknownServerTools(store, server) }
     }
     const tried = await tryServer(admin, server)
-    return { ...tried, warnings: [...warnings, ...tried.warnings] }
+    return { ...tried, warnings: [...warnings, ...warnOfBareToken(input), ...tried.warnings] }
   },
 })

@@ -1,10 +1,10 @@
-import { Problem } from '../../problem.ts'
+import { notFound } from '../../problem.ts'
 import type { Server } from '../../store/entities.ts'
 import type { Store } from '../../store/store.ts'
 
 /** One of the operator's servers, by id or name. Those that a run declared are the run's alone. */
 export function registeredServer(store: Store, idOrName: string): Server {
   const server = store.servers.findLive(idOrName)
-  if (server?.run_id !== null) throw new Problem('not_found', `There is no server "${idOrName}".`)
+  if (server?.run_id !== null) throw notFound('server', idOrName)
   return server
 }

@@ -5,9 +5,9 @@ import { SERVER_NAME } from '../../policy/permissions.ts'
 import { Problem } from '../../problem.ts'
 import type { Server } from '../../store/entities.ts'
 import { given, merged } from '../change.ts'
-import { isNotAnId, microUsd, toolName } from '../fields.ts'
+import { isNotAnId, microUsd, orDefault, toolName } from '../fields.ts'
 import { type RuleInput, withRules } from '../rules.ts'
-import { MIB, PRICE_VARIABLE, priceFloor } from './defaults.ts'
+import { DEFAULT_MAX_RESPONSE_BYTES, DEFAULT_TIMEOUT_MS, MIB, PRICE_VARIABLE, priceFloor } from './defaults.ts'
 
 export const MAX_SERVERS = 50
 
@@ -19,14 +19,19 @@ export const serverName = z
 export const SERVER_FIELDS = {
   enabled: z.boolean().optional(),
   allow_private: z.boolean().optional().describe('Permits a loopback or private address, and plain http to it'),
-  timeout_ms: z.int().min(1).max(HOUR_MS, 'must be at most an hour').optional(),
-  max_response_bytes: z
-    .int()
-    .min(1024)
-    .max(64 * MIB, 'must be at most 64 MiB')
-    .optional(),
-  price_micro_usd_per_call: microUsd.optional(),
-  tool_prices: z.record(toolName, microUsd.nullable()).optional().describe('Micro-USD by tool. Null removes one'),
+  timeout_ms: orDefault(z.int().min(1).max(HOUR_MS, 'must be at most an hour'), () => DEFAULT_TIMEOUT_MS),
+  max_response_bytes: orDefault(
+    z
+      .int()
+      .min(1024)
+      .max(64 * MIB, 'must be at most 64 MiB'),
+    () => DEFAULT_MAX_RESPONSE_BYTES,
+  ),
+  price_micro_usd_per_call: orDefault(microUsd, priceFloor),
+  tool_prices: z
+    .record(toolName, microUsd.nullable())
+    .nullish()
+    .describe('Micro-USD by tool. Null removes one, or all'),
   pin: z.boolean().optional().describe('Refuses a tool whose definition has changed, until it is accepted'),
 }
 

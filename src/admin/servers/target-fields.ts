@@ -41,7 +41,7 @@ const headers = z.record(z.string(), headerValue.nullable()).superRefine((all, c
 export const HTTP_FIELDS = {
   url: url.optional(),
   auth_header: headerValue.nullish().describe("The whole value of the upstream's Authorization header"),
-  headers: headers.optional().describe('Other headers to send. Null removes one'),
+  headers: headers.nullish().describe('Other headers to send. Null removes one, or all'),
   ca: z.string().refine(isCertificate, 'must be a certificate in PEM').nullish(),
 }
 

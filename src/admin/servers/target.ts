@@ -2,6 +2,7 @@ import { Problem } from '../../problem.ts'
 import type { HttpTarget, Server, StdioTarget, Target } from '../../store/entities.ts'
 import type { Store } from '../../store/store.ts'
 import { AddressRefused, checkUrl } from '../../upstream/address-guard.ts'
+import { hasAuthScheme } from '../auth-scheme.ts'
 import { given, merged } from '../change.ts'
 import type { Admin } from '../operation.ts'
 import { findProgram } from './find-program.ts'
@@ -17,6 +18,13 @@ export function withoutSecrets(input: TargetInput): Record<string, unknown> {
   const sealed = sealedFields(input)
   const open = Object.entries(input).filter(([name]) => !sealed.includes(name))
   return { ...Object.fromEntries(open), ...(sealed.length > 0 && { sealed }) }
+}
+
+/** A few servers do take a bare token, so this is no error. */
+export function warnOfBareToken({ auth_header }: TargetInput): string[] {
+  return auth_header && !hasAuthScheme(auth_header)
+    ? ['auth_header has no scheme and is sent as it is; most servers want "Bearer " before the token.']
+    : []
 }
 
 /** Undefined if it is lost or damaged, so that the server can still be listed, entered again or removed. */
@@ -45,8 +53,12 @@ function httpTarget(current: HttpTarget | undefined, input: TargetInput): HttpTa
   if ('authorization' in named && input.auth_header !== undefined) {
     throw new Problem('invalid_input', 'Invalid headers: auth_header already gives "authorization".')
   }
-  const kept = current && isSameOrigin(current, target) ? current.headers : {}
-  return { ...target, headers: merged(kept, { ...named, ...given({ authorization: input.auth_header }) }) }
+  const earlier = current && isSameOrigin(current, target) ? current.headers : {}
+  const kept = input.headers === null ? given({ authorization: earlier.authorization }) : earlier
+  return {
+    ...target,
+    headers: merged(kept as Record<string, string>, { ...named, ...given({ authorization: input.auth_header }) }),
+  }
 }
 
 function stdioTarget(current: StdioTarget | undefined, input: TargetInput): StdioTarget {

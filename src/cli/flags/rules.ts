@@ -88,5 +88,5 @@ export function readRules(args: RuleFlags): z.input<z.ZodObject<typeof RULE_FIEL
 /** Argument rules are added to those in force, so that an edit never drops one unasked. */
 export function readRuleEdits(args: RuleFlags): z.input<z.ZodObject<typeof RULE_EDIT_FIELDS>> {
   const { argument_rules, ...lists } = readRules(args)
-  return { ...lists, add_argument_rules: argument_rules }
+  return { ...lists, add_argument_rules: argument_rules ?? undefined }
 }

@@ -6,7 +6,7 @@ import { UsageError } from '../command.ts'
 export function readVariable(flag: string, name: string): string {
   const value = Object.hasOwn(process.env, name) ? process.env[name] : undefined
   if (value) return value
-  const subject = /^[A-Z][A-Z_]{0,39}$/.test(name) ? name : 'that one'
+  const subject = /^[A-Z][A-Z_]{0,39}\d?$/.test(name) ? name : 'that one'
   throw new UsageError(`--${flag} takes the name of an exported variable, and ${subject} is empty or not set`)
 }
 

@@ -1,9 +1,11 @@
 /** Readers for the values of flags. Each names its flag when it refuses. */
+
 import { readFileSync } from 'node:fs'
 import { parseUsd } from '../../policy/money.ts'
 import { DAY_MS, HOUR_MS, MINUTE_MS, type Period } from '../../policy/periods.ts'
 import { Problem } from '../../problem.ts'
 import { decoderFor } from '../../receipts/verify-input.ts'
+import { systemCause } from '../../store/system-error.ts'
 import { UsageError } from '../command.ts'
 
 const TIME_UNITS: Record<string, number> = { ms: 1, s: 1000, m: MINUTE_MS, h: HOUR_MS, d: DAY_MS, w: 7 * DAY_MS }
@@ -80,6 +82,6 @@ export function readTextFile(flag: string, path: string): string {
     const bytes = readFileSync(path)
     return decoderFor(bytes).decode(bytes)
   } catch (error) {
-    throw new Problem('invalid_input', `Cannot read ${path} for --${flag} (${(error as NodeJS.ErrnoException).code}).`)
+    throw new Problem('not_found', `Cannot read ${path} for --${flag} (${systemCause(error)}).`)
   }
 }

@@ -26,6 +26,7 @@ export const add: Command = command({
   },
   takesRest: true,
   async run({ args, rest, json, admin, show }) {
+    if (args.name.includes('://')) throw new UsageError('Give the name first: sablegw servers add NAME URL')
     if ((args.url === undefined) === (rest.length === 0)) throw new UsageError('Give a URL, or else a command after --')
     const mustPick = args.tools === undefined && !args['all-tools']
     if (mustPick && !(process.stdin.isTTY && process.stderr.isTTY)) {

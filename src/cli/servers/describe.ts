@@ -1,15 +1,18 @@
+import { MIB } from '../../admin/servers/defaults.ts'
 import type { ServerView } from '../../admin/servers/view.ts'
 import { formatUsd } from '../../policy/money.ts'
 import { type Fact, facts, ruleFacts } from '../describe.ts'
 
 export const address = ({ url, program }: ServerView): string => url ?? program ?? 'lost; give it to "servers edit"'
 
-export function condition({ enabled, health, changed_tools }: ServerView): string {
+export function condition({ enabled, url, program, health, changed_tools }: ServerView): string {
   if (!enabled) return 'disabled'
-  if (health?.problem) return 'failing'
+  if (health?.problem || !(url ?? program)) return 'failing'
   if (changed_tools.length > 0) return 'tools changed'
   return health ? 'ok' : 'untested'
 }
+
+const size = (bytes: number): string => (bytes % MIB === 0 ? `${bytes / MIB}MiB` : `${bytes / 1024}KiB`)
 
 export function describeServer(server: ServerView): string {
   const { health } = server
@@ -26,6 +29,6 @@ export function describeServer(server: ServerView): string {
     ...Object.entries(server.tool_prices).map(([tool, price]): Fact => ['tool price', `${tool}: ${formatUsd(price)}`]),
     ['pinned', server.pin ? 'yes' : 'no'],
     ['timeout', `${server.timeout_ms / 1000}s`],
-    ['max response', `${server.max_response_bytes / 1024}KiB`],
+    ['max response', size(server.max_response_bytes)],
   ])
 }

@@ -11,9 +11,9 @@ const DEFAULTS = { ...RULE_DEFAULTS, 'auth-header': { auth_header: null }, ca: {
 
 type Entries<T> = Record<string, T | null> | undefined
 
-function withRemovals<T>(entries: Entries<T>, names: string | undefined): Entries<T> {
+function withRemovals<T>(entries: Entries<T> | null, names: string | undefined): Entries<T> {
   const removals = readList(names)?.map((name) => [name, null])
-  return removals ? { ...Object.fromEntries(removals), ...entries } : entries
+  return removals ? { ...Object.fromEntries(removals), ...entries } : (entries ?? undefined)
 }
 
 export const edit: Command = command({

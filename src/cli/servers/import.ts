@@ -4,6 +4,7 @@ import { readClientConfig } from '../../admin/import/client-config.ts'
 import { type ImportRow, planImport } from '../../admin/import/plan.ts'
 import { replacementConfig } from '../../admin/import/replacement.ts'
 import { Problem } from '../../problem.ts'
+import { systemCause } from '../../store/system-error.ts'
 import { printable } from '../../wire/printable.ts'
 import { type Command, command } from '../command.ts'
 import { note, table } from '../output.ts'
@@ -50,8 +51,8 @@ export const importServers: Command = command({
     'allow-private': { type: 'boolean', description: 'Also take host names that resolve to private addresses' },
   },
   async run({ args, admin, show }) {
-    const bytes = await readFile(args.file).catch(({ code }: NodeJS.ErrnoException) => {
-      throw new Problem('not_found', `Cannot read ${args.file} (${code}).`)
+    const bytes = await readFile(args.file).catch((error) => {
+      throw new Problem('not_found', `Cannot read ${args.file} (${systemCause(error)}).`)
     })
     const config = readClientConfig(args.file, bytes)
     const operator = await admin()
