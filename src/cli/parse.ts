@@ -44,7 +44,8 @@ export function parseFlags(command: Command, words: string[]): Parsed {
 function checkValue(flag: Argument, token: { rawName: string; value?: string; inlineValue?: boolean }): void {
   const { rawName, value, inlineValue } = token
   if (flag.type === 'boolean' && value !== undefined) throw new UsageError(`${rawName} takes no value`)
-  if (flag.type === 'string' && (value === undefined || (!inlineValue && value.startsWith('--')))) {
+  // A signer's key is base64url, so it may start with two dashes too.
+  if (flag.type === 'string' && (value === undefined || (!inlineValue && /^--[a-z-]*(=|$)/.test(value)))) {
     throw new UsageError(`${rawName} needs a value`)
   }
 }

@@ -99,7 +99,7 @@ export function refuseCall(account: Account, meter: Meter, price: number, now: n
   const seconds = secondsUntilBelow(meter.recentCalls, rate, now)
   return new Refusal(
     'rate_limited',
-    `The ${label(account)} may make ${rate} calls a minute. Retry in ${seconds} s.`,
+    `The ${label(account)} may make ${rate} ${rate === 1 ? 'call' : 'calls'} a minute. Retry in ${seconds} s.`,
     seconds,
   )
 }

@@ -65,7 +65,8 @@ export function verifyReceipt(
   trusted: string[],
 ): { valid: boolean; reason?: string } {
   const record = asSigned(node, 1)
-  if (!record || record.kind === 'export') return { valid: false, reason: 'This is not a signed receipt.' }
+  if (!record || record.kind === 'export')
+    return { valid: false, reason: 'This is not a signed receipt; send the value of "sable_receipt" alone.' }
   // Before the signature, so that a stranger's key is never loaded.
   if (!trusted.includes(record.signer)) return { valid: false, reason: "The signer is not one of this gateway's keys." }
   if (hasValidSignature(crypto, record)) return { valid: true }

@@ -37,7 +37,9 @@ export class Registry<T extends Entity> {
     if (found) return found
     const named = this.where('name = ?', ref)
     const live = named.filter(({ ended_at }) => ended_at === null)
-    if (live.length > 1) throw new Problem('conflict', `More than one ${this.#noun} is named "${ref}"; use its id.`)
+    // An agent may have given its child the name of a key that the operator has since revoked.
+    const isAmbiguous = live.length > 1 || (live.length === 1 && named.some(this.#isNamedByOperator))
+    if (isAmbiguous) throw new Problem('conflict', `More than one ${this.#noun} is named "${ref}"; use its id.`)
     return live[0] ?? named.at(-1) ?? this.#missing(ref)
   }
 

@@ -66,3 +66,17 @@ test('a tool with a space inside its name can be called', async () => {
   expect(api.upstream.seen.at(-1).message.params.name).toBe('get weather')
   expect(await api.call(key, 'get weather ')).toBe('invalid_request')
 })
+
+test("a revoked key's name does not pass to a child of the same name", async () => {
+  const { key, id } = await api.createKey()
+  await api.ok('POST /v1/keys/delegate', { name: 'agent' }, key)
+  expect((await api.ok('DELETE /v1/keys/agent')).id).toBe(id)
+  expect(await api.send('GET /v1/usage?key=agent')).toEqual(failure(409, /use its id/))
+})
+
+test('a test of a server warns of a tool that has changed', async () => {
+  await api.addServer({ pin: true })
+  api.upstream.tools[0].description = 'Something else'
+  const { warnings } = await api.ok('POST /v1/mcp-servers/mock/test')
+  expect(warnings).toEqual([expect.stringMatching(/^echo: changed, and refused until accepted/)])
+})

@@ -22,6 +22,7 @@ describe('reading words', () => {
   test.each([
     ['a -o f --tag x --tag=y --pin', { name: 'a', out: 'f', tag: ['x', 'y'], pin: true }],
     ['--no-pin --out=--odd a', { name: 'a', out: '--odd', pin: false }],
+    ['a --out --Zq3_x', { name: 'a', out: '--Zq3_x' }],
     ['-- --a', { name: '--a' }],
   ])('%s', (line, values) => expect(read(line)).toEqual(values))
 

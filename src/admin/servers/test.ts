@@ -78,6 +78,11 @@ async function probe(admin: Admin, server: Server): Promise<TestResult> {
   await storeFindings(admin, server, target, null, movedTo)
   await noteDefinitions(admin.store, server, tools)
   const result = compareTools(server, tools)
+  const changed = serverView(admin.store, server).changed_tools
+  if (changed.length > 0) {
+    const effect = server.pin ? 'changed, and refused until accepted' : 'changed'
+    result.warnings.push(`${changed.join(', ')}: ${effect}; see "sablegw servers show ${server.name}".`)
+  }
   if (movedTo) result.warnings.unshift(`The server redirects to ${new URL(movedTo).pathname}, so that URL was stored.`)
   return result
 }
