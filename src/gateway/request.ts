@@ -105,8 +105,7 @@ function interpret(
     message,
     method,
     params,
-    tool:
-      method === 'tools/call' ? readName(params.name, "the tool's name", /^ | $|[^\S ]|[\p{Cc}\p{Cs}]/u) : undefined,
+    tool: method === 'tools/call' ? readName(params.name, "the tool's name", /[\s\p{Cc}\p{Cs}]/u) : undefined,
     runId:
       meta.sable_run_id && meta.sable_run_id.type !== 'null'
         ? readName(meta.sable_run_id, '"sable_run_id"', /[\p{Cc}\p{Cs}]/u)

@@ -59,14 +59,6 @@ test("a rule that uses the one URL's name for a tool is told the right one", asy
   expect(warnings).toEqual([expect.stringContaining('write mock/echo')])
 })
 
-test('a tool with a space inside its name can be called', async () => {
-  await api.addServer({ allowed_tools: ['get weather'] })
-  const { key } = await api.createKey()
-  await api.call(key, 'get weather')
-  expect(api.upstream.seen.at(-1).message.params.name).toBe('get weather')
-  expect(await api.call(key, 'get weather ')).toBe('invalid_request')
-})
-
 test("a revoked key's name does not pass to a child of the same name", async () => {
   const { key, id } = await api.createKey()
   await api.ok('POST /v1/keys/delegate', { name: 'agent' }, key)
