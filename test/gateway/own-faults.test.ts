@@ -1,0 +1,50 @@
+import { rmSync } from 'node:fs'
+import { expect, onTestFinished, test, vi } from 'vitest'
+import { nodeCrypto } from '../../src/receipts/node-crypto.ts'
+import { openStore } from '../../src/store/open.ts'
+import { Upstream } from '../../src/upstream/upstream.ts'
+import { text } from '../support/upstream.ts'
+import { PRICE, startGateway } from './fixture.ts'
+
+function failOnce(owner, method) {
+  const spy = vi.spyOn(owner, method).mockImplementationOnce(() => {
+    throw new Error('a bug')
+  })
+  onTestFinished(() => spy.mockRestore())
+}
+
+test('a fault before the call is sent gives its price back', async () => {
+  const site = await startGateway()
+  failOnce(Upstream.prototype, 'ask')
+  const { receipt } = await site.agent.call('echo')
+  expect(site.store.ledger.openHolds()).toEqual([])
+  expect(receipt).toMatchObject({ status: 'error', cost_micro_usd: 0 })
+  expect([site.upstream.seen, await site.spent()]).toEqual([[], 0])
+  expect(site.faults.splice(0)).toMatchObject([{ message: 'a bug' }])
+})
+
+test('a fault after the tool ran is settled as an interruption, and does not claim that nothing ran', async () => {
+  const site = await startGateway()
+  const [held, calling] = [site.upstream.next(), site.agent.call('echo')]
+  const seen = await held
+  failOnce(nodeCrypto, 'sha256')
+  seen.reply(text('ran'))
+  const { json, receipt } = await calling
+  expect(site.store.ledger.openHolds()).toEqual([])
+  expect(json.error.message).toContain('may have run')
+  expect(receipt).toMatchObject({ status: 'interrupted', cost_micro_usd: PRICE })
+  expect(site.faults.splice(0)).toMatchObject([{ message: 'a bug' }])
+})
+
+test('a result is withheld if another process took this one for dead and settled the call', async () => {
+  const site = await startGateway()
+  const [held, calling] = [site.upstream.next(), site.agent.call('echo')]
+  const seen = await held
+  rmSync(site.store.home.locksFolder, { recursive: true })
+  ;(await openStore(site.store.home)).close()
+  seen.reply(text('ran'))
+  const { json, code } = await calling
+  expect([json.result, code]).toEqual([undefined, 'ledger_unavailable'])
+  expect(await site.records('mcp_call')).toMatchObject([{ status: 'interrupted' }])
+  expect(site.faults.splice(0)).toMatchObject([{ message: expect.stringContaining('locks') }])
+})
