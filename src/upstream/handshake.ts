@@ -10,7 +10,7 @@ import {
   VERSION_META,
 } from '../wire/mcp.ts'
 import { type Asker, ownQuestion, resultOf } from './listing.ts'
-import type { Failed } from './route.ts'
+import type { Failed, Question } from './route.ts'
 import type { HeaderMap } from './transport.ts'
 import type { Upstream } from './upstream.ts'
 
@@ -22,14 +22,17 @@ const MODERN_META = JSON.stringify({
   [`${META_PREFIX}clientInfo`]: GATEWAY_INFO,
 })
 
-/** Meets a server of either era as a client with no capabilities. Gives what further questions need, or the failure. */
-export async function shakeHands(upstream: Upstream, keyId: string): Promise<Asker | Failed> {
-  const params = {
+/** How the gateway opens a session of its own. */
+export const ownInitialize = (keyId: string): Question =>
+  ownQuestion({ keyId, headers: {} }, 'initialize', {
     protocolVersion: `"${LEGACY_VERSIONS[0]}"`,
     capabilities: '{}',
     clientInfo: JSON.stringify(GATEWAY_INFO),
-  }
-  const opening = await upstream.ask(ownQuestion({ keyId, headers: {} }, 'initialize', params)).outcome
+  })
+
+/** Meets a server of either era as a client with no capabilities. Gives what further questions need, or the failure. */
+export async function shakeHands(upstream: Upstream, keyId: string): Promise<Asker | Failed> {
+  const opening = await upstream.ask(ownInitialize(keyId)).outcome
   const result = resultOf(upstream.server, 'initialize', opening)
   if (result instanceof Refusal) {
     const modern = { keyId, headers: { [VERSION_HEADER]: MODERN_VERSION }, meta: MODERN_META }

@@ -68,7 +68,8 @@ test("an agent's roots do not widen the folders of the filesystem server", async
 test.each(['remove', 'SIGTERM', 'SIGKILL'])('no process is left after %s', async (how) => {
   const { agent, gateway } = await serve(SCRIPTED)
   await agent.initialize()
-  const pids = JSON.parse((await agent.call('breed')).json.result.content[0].text)
+  const breed = async (detached) => JSON.parse((await agent.call('breed', { detached })).json.result.content[0].text)
+  const pids = [...(await breed(false)), ...(await breed(true))]
   await (how === 'remove' ? home.ok(['servers', 'remove', 'local']) : gateway.stop(how))
   await allGone(pids)
 })

@@ -83,9 +83,9 @@ test('a listening client keeps its process, which goes soon after the client doe
   await allGone([pid])
 })
 
-test('a crash takes the rest of the tree with it', async () => {
+test.each([false, true])('a crash takes the rest of the tree with it (in a group of its own: %s)', async (detached) => {
   const caller = await new Caller(openStdio()).initialize()
-  const pids = await caller.value('breed')
+  const pids = await caller.value('breed', { detached })
   await caller.call('crash')
   await allGone(pids)
 })

@@ -1,5 +1,5 @@
 import { once } from 'node:events'
-import { LineSplitter, toLine } from '../../upstream/stdio/lines.ts'
+import { LineReader, toLine } from '../../wire/lines.ts'
 import { type Command, command, UsageError } from '../command.ts'
 import { Bridge } from './bridge.ts'
 import { GatewayClient, MAX_MESSAGE_BYTES } from './gateway-client.ts'
@@ -26,10 +26,11 @@ export const connect: Command = command({
       })
       return drained
     })
-    const lines = new LineSplitter(MAX_MESSAGE_BYTES, {
-      line: (line) => line.length > 0 && bridge.take(line),
-      tooLong: () => bridge.refuse(-32600, 'The message is too large.'),
-    })
+    const lines = new LineReader(
+      MAX_MESSAGE_BYTES,
+      (source, start, end) => end > start && bridge.take(source.subarray(start, end)),
+      () => bridge.refuse(-32600, 'The message is too large.'),
+    )
     for await (const chunk of process.stdin) lines.push(chunk)
     lines.end()
     await bridge.finish()

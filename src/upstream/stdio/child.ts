@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs'
 import { stripVTControlCharacters } from 'node:util'
 import type { StdioTarget } from '../../store/entities.ts'
+import { LineReader } from '../../wire/lines.ts'
 import { scrubber } from '../scrub.ts'
 import { credentialsOf } from './environment.ts'
-import { type LineHandler, LineSplitter } from './lines.ts'
 import { ProcessTree } from './process-tree.ts'
 
 const MAX_UNREAD_BYTES = 64 << 20
@@ -11,10 +11,12 @@ const KEPT_STDERR = 64 << 10
 /** A process's last output may trail its exit, but a grandchild may hold the pipes open for ever. */
 const LAST_OUTPUT_MS = 250
 
-export interface ChildOptions extends LineHandler {
+export interface ChildOptions {
   target: StdioTarget
   maxLineBytes: number
   explains: boolean
+  line(bytes: Buffer): void
+  tooLong(edges: Buffer): void
   /** Agents may read `cause`. `detail` is for the operator alone, and empty unless `explains` is set. */
   ended(cause: string, detail: string): void
 }
@@ -44,7 +46,8 @@ export class Child {
   }
 
   get isBackedUp(): boolean {
-    return (this.#tree?.root.stdin.writableLength ?? 0) > MAX_UNREAD_BYTES
+    // With no descriptors left, a process that failed to start has no streams.
+    return this.hasStarted && (this.#tree?.root.stdin.writableLength ?? 0) > MAX_UNREAD_BYTES
   }
 
   /** The lines of one turn of the event loop leave in one system call. */
@@ -72,7 +75,8 @@ export class Child {
   }
 
   #listen({ root }: ProcessTree): void {
-    const lines = new LineSplitter(this.#options.maxLineBytes, this.#options)
+    const { maxLineBytes, line, tooLong } = this.#options
+    const lines = new LineReader(maxLineBytes, (source, start, end) => line(source.subarray(start, end)), tooLong)
     for (const stream of [root.stdin, root.stdout, root.stderr]) stream.on('error', () => {})
     root.stdout.on('data', (chunk: Buffer) => this.#isOver || lines.push(chunk))
     if (!this.#options.explains) root.stderr.resume()

@@ -2,10 +2,10 @@
 
 import { editedBuffer, editedBuffers } from '../../wire/edited-bytes.ts'
 import { type JsonNode, readJson } from '../../wire/json.ts'
+import { toLine } from '../../wire/lines.ts'
 import { CAPABILITIES_META, META_PREFIX } from '../../wire/mcp.ts'
 import { errorText } from '../../wire/rpc.ts'
 import { type Edit, removeMembers, replaceValue } from '../../wire/splice.ts'
-import { toLine } from './lines.ts'
 
 export const SUBSCRIPTION_ID: string = `${META_PREFIX}subscriptionId`
 

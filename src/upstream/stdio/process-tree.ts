@@ -1,4 +1,5 @@
 import { type ChildProcess, type ChildProcessWithoutNullStreams, execFile, spawn } from 'node:child_process'
+import { randomUUID } from 'node:crypto'
 import { readdir, readFile } from 'node:fs/promises'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { promisify } from 'node:util'
@@ -7,21 +8,29 @@ import { childEnvironment } from './environment.ts'
 
 const GRACE_MS = 1000
 const IS_WINDOWS = process.platform === 'win32'
+/** Descendants inherit it, and Linux shows it, which finds one that has lost both its parent and its group. */
+const MARK = /MCP_PROCESS_TREE=([\w-]+)/
 /** The read returns when the gateway's end of the pipe closes, which even kill -9 brings about. */
-const WATCHDOG = 'read _; sleep 1; kill -s TERM -- "-$1" && sleep 1 && kill -s KILL -- "-$1"'
+const WATCHDOG = `read _
+for signal in TERM KILL; do
+  sleep 1
+  kill -s $signal -- "-$1" $(grep -ls "$2" /proc/[0-9]*/environ | cut -d/ -f3)
+done`
 
 const run = promisify(execFile)
 
 /** A command, in a process group of its own, and all that it starts. */
 export class ProcessTree {
   readonly root: ChildProcessWithoutNullStreams
+  readonly #mark = randomUUID()
   readonly #watchdog: ChildProcess | undefined
 
   constructor(target: StdioTarget) {
-    const options = { cwd: target.cwd, env: childEnvironment(target), detached: !IS_WINDOWS, windowsHide: true }
+    const env = { ...childEnvironment(target), MCP_PROCESS_TREE: this.#mark }
+    const options = { cwd: target.cwd, env, detached: !IS_WINDOWS, windowsHide: true }
     this.root = spawn(target.command, target.args, options)
     if (this.root.pid === undefined || IS_WINDOWS) return
-    this.#watchdog = spawn('/bin/sh', ['-c', WATCHDOG, 'sablegw-watchdog', String(this.root.pid)], {
+    this.#watchdog = spawn('/bin/sh', ['-c', WATCHDOG, 'sablegw-watchdog', String(this.root.pid), this.#mark], {
       cwd: '/',
       env: { PATH: process.env.PATH },
       detached: true,
@@ -35,7 +44,7 @@ export class ProcessTree {
     if (pid === undefined) return
     if (IS_WINDOWS) return void (await run('taskkill', ['/pid', String(pid), '/t', '/f']).catch(() => {}))
     // Listed first: once a parent has gone, nothing tells whose its children were.
-    let groups = groupsUnder(pid, await listProcesses().catch(() => []))
+    let groups = groupsUnder(pid, this.#mark, await currentProcesses())
     stdin.end()
     await until(() => this.root.exitCode !== null || this.root.signalCode !== null)
     groups = signal(groups, 'SIGTERM')
@@ -64,13 +73,25 @@ function signal(groups: number[], name: NodeJS.Signals | 0): number[] {
   })
 }
 
-type Row = [pid: number, parent: number, group: number]
+type Row = [pid: number, parent: number, group: number, mark?: string]
 
 /** The root's own group, and those that its descendants made for themselves, as browsers do. */
-function groupsUnder(root: number, rows: Row[]): number[] {
-  const tree = new Set(rows.filter(([, , group]) => group === root))
+function groupsUnder(root: number, ownMark: string, rows: Row[]): number[] {
+  const tree = new Set(rows.filter(([, , group, mark]) => group === root || mark === ownMark))
   for (const [pid] of tree) for (const row of rows) if (row[1] === pid) tree.add(row)
   return [...new Set([root, ...[...tree].map(([, , group]) => group)])].filter((group) => group > 1)
+}
+
+let listing: Promise<Row[]> | undefined
+
+/** Trees that stop together, as at shutdown, share one walk over every process of the machine. */
+function currentProcesses(): Promise<Row[]> {
+  listing ??= listProcesses()
+    .catch(() => [])
+    .finally(() => {
+      listing = undefined
+    })
+  return listing
 }
 
 /** Small Linux images have no `ps`, and other systems have no `/proc`. */
@@ -81,8 +102,10 @@ async function listProcesses(): Promise<Row[]> {
   }
   const rows: Row[] = []
   for (const pid of (await readdir('/proc')).filter((name) => /^\d+$/.test(name))) {
-    const stat = await readFile(`/proc/${pid}/stat`, 'utf8').catch(() => '')
-    if (stat) rows.push(toRow(stat.replace(/\(.*\) \S/s, '')))
+    const read = (name: string): Promise<string> => readFile(`/proc/${pid}/${name}`, 'latin1').catch(() => '')
+    const [stat, environment] = await Promise.all([read('stat'), read('environ')])
+    const [id, parent, group] = toRow(stat.replace(/\(.*\) \S/s, ''))
+    if (stat) rows.push([id, parent, group, MARK.exec(environment)?.[1]])
   }
   return rows
 }

@@ -1,13 +1,13 @@
 import { Refusal } from '../../policy/refusal.ts'
 import type { Server, StdioTarget } from '../../store/entities.ts'
 import type { JsonNode } from '../../wire/json.ts'
+import { edgesOf } from '../../wire/lines.ts'
 import { replaceValue } from '../../wire/splice.ts'
 import { unusable } from '../failures.ts'
+import { ownInitialize } from '../handshake.ts'
 import { OversizedAnswer } from '../transport.ts'
 import { Child } from './child.ts'
 import type { Exchange } from './exchange.ts'
-import { Handshake } from './handshake.ts'
-import { edgesOf } from './lines.ts'
 import {
   editedBytes,
   editedLine,
@@ -20,6 +20,7 @@ import {
   SUBSCRIPTION_ID,
 } from './messages.ts'
 import type { Owner, ProcessPool, Seat, Tenant } from './pool.ts'
+import { Replay } from './replay.ts'
 import { type Call, Switchboard } from './switchboard.ts'
 
 const PROBE_KEY_ID = 'probe'
@@ -46,7 +47,7 @@ export type SessionKind = 'client' | 'anonymous' | 'stateless'
 export class Session implements Tenant {
   readonly owner: Owner
   usedAt = performance.now()
-  handshake: Handshake | undefined
+  replay: Replay | undefined
   readonly #host: Host
   readonly #kind: SessionKind
   readonly #board: Switchboard
@@ -65,7 +66,8 @@ export class Session implements Tenant {
     this.owner = owner
     this.#kind = kind
     this.#board = new Switchboard(kind !== 'client', (line) => this.#child?.write(line))
-    if (kind === 'anonymous') this.handshake = Handshake.ofGateway()
+    // For callers who skip the opening, such as curl.
+    if (kind === 'anonymous') this.replay = new Replay(ownInitialize(owner.keyId).message as JsonNode)
   }
 
   get isBusy(): boolean {
@@ -90,8 +92,8 @@ export class Session implements Tenant {
       listening: method === 'subscriptions/listen',
       exchange,
       line: requestLine(message, id),
-      onResponse: Handshake.isStanding(method)
-        ? (response) => response.get('result') && this.handshake?.note(method, message)
+      onResponse: Replay.isStanding(method)
+        ? (response) => response.get('result') && this.replay?.note(method, message)
         : onResponse,
     }
     this.#board.calls.set(id, call)
@@ -151,9 +153,9 @@ export class Session implements Tenant {
       ended: (cause, detail) => this.#ended(cause, detail),
     })
     if (!this.#child.hasStarted) return
-    if (this.handshake) {
+    if (this.replay) {
       this.#replayId = this.#board.newId()
-      this.#child.write(requestLine(this.handshake.initialize, this.#replayId))
+      this.#child.write(requestLine(this.replay.initialize, this.#replayId))
     } else this.#sendWaiting()
   }
 
@@ -202,8 +204,7 @@ export class Session implements Tenant {
     this.#replayId = undefined
     this.#isInitialized = true
     this.#child?.write(noticeLine(INITIALIZED))
-    for (const request of this.handshake?.standing() ?? [])
-      this.#child?.write(requestLine(request, this.#board.newId()))
+    for (const request of this.replay?.standing() ?? []) this.#child?.write(requestLine(request, this.#board.newId()))
     this.#sendWaiting()
   }
 

@@ -8,9 +8,9 @@ import type { Sending, Transport, UpstreamRequest, UpstreamSink } from '../trans
 import { denyDiscovery, discover } from './discover.ts'
 import { credentialsOf } from './environment.ts'
 import { Exchange } from './exchange.ts'
-import { Handshake, MAX_HANDSHAKE_BYTES } from './handshake.ts'
 import { errorBytes, metaOf, numberOf } from './messages.ts'
 import { leastMissed, ProcessPool } from './pool.ts'
+import { MAX_HANDSHAKE_BYTES, Replay } from './replay.ts'
 import { type Host, Session, type SessionKind } from './session.ts'
 
 /** Clients often leave without a DELETE. Past this, the one unused for longest is forgotten, and starts again. */
@@ -108,10 +108,10 @@ export class StdioTransport implements Transport {
     const session = this.#open(name, keyId, 'client')
     exchange.headers[SESSION_HEADER] = sessionId
     session.request(request, 'initialize', exchange, (response) => {
-      if (response.get('result')) session.handshake = new Handshake(request)
+      if (response.get('result')) session.replay = new Replay(request)
       else delete exchange.headers[SESSION_HEADER]
     })
-    void session.drained().then(() => session.handshake || this.#end(name))
+    void session.drained().then(() => session.replay || this.#end(name))
   }
 
   #discover(session: Session, request: JsonNode, exchange: Exchange): void {

@@ -1,6 +1,4 @@
 import { type JsonNode, readJson } from '../../wire/json.ts'
-import { LEGACY_VERSIONS } from '../../wire/mcp.ts'
-import { GATEWAY_INFO } from '../handshake.ts'
 
 /** A session's record outlives its process, so it must stay small. */
 export const MAX_HANDSHAKE_BYTES = 64 << 10
@@ -8,7 +6,7 @@ export const MAX_HANDSHAKE_BYTES = 64 << 10
 const copyOf = (message: JsonNode): JsonNode => readJson(Uint8Array.from(message.bytes()))
 
 /** What a client of the handshake era has told a process, kept so that the next process can be told the same. */
-export class Handshake {
+export class Replay {
   readonly initialize: JsonNode
   readonly #standing = new Map<string, JsonNode>()
   #bytes: number
@@ -16,12 +14,6 @@ export class Handshake {
   constructor(initialize: JsonNode) {
     this.initialize = copyOf(initialize)
     this.#bytes = initialize.end - initialize.start
-  }
-
-  /** For callers who skip the handshake, such as curl. */
-  static ofGateway(): Handshake {
-    const params = { protocolVersion: LEGACY_VERSIONS[0], capabilities: {}, clientInfo: GATEWAY_INFO }
-    return new Handshake(readJson(Buffer.from(JSON.stringify({ jsonrpc: '2.0', id: 0, method: 'initialize', params }))))
   }
 
   /** The log level and the subscriptions. */
