@@ -99,13 +99,23 @@ test('the listening stream is relayed, and opened again when it drops', async ()
   expect(await bridge.finish()).toHaveLength(2)
 })
 
-test('a forgotten session is started again once, unseen by the client', async () => {
+test.each([404, 400])('a session that now gets %i is started again once, unseen by the client', async (status) => {
   const { mock, bridge } = await bridgeToMock()
-  mock.on['tools/call'] = (seen) =>
-    seen.headers['mcp-session-id'] === 'session-1' ? seen.send(404) : seen.reply(text('ran'))
+  for (const method of ['tools/call', 'ping']) {
+    mock.on[method] = (seen) =>
+      seen.headers['mcp-session-id'] === 'session-1' ? seen.send(status) : seen.reply(text('ran'))
+  }
   bridge.say(INITIALIZE, { method: 'notifications/initialized' }, call(1), call(2))
   expect((await bridge.finish()).map(({ result }) => result.content?.[0].text)).toEqual([undefined, 'ran', 'ran'])
   expect(mock.seen.filter(({ message }) => message?.method === 'initialize')).toHaveLength(2)
+})
+
+test('a request that is rejected in a live session is not repeated', async () => {
+  const { mock, bridge } = await bridgeToMock()
+  mock.on['tools/call'] = (seen) => seen.send(400)
+  bridge.say(INITIALIZE, { method: 'notifications/initialized' }, call(1))
+  expect((await bridge.finish())[1].error.message).toContain('HTTP 400')
+  expect(mock.calls()).toHaveLength(1)
 })
 
 test.each([

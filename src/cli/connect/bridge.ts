@@ -116,8 +116,8 @@ export class Bridge {
       onMessage: (bytes) => this.#deliver(flight, bytes),
     })
     // A request to a forgotten session ran nothing.
-    const isLost = arrival.status === 404 && headers[SESSION_HEADER] !== undefined
-    return isLost && mayRestart && (await this.#session.restart(headers)) ? this.#fly(flight, false) : arrival
+    const isLost = mayRestart && (await this.#session.isForgotten(headers, arrival.status))
+    return isLost && (await this.#session.restart(headers)) ? this.#fly(flight, false) : arrival
   }
 
   #deliver(flight: Flight, bytes: Buffer): Promise<unknown> | undefined {

@@ -5,7 +5,9 @@ import { type RpcRequest, type RpcResponse, readMessage } from '../../wire/rpc.t
 import type { GatewayClient, Trip } from './gateway-client.ts'
 
 const INITIALIZED = Buffer.from('{"jsonrpc":"2.0","method":"notifications/initialized"}')
+const PING = Buffer.from('{"jsonrpc":"2.0","id":"sablegw-connect","method":"ping"}')
 const RECONNECT_MS = 1000
+const MAX_RECONNECT_MS = 60_000
 const FAREWELL_MS = 1000
 
 /** The HTTP session behind a client of the handshake era, which knows of no session and cannot start one again. */
@@ -35,12 +37,21 @@ export class RemoteSession {
     this.#listening = new AbortController()
     const { signal } = this.#listening
     const trip: Trip = { method: 'GET', headers: this.headers, signal, onMessage: this.#onMessage }
-    while (!signal.aborted) {
+    for (let waitMs = RECONNECT_MS; !signal.aborted; ) {
       const { status } = await this.#client.send(trip).catch(() => ({ status: 0 }))
       // A refusal for now, such as a pause, is worth another try. A lost session is found by the next request.
       if ([400, 401, 404, 405].includes(status)) return
-      await sleep(RECONNECT_MS, undefined, { signal }).catch(() => {})
+      // Each refusal is a record in the ledger, and a server may stay disabled for weeks.
+      waitMs = status >= 400 ? Math.min(2 * waitMs, MAX_RECONNECT_MS) : RECONNECT_MS
+      await sleep(waitMs, undefined, { signal }).catch(() => {})
     }
+  }
+
+  /** Many servers answer 400 for a session that they do not know. A ping tells that from a bad request. */
+  async isForgotten(headers: HeaderMap, status: number): Promise<boolean> {
+    if (headers[SESSION_HEADER] === undefined) return false
+    if (status !== 400) return status === 404
+    return (await this.#client.send({ method: 'POST', headers, body: PING })).status === 400
   }
 
   /** Replaces the session that had these headers. Gives false if that fails. */
