@@ -1,4 +1,5 @@
 import { lstatSync } from 'node:fs'
+import { sep } from 'node:path'
 import { Problem } from '../problem.ts'
 import { createPendingKey, promotePendingKey, readPendingKey } from './master-key.ts'
 import type { Store } from './store.ts'
@@ -26,6 +27,10 @@ export async function rotateMasterKey(store: Store, actor: string): Promise<stri
   }
   await store.change((record) => {
     if (isPendingInUse(store)) throw new Problem('conflict', 'Another rotation is under way; try again.')
+    if (mayBeInSight(store)) {
+      const cause = 'The master key is outside the home and a run is going, so a new one could show it to the agent'
+      throw new Problem('conflict', `${cause}; rotate when the runs have ended.`)
+    }
     store.vault.rekey(createPendingKey(file))
     record({ kind: 'admin', action: 'rotate.master_key', actor })
   })
@@ -42,3 +47,8 @@ export async function finishRotation(store: Store): Promise<string | undefined> 
 }
 
 const isPendingInUse = ({ vault, home }: Store): boolean => vault.tryKey(readPendingKey(home.masterKeyFile))
+
+/** A sandbox hides the home as a whole, but a key elsewhere only as the one file that was there at its start. */
+const mayBeInSight = ({ home, keys, presence }: Store): boolean =>
+  !home.masterKeyFile.startsWith(home.folder + sep) &&
+  keys.live().some(({ run }) => run && presence.isAlive(run.process_id))

@@ -126,6 +126,17 @@ describe.each(USERS)('as $name', (user) => {
     expect(await run.exited).toMatchObject({ code: 124, stderr: expect.stringContaining('agent.yaml was replaced') })
   })
 
+  test('a master key in the working folder is not rotated in sight of an agent', async () => {
+    const env = { SABLE_MASTER_KEY_FILE: 'master' }
+    const rotate = () => machine.start(['rotate', 'master-key'], { env }).exited
+    const run = machine.sh('echo ready; read line; cat master*', { env })
+    await run.waitFor(/ready/, 'stdout')
+    expect(await rotate()).toMatchObject({ code: 1, stderr: expect.stringContaining('could show it to the agent') })
+    run.child.stdin.end('go\n')
+    expect(await run.exited).toMatchObject({ code: 0, stdout: 'ready\n' })
+    expect((await rotate()).code).toBe(0)
+  })
+
   test('--mount adds folders, but not the home, nor by a link that the agent could change', async () => {
     const [notes, data] = ['notes', 'data'].map((name) => join(machine.userHome, name))
     for (const folder of [notes, data]) machine.write(join(folder, 'file'), 'text\n')
