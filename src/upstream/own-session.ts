@@ -101,13 +101,15 @@ export class OwnSession implements Route {
     errand.current = this.upstream.ask(translateQuestion(question, asker, ++this.#lastId, this.#mirrored), listener)
     const outcome = await errand.current.outcome
     const { status, response } = outcome
-    if (response?.member === 'error' && response.body.get('code')?.text() === HEADER_MISMATCH) this.#mirrored.clear()
+    const isOutdated = response?.member === 'error' && response.body.get('code')?.text() === HEADER_MISMATCH
+    if (isOutdated) this.#mirrored.clear()
     if (status === 400 || status === 404) {
       errand.current = undefined
       const isForgotten = await this.#isForgotten(asker)
-      // A server that does not know the session has run nothing. One without sessions may have changed era.
+      // One without sessions may have changed era.
       if (isForgotten || !asker.headers[SESSION_HEADER]) forget()
-      if (isForgotten && mayRepeat) return this.#run(question, listener, errand, false)
+      // A server that does not know the session, or missed a header, has run nothing.
+      if ((isForgotten || (isOutdated && asker.meta)) && mayRepeat) return this.#run(question, listener, errand, false)
     }
     if (response) outcome.response = translateResponse(response, isModern(question.headers[VERSION_HEADER]))
     return outcome

@@ -67,3 +67,19 @@ test('a client of 2026-07-28 hears of a change through its subscription', async 
   await addMock('mock', ['echo'])
   await expect.poll(() => heard, { timeout: 10_000 }).toContain('mock__echo')
 })
+
+test('a tool that a server of 2026-07-28 adds later gets its headers at the first call', async () => {
+  const { caller, addMock } = await startSite()
+  const mock = await addMock('mock', ['echo'])
+  mock.on.initialize = (seen) => seen.send(400)
+  await caller.call('mock__echo')
+  const properties = { region: { type: 'string', 'x-mcp-header': 'Region' } }
+  mock.tools.push({ name: 'locate', inputSchema: { type: 'object', properties } })
+  const mismatch = '{"jsonrpc":"2.0","id":null,"error":{"code":-32020,"message":"Header mismatch"}}'
+  mock.on['tools/call'] = (seen) =>
+    seen.headers['mcp-param-region'] ? seen.reply(text('found')) : seen.send(400, mismatch)
+  expect((await caller.call('mock__locate', { region: 'north' })).receipt.status).toBe('ok')
+  mock.seen.length = 0
+  expect((await caller.call('mock__locate')).receipt.status).toBe('error')
+  expect(mock.calls()).toHaveLength(2)
+})
