@@ -3,10 +3,12 @@ import { Refusal } from '../policy/refusal.ts'
 import type { Server } from '../store/entities.ts'
 import { AddressRefused } from './address-guard.ts'
 
-type Named = Pick<Server, 'name'>
+type Named = Pick<Server, 'name' | 'run_id'>
 
 const ASK_TO_TEST = 'Try again, or ask the operator to run: sablegw servers test'
-const askToTest = ({ name }: Named): string => `${ASK_TO_TEST} ${name}`
+/** A server that an Agentfile declares is known to no `servers` command. */
+const askToTest = ({ name, run_id }: Named): string =>
+  run_id ? 'Try again, or ask the operator to check its "url" in the Agentfile.' : `${ASK_TO_TEST} ${name}`
 
 /** The message without the advice that is meant for agents. */
 export const forOperator = ({ message }: Refusal): string => message.split(` ${ASK_TO_TEST}`)[0] as string
@@ -40,7 +42,9 @@ export const unusable = (server: Named, cause: string): Refusal =>
 
 export function httpFailure(server: Named, status: number): Refusal {
   if (status === 401 || status === 403) {
-    const remedy = `Ask the operator to renew it with "sablegw servers edit ${server.name}" or run: sablegw servers login ${server.name}`
+    const remedy = server.run_id
+      ? 'Ask the operator to check its "auth_header_env" in the Agentfile.'
+      : `Ask the operator to renew it with "sablegw servers edit ${server.name}" or run: sablegw servers login ${server.name}`
     return new Refusal(
       'upstream_auth',
       `The server "${server.name}" refused the gateway's credential (HTTP ${status}). ${remedy}`,

@@ -177,3 +177,14 @@ test('validate lists findings by line, reads a byte order mark, and makes no hom
   })
   expect(existsSync(home.path)).toBe(false)
 })
+
+test('the failures of a declared server point to the Agentfile, as no servers command knows it', async () => {
+  const caller = (await startRun(home, declaring())).caller('MY_TOOLS')
+  for (const [status, field] of [
+    [401, 'auth_header_env'],
+    [500, 'url'],
+  ]) {
+    upstream.on['tools/call'] = (seen) => seen.send(status)
+    expect((await caller.call('echo')).json.error.message).toContain(`check its "${field}" in the Agentfile`)
+  }
+})
