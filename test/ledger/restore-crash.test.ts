@@ -1,0 +1,24 @@
+import { fileURLToPath } from 'node:url'
+import { expect, test } from 'vitest'
+import { siteForEachTest } from './site.ts'
+
+const site = siteForEachTest()
+const NODE_OPTIONS = `--require ${JSON.stringify(fileURLToPath(new URL('die-at.cjs', import.meta.url)))}`
+
+test.each([
+  [1, 'before the old store gets its second name', 0],
+  [2, 'before the swap', 0],
+  [3, 'before the new master key is in place', 1],
+])('a restore killed at step %i, %s, leaves one whole store and can be repeated', async (step, _, restores) => {
+  await site.ok('backup b')
+  await site.key('later')
+  const killed = await site.run('restore b --new-master-key', { env: { NODE_OPTIONS, DIE_AT: String(step) } })
+  expect(killed.code).toBe(null)
+
+  expect(await site.verified('restore')).toHaveLength(restores)
+  expect((await site.json('keys list')).data).toHaveLength(1 - restores)
+  await site.ok('servers test demo')
+
+  await site.ok('restore b')
+  expect(await site.verified('restore')).toHaveLength(1)
+})
