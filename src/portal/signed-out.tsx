@@ -27,7 +27,7 @@ function SignIn({ linkError }: { linkError?: Error }): VNode {
         <Copyable label="command" text="sablegw portal" />
       </div>
       <p class="muted">
-        Only here to check a receipt? <a href={linkTo('verify')}>Verify it without signing in</a>.
+        You can <a href={linkTo('verify')}>verify a receipt</a> without signing in.
       </p>
     </>
   )

@@ -1,4 +1,4 @@
-import { useState } from 'preact/hooks'
+import { useRef, useState } from 'preact/hooks'
 
 export interface Action {
   /** Does nothing while an earlier run is under way. */
@@ -10,9 +10,11 @@ export interface Action {
 /** The state of something that a person asked for. */
 export function useAction(): Action {
   const [state, setState] = useState<Omit<Action, 'run'>>({ isBusy: false })
+  const isRunning = useRef(false)
 
   async function run(work: () => Promise<unknown>): Promise<void> {
-    if (state.isBusy) return
+    if (isRunning.current) return
+    isRunning.current = true
     setState({ isBusy: true })
     try {
       await work()
@@ -20,6 +22,7 @@ export function useAction(): Action {
     } catch (error) {
       setState({ isBusy: false, error: error as Error })
     }
+    isRunning.current = false
   }
   return { ...state, run }
 }

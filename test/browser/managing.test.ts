@@ -1,4 +1,4 @@
-import { afterAll, afterEach, expect, test, vi } from 'vitest'
+import { afterAll, afterEach, expect, onTestFinished, test, vi } from 'vitest'
 import { ON_EVERY_PAGE, PAGES } from '../../bench/scenarios/large-ledger.js'
 import { RpcCaller } from '../support/rpc.ts'
 import { startUpstream, tool } from '../support/upstream.ts'
@@ -149,6 +149,50 @@ test('the kill switch stops calls until it is lifted', async () => {
   await button('Resume').click()
   await button('Pause all').waitFor()
   expect((await caller.call('echo')).receipt.status).toBe('ok')
+})
+
+test('a server with a wrong token shows its tools once the token is mended, and can be removed', async () => {
+  const { page, open, button, field, sees, submit, api } = portal
+  const guarded = await startUpstream(['one', 'two'])
+  onTestFinished(guarded.stop)
+  const { initialize } = guarded.on
+  guarded.on.initialize = (seen) => (seen.headers.authorization === 'Bearer right' ? initialize(seen) : seen.send(401))
+  await api('POST', 'mcp-servers', {
+    name: 'guarded',
+    url: guarded.url,
+    allow_private: true,
+    auth_header: 'Bearer wrong',
+    allowed_tools: [],
+  })
+  await open('#/servers?id=guarded')
+  await page.getByRole('alert').waitFor()
+  expect(portal.complaints()).toEqual([expect.stringContaining('502')])
+  await button('Edit').click()
+  await field('Token').fill('right')
+  await submit('Save')
+  await button('Tick all').click()
+  await button('Save tools').click()
+  await sees('Saved.')
+  expect(await page.getByRole('alert').count()).toBe(0)
+  expect((await api('GET', 'mcp-servers/guarded')).allowed_tools).toEqual(['one', 'two'])
+  await button('Test').click()
+  await sees('offers 2 tools')
+  await button('Remove').click()
+  await submit('Remove')
+  expect((await api('GET', 'mcp-servers')).data).toHaveLength(1)
+})
+
+test('an open breaker is reset from the key’s page', async () => {
+  const { open, button, sees, api } = portal
+  const hasty = await api('POST', 'keys', { name: 'hasty', breaker_micro_usd_per_minute: 1 })
+  const hastyCaller = new RpcCaller(caller.url, hasty.key)
+  await hastyCaller.call('echo')
+  expect((await hastyCaller.call('echo')).code).toBe('breaker_open')
+  await open('#/keys?id=hasty')
+  await button('Reset').click()
+  await sees('Active')
+  expect((await api('GET', 'keys/hasty')).breaker_open).toBe(false)
+  await api('DELETE', 'keys/hasty')
 })
 
 test('long lists come a page at a time, and can be searched or filtered', async () => {

@@ -9,6 +9,8 @@ interface Props {
   /** From the bottom up. `color` names a CSS variable. */
   stacks: { color: string; values: number[] }[]
   format(value: number): string
+  /** The scale reaches this high even when there is nothing to draw. */
+  least: number
   onPoint(index: number | undefined): void
 }
 
@@ -17,7 +19,7 @@ const WHOLE_STEPS = Array.from({ length: 15 }, (_, power) => [1, 2, 5].map((digi
 
 const pageStyle = (name: string) => (): string => getComputedStyle(document.body).getPropertyValue(name)
 
-function options({ labels, stacks, format, onPoint }: Props, width: number): UPlot.Options {
+function options({ labels, stacks, format, least, onPoint }: Props, width: number): UPlot.Options {
   const axis = { stroke: pageStyle('--muted'), font: `11px ${pageStyle('font-family')()}`, ticks: { show: false } }
   return {
     width,
@@ -27,7 +29,7 @@ function options({ labels, stacks, format, onPoint }: Props, width: number): UPl
     cursor: { y: false, points: { show: false }, drag: { x: false, y: false } },
     scales: {
       x: { time: false, range: [-0.5, labels.length - 0.5] },
-      y: { range: (_, __, max) => [0, Math.max(4, max * 1.08)] },
+      y: { range: (_, __, max) => [0, Math.max(least, max * 1.08)] },
     },
     axes: [
       {

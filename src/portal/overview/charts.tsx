@@ -9,6 +9,7 @@ import { BarChart } from './bar-chart.tsx'
 interface Measure {
   title: string
   format(value: number): string
+  least: number
   /** Stacked from the bottom. */
   parts: [label: string, color: string, value: (line: UsageLine) => number][]
 }
@@ -17,13 +18,14 @@ const MEASURES: Measure[] = [
   {
     title: 'Calls',
     format: count,
+    least: 4,
     parts: [
       ['ok', '--chart-main', ({ calls, errors }) => calls - errors],
       ['errors', '--chart-bad', ({ errors }) => errors],
       ['refused', '--chart-warn', ({ refusals }) => refusals],
     ],
   },
-  { title: 'Spend', format: usd, parts: [['spent', '--chart-other', (line) => line.cost_micro_usd]] },
+  { title: 'Spend', format: usd, least: 400, parts: [['spent', '--chart-other', (line) => line.cost_micro_usd]] },
 ]
 
 const TIME_FORMATS = {
@@ -42,7 +44,7 @@ export function Charts({ range, lines }: { range: Range; lines: UsageLine[] }): 
 
   return (
     <div class="columns">
-      {MEASURES.map(({ title, format, parts }) => {
+      {MEASURES.map(({ title, format, least, parts }) => {
         const legend = (
           <div class="legend">
             {pointed !== undefined && <strong>{labels[pointed]}</strong>}
@@ -62,6 +64,7 @@ export function Charts({ range, lines }: { range: Range; lines: UsageLine[] }): 
               labels={labels}
               stacks={stacks}
               format={format}
+              least={least}
               onPoint={setPointed}
             />
           </Card>

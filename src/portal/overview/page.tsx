@@ -29,10 +29,8 @@ export function OverviewPage({ rangeName = '24h', paused }: { rangeName?: string
   const keys = useList<KeyView>('keys', 15_000)
   const mandates = useList<MandateView>('mandates', 15_000)
   const error = [overTime, byTool, servers, keys, mandates].find((query) => query.error)?.error
-  const isNew =
-    overTime.data?.total.calls === 0 &&
-    keys.data?.every((key) => key.total_spent_micro_usd === 0) &&
-    mandates.data?.every((mandate) => mandate.total_spent_micro_usd === 0)
+  const hasSpent = [...(keys.data ?? []), ...(mandates.data ?? [])].some((of) => of.total_spent_micro_usd > 0)
+  const isNew = !hasSpent && !overTime.data?.total.calls
 
   const actions = (
     <>
@@ -50,7 +48,7 @@ export function OverviewPage({ rangeName = '24h', paused }: { rangeName?: string
   return (
     <Page title="Overview" actions={actions}>
       <Failure error={error} />
-      {!servers.data || !keys.data || !mandates.data ? (
+      {!servers.data || !keys.data || !mandates.data || (isNew && !overTime.data) ? (
         !error && <Loading />
       ) : isNew ? (
         <FirstSteps servers={servers.data} keys={keys.data} />

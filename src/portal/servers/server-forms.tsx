@@ -24,7 +24,8 @@ function ReachFields({ server }: { server?: ServerView }): VNode {
         defaultValue={server?.url ?? ''}
       />
       <Check
-        label="It is on this machine or a private network"
+        label="Allow private addresses"
+        hint="For a server on this machine or your own network."
         name="allow_private"
         defaultChecked={server?.allow_private}
       />
@@ -77,7 +78,7 @@ export function AddServer({ onClose }: { onClose(): void }): VNode {
 
 interface EditProps {
   server: ServerView
-  onSaved(warnings: string[]): void
+  onSaved(saved: TriedServerView): void
   onClose(): void
 }
 
@@ -92,7 +93,7 @@ export function EditServer({ server, onSaved, onClose }: EditProps): VNode {
     ...readFinerRules(form),
   })
   async function save(_: object, changes: object): Promise<void> {
-    onSaved((await send<TriedServerView>('PATCH', `mcp-servers/${server.id}`, changes)).warnings)
+    onSaved(await send('PATCH', `mcp-servers/${server.id}`, changes))
     onClose()
   }
   return (

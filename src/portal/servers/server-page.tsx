@@ -1,16 +1,16 @@
 import type { VNode } from 'preact'
 import { useEffect, useState } from 'preact/hooks'
 import type { ServerDetails } from '../../admin/servers/show.ts'
-import type { TestResult } from '../../admin/servers/test.ts'
+import type { TestResult, TriedServerView } from '../../admin/servers/test.ts'
 import { formatUsd } from '../../policy/money.ts'
-import { send } from '../api.ts'
-import { longTime } from '../format.ts'
+import { request, send } from '../api.ts'
+import { counted, longTime } from '../format.ts'
 import { goTo, linkTo } from '../route.ts'
 import { Button } from '../ui/button.tsx'
 import { Connect } from '../ui/connect.tsx'
 import { useDialog } from '../ui/dialog.tsx'
 import { Confirm } from '../ui/form-dialog.tsx'
-import { Failure, Warnings } from '../ui/notice.tsx'
+import { Failure, Notice, Warnings } from '../ui/notice.tsx'
 import { Card, Loading, Page, PendingPage } from '../ui/page.tsx'
 import { ruleFacts } from '../ui/rules.tsx'
 import { Chips, type Fact, Facts, Name } from '../ui/text.tsx'
@@ -46,6 +46,7 @@ function Server({ server, error }: { server: ServerDetails; error?: Error }): VN
   const path = `mcp-servers/${server.id}`
   const [tested, setTested] = useState<TestResult>()
   const [warnings, setWarnings] = useState<string[]>([])
+  const [wasAsked, setAsked] = useState(false)
   const [dialog, show] = useDialog()
   const testing = useAction()
   const switching = useAction()
@@ -53,14 +54,21 @@ function Server({ server, error }: { server: ServerDetails; error?: Error }): VN
 
   useEffect(() => {
     if (server.enabled) void test()
-  }, [server.enabled, server.url])
+  }, [server.enabled])
 
-  const edit = (close: () => void): VNode => <EditServer server={server} onSaved={setWarnings} onClose={close} />
+  function onSaved(saved: TriedServerView): void {
+    const { test: retried } = saved
+    setWarnings(saved.warnings)
+    if (retried) void testing.run(async () => setTested(retried))
+  }
+
+  const edit = (close: () => void): VNode => <EditServer server={server} onSaved={onSaved} onClose={close} />
+  // Not `send`, after which this page would ask for the server that is gone.
   const remove = (close: () => void): VNode => (
     <Confirm
       title={`Remove ${server.name}?`}
       verb="Remove"
-      work={() => send('DELETE', path).then(() => goTo('servers'))}
+      work={() => request('DELETE', path).then(() => goTo('servers'))}
       onClose={close}
     >
       Agents lose it at once, and its credentials are destroyed. Its receipts stay in the ledger.
@@ -68,7 +76,7 @@ function Server({ server, error }: { server: ServerDetails; error?: Error }): VN
   )
   const actions = (
     <>
-      <button type="button" aria-busy={testing.isBusy} onClick={test}>
+      <button type="button" aria-busy={testing.isBusy} onClick={() => test().then(() => setAsked(true))}>
         Test
       </button>
       <Button label="Edit" onClick={() => show(edit)} />
@@ -90,6 +98,9 @@ function Server({ server, error }: { server: ServerDetails; error?: Error }): VN
     >
       <Failure error={error ?? switching.error ?? testing.error} />
       <Warnings of={warnings} />
+      {wasAsked && tested && !testing.isBusy && !testing.error && (
+        <Notice tone="good">It answered, and offers {counted(tested.tools.length, 'tool')}.</Notice>
+      )}
       {server.changes.length > 0 && <Changes server={server} />}
       {testing.isBusy && !tested ? (
         <Card title="Tools">
