@@ -47,7 +47,8 @@ test('trace context crosses in both directions', async () => {
   expect((await answer).headers.get('traceparent')).toBe(back)
 })
 
-test('on a terminal it prints a sign-in link that works', async () => {
+// The terminal comes from util-linux's `script`.
+test.runIf(process.platform === 'linux')('on a terminal it prints a sign-in link that works', async () => {
   const line = `exec ${[...COMMAND, 'serve', '--port', '0', '--home', home.path].map(shellQuote).join(' ')}`
   const terminal = new Running(['script', '--quiet', '--command', line, '/dev/null'])
   onTestFinished(async () => {
@@ -74,7 +75,7 @@ test('it goes on serving when the reader of its log has gone', async () => {
 })
 
 test('with a certificate it serves https, and the cookie is Secure', async () => {
-  const { cert, key } = makeCertificate(home.folder, 'good')
+  const { cert, key } = await makeCertificate(home.folder, 'good')
   const { url } = await home.serve(['--tls-cert', cert, '--tls-key', key])
   const link = (await home.json(['portal'])).url
   expect(link).toMatch(`${url}/#`)
@@ -84,7 +85,7 @@ test('with a certificate it serves https, and the cookie is Secure', async () =>
 })
 
 test('a certificate that is unreadable, empty or not the key’s is refused in one sentence', async () => {
-  const [one, other] = ['one', 'other'].map((name) => makeCertificate(home.folder, name))
+  const [one, other] = await Promise.all(['one', 'other'].map((name) => makeCertificate(home.folder, name)))
   const start = (cert, key) => home.run(['serve', '--port', '0', '--tls-cert', cert, '--tls-key', key])
   const failures = await Promise.all([
     start(one.cert, other.key),

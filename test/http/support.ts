@@ -1,8 +1,9 @@
-import { execFileSync } from 'node:child_process'
 import { once } from 'node:events'
+import { writeFileSync } from 'node:fs'
 import http from 'node:http'
 import https from 'node:https'
 import { join } from 'node:path'
+import { selfSigned } from '../support/certificate.ts'
 
 /** Unlike fetch, this can set Host and trust a certificate. It always dials the address in `url`. */
 export async function ask(url: string, { body, ...options }: https.RequestOptions & { body?: object } = {}) {
@@ -22,11 +23,10 @@ export const bearer = (token: string) => ({ authorization: `Bearer ${token}` })
 export const tokenOf = (link: string) => new URL(link).hash.replace('#sign-in=', '')
 
 /** A self-signed certificate for 127.0.0.1. */
-export function makeCertificate(folder: string, name: string) {
+export async function makeCertificate(folder: string, name: string) {
   const [cert, key] = [join(folder, `${name}.crt`), join(folder, `${name}.key`)]
-  const words = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN=test'.split(' ')
-  execFileSync('openssl', [...words, '-addext', 'subjectAltName=IP:127.0.0.1', '-out', cert, '-keyout', key], {
-    stdio: 'pipe',
-  })
+  const pem = await selfSigned('127.0.0.1')
+  writeFileSync(cert, pem.cert)
+  writeFileSync(key, pem.key)
   return { cert, key }
 }

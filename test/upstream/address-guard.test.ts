@@ -1,4 +1,3 @@
-import { execFileSync } from 'node:child_process'
 import { once } from 'node:events'
 import { createServer } from 'node:http'
 import { createServer as createTlsServer } from 'node:https'
@@ -6,6 +5,7 @@ import { Agent, request } from 'undici'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { AddressRefused, checkUrl, classifyAddress, systemNetwork } from '../../src/upstream/address-guard.ts'
 import { guardedConnector } from '../../src/upstream/guarded-connector.ts'
+import { selfSigned } from '../support/certificate.ts'
 
 const PUBLIC = '93.184.216.34'
 const resolved = (addresses) => addresses.map((address) => ({ address, family: address.includes(':') ? 6 : 4 }))
@@ -130,14 +130,11 @@ describe('guardedConnector', () => {
     await expect(get('http://127.0.0.1/')).rejects.toMatchObject({ code: 'ECONNREFUSED' })
   })
 
-  describe('over TLS', () => {
-    const command = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout - -days 1 -subj /CN=test'
-    const names = ['-addext', 'subjectAltName=DNS:mcp.test,IP:10.0.0.1']
-    const pem = execFileSync('openssl', [...command.split(' '), ...names], { encoding: 'utf8', stdio: 'pipe' })
-    const ca = pem.slice(pem.indexOf('-----BEGIN CERTIFICATE'))
+  describe('over TLS', async () => {
+    const { cert: ca, key } = await selfSigned('mcp.test', '10.0.0.1')
 
     async function get(url, options) {
-      const network = fakeNetwork([['10.0.0.1']], await listen(createTlsServer({ key: pem, cert: ca })))
+      const network = fakeNetwork([['10.0.0.1']], await listen(createTlsServer({ key, cert: ca })))
       return client({ allowPrivate: true, network, ...options })(url)
     }
 
