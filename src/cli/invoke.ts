@@ -1,3 +1,4 @@
+import { userInfo } from 'node:os'
 import type { Admin } from '../admin/operation.ts'
 import { locateHome } from '../store/home.ts'
 import type { Command, Invocation } from './command.ts'
@@ -5,7 +6,14 @@ import { note, print } from './output.ts'
 import { namedValues, type Parsed } from './parse.ts'
 
 /** How the ledger names whoever typed the command. */
-export const cliActor = (): string => `cli:${process.env.USER ?? process.env.USERNAME ?? `uid ${process.getuid?.()}`}`
+export function cliActor(): string {
+  try {
+    return `cli:${userInfo().username}`
+  } catch {
+    // A container may run under an id that has no account.
+    return `cli:uid ${process.getuid?.()}`
+  }
+}
 
 /** Runs a command, and closes the store if it opened one. Returns the exit code. */
 export async function invoke(command: Command, parsed: Parsed): Promise<number> {
