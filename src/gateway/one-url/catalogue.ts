@@ -6,6 +6,7 @@ import { OwnSession } from '../../upstream/own-session.ts'
 import { notSent } from '../../upstream/route.ts'
 import { type JsonNode, readJson } from '../../wire/json.ts'
 import type { Grant } from '../access.ts'
+import type { Agent } from '../agent.ts'
 import { noteDefinitions } from '../pins.ts'
 
 /** How long a listing waits for a server that has not been slow before. */
@@ -13,6 +14,7 @@ const PATIENCE_MS = 1500
 
 /** One key's session with one server, and the tools that it last listed there. */
 export class Catalogue {
+  readonly agent: Agent
   readonly session: OwnSession
   usedAt: number = Date.now()
   readonly #store: Store
@@ -23,6 +25,7 @@ export class Catalogue {
   #isFirst = true
 
   constructor(store: Store, grant: Grant, onLateNews: () => void) {
+    this.agent = grant.agent
     this.#store = store
     this.#onLateNews = onLateNews
     this.session = new OwnSession(grant.upstream, grant.agent.key.id)
@@ -65,16 +68,24 @@ export class Catalogue {
 
   #turnSlow(): void {
     const { upstream } = this.session
-    const { server } = upstream
-    const { servers, toolPins } = this.#store
+    const standIn = this.#isFirst ? this.#toolsOnRecord() : undefined
     this.#isSlow = true
-    // A local command is often slow to start and no more, so the definitions on record stand in for its answer.
-    if (this.#isFirst && servers.target(server.id)?.transport === 'stdio' && !servers.health(server.id)?.problem) {
+    this.#tools = standIn ?? []
+    const cause = `it did not list its tools within ${PATIENCE_MS / 1000} s`
+    if (!standIn) upstream.noteOutcome(notSent(unusable(upstream.server, cause)))
+  }
+
+  /** A local command is often slow to start and no more, so the definitions on record stand in for its answer. */
+  #toolsOnRecord(): JsonNode[] | undefined {
+    const { server } = this.session.upstream
+    const { servers, toolPins } = this.#store
+    try {
+      if (servers.target(server.id)?.transport !== 'stdio' || servers.health(server.id)?.problem) return undefined
       const usable = toolPins.of(server.id).filter((pin) => !server.pin || pin.seen_fp === pin.accepted_fp)
-      this.#tools = usable.map(({ seen }) => readJson(Buffer.from(seen)))
-      return
+      return usable.map(({ seen }) => readJson(Buffer.from(seen)))
+    } catch {
+      // This runs on a timer, where a failing store would end the process.
+      return undefined
     }
-    this.#tools = []
-    upstream.noteOutcome(notSent(unusable(server, `it did not list its tools within ${PATIENCE_MS / 1000} s`)))
   }
 }

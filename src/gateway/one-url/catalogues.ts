@@ -66,11 +66,19 @@ export class Catalogues {
     return server && cut + 2 < name.length ? { serverId: server.id, tool: name.slice(cut + 2) } : undefined
   }
 
-  /** Ends the sessions that have not been used since `time`. */
-  async closeUnusedSince(time: number = Date.now() - IDLE_MS): Promise<void> {
-    const unused = [...this.#open].filter(([, { usedAt }]) => usedAt <= time)
-    for (const [name] of unused) this.#open.delete(name)
-    await Promise.all(unused.map(([, { session }]) => session.close()))
+  /** Keys may be made by the thousand and live for minutes, so their sessions go with them. */
+  sweep(now: number, busyKeyIds: Set<string>): void {
+    for (const [name, { agent, usedAt, session }] of this.#open) {
+      // An expired key's last call may finish.
+      const isDead = !busyKeyIds.has(agent.key.id) && this.#access.refresh(agent) instanceof Refusal
+      if (!isDead && usedAt > now - IDLE_MS) continue
+      this.#open.delete(name)
+      session.close().catch(() => {})
+    }
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.#open.values()].map(({ session }) => session.close()))
   }
 
   async #resolveHashed(agent: Agent, name: string): Promise<ToolAddress | undefined> {

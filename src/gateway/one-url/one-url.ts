@@ -20,6 +20,7 @@ import { OWN_DEFINITIONS, OWN_TOOLS } from './own-tools.ts'
 import { Watchers } from './watchers.ts'
 
 const FAREWELL_MS = 500
+const SWEEP_MS = 5000
 const NO_SUCH_TOOL = new Refusal(
   'policy_denied',
   'This key has no such tool. Use one from tools/list, named server__tool.',
@@ -31,6 +32,7 @@ export class OneUrl {
   readonly #catalogues: Catalogues
   readonly #watchers: Watchers
   readonly #via = (grant: Grant): Route => this.#catalogues.of(grant).session
+  #sweptAt = 0
 
   constructor(gateway: Gateway) {
     const { store, access } = gateway
@@ -55,12 +57,14 @@ export class OneUrl {
 
   review(revision: number, now: number): void {
     this.#watchers.review(revision, now)
-    void this.#catalogues.closeUnusedSince()
+    if (Math.abs(now - this.#sweptAt) < SWEEP_MS) return
+    this.#sweptAt = now
+    this.#catalogues.sweep(now, new Set(this.#gateway.visits.list().map(({ grant }) => grant.agent.key.id)))
   }
 
   async close(): Promise<void> {
     this.#watchers.close()
-    await Promise.race([this.#catalogues.closeUnusedSince(Date.now()), sleep(FAREWELL_MS, undefined, { ref: false })])
+    await Promise.race([this.#catalogues.close(), sleep(FAREWELL_MS, undefined, { ref: false })])
   }
 
   async #serve(agent: Agent, request: McpRequest, caller: Caller): Promise<Refusal | undefined> {
