@@ -1,8 +1,10 @@
-import { delimiter, dirname } from 'node:path'
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { delimiter, dirname, join } from 'node:path'
 import { expect, test, vi } from 'vitest'
 import { credentialsOf } from '../../src/upstream/stdio/environment.ts'
 import { ProcessPool } from '../../src/upstream/stdio/pool.ts'
-import { allGone, answerOf, Caller, isRunning, openStdio, SCRIPTED } from './support.ts'
+import { allGone, answerOf, Caller, isRunning, openStdio, PATIENT, SCRIPTED } from './support.ts'
 
 const pidOf = async (caller) => (await caller.value('state')).pid
 
@@ -50,6 +52,21 @@ test('after a crash the next call works, with the handshake and subscriptions to
     { method: 'resources/subscribe', params: { uri: 'a:2' } },
     { method: 'tools/call' },
   ])
+})
+
+test('a process that hangs at its start is replaced once its callers have given up', async ({ onTestFinished }) => {
+  const folder = mkdtempSync(join(tmpdir(), 'sablegw-stdio-'))
+  onTestFinished(() => rmSync(folder, { recursive: true }))
+  const HANG_IF = join(folder, 'hang')
+  writeFileSync(HANG_IF, '')
+  const caller = new Caller(openStdio({ target: { env: { HANG_IF } } }))
+  const call = caller.call('state')
+  await expect.poll(() => readFileSync(HANG_IF, 'utf8'), PATIENT).not.toBe('')
+  const stuck = Number(readFileSync(HANG_IF, 'utf8'))
+  rmSync(HANG_IF)
+  call.abort()
+  await allGone([stuck])
+  expect(await pidOf(caller)).not.toBe(stuck)
 })
 
 test.each([

@@ -1,5 +1,6 @@
 // A stdio server of the handshake era that misbehaves on request. It reads raw lines, so tests see what it was sent.
 import { spawn } from 'node:child_process'
+import { existsSync, writeFileSync } from 'node:fs'
 import { createInterface } from 'node:readline'
 
 const heard = []
@@ -54,6 +55,7 @@ createInterface({ input: process.stdin }).on('line', async (line) => {
   if (method === 'server/discover' && process.env.ON_DISCOVER === 'exit') process.exit(1)
   if (method === 'server/discover' && process.env.ON_DISCOVER === 'silence') return
   if (method === 'initialize') {
+    if (existsSync(process.env.HANG_IF ?? '')) return writeFileSync(process.env.HANG_IF, `${process.pid}`)
     const serverInfo = { name: 'scripted', version: '1.0.0' }
     return say({ id, result: { protocolVersion: params.protocolVersion, capabilities: { tools: {} }, serverInfo } })
   }

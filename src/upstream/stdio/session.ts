@@ -220,6 +220,8 @@ export class Session implements Tenant {
     this.#board.cancel(call, notice)
     this.#forget(call)
     call.exchange.fail(new Refusal('cancelled', 'The caller cancelled the request.'))
+    // A process that never answers its opening would otherwise stay for as long as calls keep coming.
+    if (this.#replayId !== undefined && this.#board.calls.size === 0) this.evict()
   }
 
   #forget(call: Call): void {
