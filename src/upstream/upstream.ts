@@ -15,6 +15,8 @@ export class Upstream implements Route {
   /** Replaced when a setting changes that the transport does not depend on. */
   server: Server
   readonly transport: Transport
+  /** When it last gave a usable answer. */
+  answeredAt = 0
   readonly requestIds: RequestIds = new RequestIds()
   readonly #onHealth: ((problem: string | null) => void) | undefined
   #scrubbing: { credentials: string[]; scrub: (bytes: Buffer) => Buffer } | undefined
@@ -48,7 +50,10 @@ export class Upstream implements Route {
   }
 
   noteOutcome({ failure, status }: Outcome): void {
-    if (!failure) return void this.#onHealth?.(null)
+    if (!failure) {
+      this.answeredAt = Date.now()
+      return void this.#onHealth?.(null)
+    }
     const isServersFault = failure.code.startsWith('upstream_') && !(failure instanceof OversizedAnswer)
     if (isServersFault && !STEERING_STATUSES.includes(status)) this.#onHealth?.(forOperator(failure))
   }

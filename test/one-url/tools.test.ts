@@ -50,12 +50,22 @@ test('a server that is down and one that hangs hide nothing, and both show in th
   const [down, hanging] = [await addMock('down'), await addMock('hanging')]
   await addMock('well', ['echo'])
   down.stop()
-  const stuck = hanging.next('tools/list')
+  const { initialize } = hanging.on
+  const stuck = hanging.next('initialize')
   expect(await listed()).toEqual(['well__echo', ...OWN_TOOLS])
   const health = async () => JSON.stringify((await home.json(['servers', 'list'])).data)
   await expect.poll(health).toMatch(/connection was refused.*did not list its tools/)
-  ;(await stuck).reply({ tools: [tool('late')] })
+  initialize(await stuck)
   await expect.poll(listed).toContainEqual(expect.stringMatching(/^hanging__/))
+})
+
+test('a server that is slow at each step of its first handshake is listed from the record', async () => {
+  const { addMock, listed } = await startSite()
+  const far = await addMock('far', ['echo'])
+  const { initialize } = far.on
+  far.on.initialize = (seen) => setTimeout(initialize, 800, seen)
+  far.on['tools/list'] = (seen) => setTimeout(() => seen.reply({ tools: far.tools }), 2000)
+  expect(await listed()).toEqual(['far__echo', ...OWN_TOOLS])
 })
 
 test('names that are long, odd or could collide get a hash, and still reach their tool', async () => {

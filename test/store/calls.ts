@@ -1,9 +1,10 @@
 import { Refusal } from '../../src/policy/refusal.ts'
 import { type Account, NO_LIMITS } from '../../src/policy/spending.ts'
 import { nodeCrypto } from '../../src/receipts/node-crypto.ts'
+import type { Charge, Hold } from '../../src/store/holds.ts'
 import { locateHome } from '../../src/store/home.ts'
 import { newRequestId } from '../../src/store/ids.ts'
-import type { Charge, Hold, Settlement } from '../../src/store/ledger.ts'
+import type { Settlement } from '../../src/store/ledger.ts'
 import { openStore } from '../../src/store/open.ts'
 import type { Store } from '../../src/store/store.ts'
 

@@ -11,6 +11,7 @@ import { noteDefinitions } from '../pins.ts'
 
 /** How long a listing waits for a server that has not been slow before. */
 const PATIENCE_MS = 1500
+const RECENT_MS = 1000
 
 /** One key's session with one server, and the tools that it last listed there. */
 export class Catalogue {
@@ -75,12 +76,13 @@ export class Catalogue {
     if (!standIn) upstream.noteOutcome(notSent(unusable(upstream.server, cause)))
   }
 
-  /** A local command is often slow to start and no more, so the definitions on record stand in for its answer. */
+  /** They stand in for a command that is starting, or a far server that is working through the handshake. */
   #toolsOnRecord(): JsonNode[] | undefined {
-    const { server } = this.session.upstream
+    const { server, answeredAt } = this.session.upstream
     const { servers, toolPins } = this.#store
     try {
-      if (servers.target(server.id)?.transport !== 'stdio' || servers.health(server.id)?.problem) return undefined
+      const isOnItsWay = Date.now() - answeredAt < RECENT_MS || servers.target(server.id)?.transport === 'stdio'
+      if (!isOnItsWay || servers.health(server.id)?.problem) return undefined
       const usable = toolPins.of(server.id).filter((pin) => !server.pin || pin.seen_fp === pin.accepted_fp)
       return usable.map(({ seen }) => readJson(Buffer.from(seen)))
     } catch {
