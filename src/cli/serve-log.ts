@@ -10,6 +10,12 @@ const FLUSH_MS = 50
 const MAX_UNREAD_BYTES = 4 * 2 ** 20
 const REFUSALS_PER_MINUTE = 600
 
+/** A line is written for every call, so plain names skip the escaping. */
+function member(name: string, text: string | undefined): string {
+  if (text === undefined) return ''
+  return /^[\w ./-]*$/.test(text) ? `,"${name}":"${text}"` : `,"${name}":${printable(JSON.stringify(text))}`
+}
+
 /** What `serve` writes to stderr: lines for people on a terminal, and JSON Lines anywhere else. */
 export class ServeLog {
   readonly #asJson: boolean
@@ -23,7 +29,7 @@ export class ServeLog {
 
   say(level: 'info' | 'warn' | 'error', message: string): void {
     const time = isoTime(Date.now())
-    this.#add(this.#asJson ? JSON.stringify({ time, level, message }) : message)
+    this.#add(printable(this.#asJson ? JSON.stringify({ time, level, message }) : message))
     this.flush()
   }
 
@@ -32,18 +38,18 @@ export class ServeLog {
     if (status === 'refused' && this.#isFlooded(now)) return
     const key = agent?.key.name
     if (this.#asJson) {
-      const { code, message } = refusal ?? {}
+      const who = `${member('key', key)}${member('server', server?.name)}${member('tool', subject)}`
+      const why = refusal ? `,"code":"${refusal.code}"${member('message', refusal.message)}` : ''
+      const cost = requestId
+        ? `,"latency_ms":${latencyMs},"cost_micro_usd":${costMicroUsd},"request_id":"${requestId}"`
+        : ''
       const level = refusal ? 'warn' : 'info'
-      // biome-ignore format: one line for each group of fields
-      return void this.#add(JSON.stringify({
-        time: isoTime(now), level, key, server: server?.name, tool: subject, status, code, message,
-        latency_ms: latencyMs, cost_micro_usd: costMicroUsd, request_id: requestId,
-      }))
+      return void this.#add(`{"time":"${isoTime(now)}","level":"${level}"${who},"status":"${status}"${why}${cost}}`)
     }
     const what = [server?.name, subject].filter(Boolean).join('/')
     const how = latencyMs === undefined ? [] : [`${latencyMs} ms`, formatUsd(costMicroUsd ?? 0)]
     const words = [new Date(now).toTimeString().slice(0, 8), key, what, status, ...how, refusal?.message]
-    this.#add(words.filter(Boolean).join('  '))
+    this.#add(printable(words.filter(Boolean).join('  ')))
   }
 
   /** Only a `Problem` is known to quote nothing, so of any other error only the kind and the place are shown. */
@@ -63,7 +69,7 @@ export class ServeLog {
 
   #add(line: string): void {
     if (!this.#unwritten) setTimeout(() => this.flush(), FLUSH_MS).unref()
-    this.#unwritten += `${/[^ -~]/.test(line) ? printable(line) : line}\n`
+    this.#unwritten += `${line}\n`
   }
 
   #isFlooded(now: number): boolean {

@@ -1,6 +1,6 @@
 import { Refusal } from '../policy/refusal.ts'
 import type { JsonNode } from '../wire/json.ts'
-import { idKey } from '../wire/rpc.ts'
+import { isSameId } from '../wire/rpc.ts'
 import { type Access, PAUSED } from './access.ts'
 import type { Visit } from './visit.ts'
 
@@ -42,7 +42,7 @@ export class Visits {
 
   /** The requests that a cancellation names. Callers with no session may share an id, and then none is picked. */
   named(candidates: Visit[], id: JsonNode): Visit[] {
-    const matches = candidates.filter(({ request: { question } }) => question.id && idKey(question.id) === idKey(id))
+    const matches = candidates.filter(({ request: { question } }) => question.id && isSameId(question.id, id))
     return matches.length === 1 || matches[0]?.session !== undefined ? matches : []
   }
 

@@ -134,7 +134,7 @@ export class Permissions {
     return decided('deny', scope, `allowed_${noun}s`, reason)
   }
 
-  async decideTool(tool: string, args: JsonNode | undefined): Promise<Decision> {
+  decideTool(tool: string, args: JsonNode | undefined): Decision | Promise<Decision> {
     for (const scope of this.#scopes) {
       if (!scope.tools || scope.tools.has(tool)) continue
       const reason = `The tool "${tool}" is not permitted by ${scope.layer.label}. Use one from tools/list.`

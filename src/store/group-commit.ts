@@ -4,6 +4,7 @@ interface Queued {
   work: (now: number) => unknown
   resolve: (result: never) => void
   reject: (error: unknown) => void
+  onFailure: (() => void) | undefined
 }
 
 const WORTH_A_COMMIT = 64
@@ -18,9 +19,9 @@ export class GroupCommit {
     this.#db = db
   }
 
-  write<T>(work: (now: number) => T): Promise<T> {
+  write<T>(work: (now: number) => T, onFailure?: () => void): Promise<T> {
     return new Promise<T>((resolve, reject) => {
-      this.#queue.push({ work, resolve, reject })
+      this.#queue.push({ work, resolve, reject, onFailure })
       if (!this.#busy) this.#schedule()
     })
   }
@@ -45,7 +46,10 @@ export class GroupCommit {
       })
       batch?.forEach(({ resolve }, index) => void resolve(results[index] as never))
     } catch (error) {
-      for (const { reject } of batch ?? this.#take()) reject(error)
+      for (const { reject, onFailure } of batch ?? this.#take()) {
+        onFailure?.()
+        reject(error)
+      }
     }
     if (this.#queue.length > 0) this.#schedule()
     else this.#busy = false

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises'
 import type { Refusal } from '../policy/refusal.ts'
 import { type Account, charge, refund, refuseCall, tripBreaker } from '../policy/spending.ts'
 import type { CallStatus, Fingerprint, LedgerEvent } from '../receipts/record.ts'
@@ -32,6 +31,9 @@ export interface Settlement {
   /** The token that may carry this call on, when it answered `input_required`. */
   continuation?: string
 }
+
+const NEVER_SENT: Settlement = { status: 'error', delivered: false, result: undefined, latencyMs: 0 }
+const CUT_SHORT: Settlement = { status: 'interrupted', delivered: true, result: undefined, latencyMs: 0 }
 
 /** Holds prices and settles them into signed records. A promise of this class resolves once its write is on disk. */
 export class Ledger {
@@ -68,33 +70,28 @@ export class Ledger {
   }
 
   /** "stale" means that the rules or the continuation changed since the decision, which must be made again. */
-  async hold(request: HoldRequest): Promise<Hold | Refusal | 'stale'> {
+  hold(request: HoldRequest): Promise<Hold | Refusal | 'stale'> {
     const processId = this.#presence.enter()
     let written: Hold | undefined
-    try {
-      return await this.#group.write((now) => {
+    return this.#group.write(
+      (now) => {
         const outcome = this.#takePrice(request, now)
         if (outcome === 'stale' || !('call' in outcome)) return outcome
         this.#holds.add(outcome, processId)
         written = outcome
         return outcome
-      })
-    } catch (error) {
+      },
       // The commit may have gone through and only its sync failed.
-      if (written)
-        void this.#settleEventually(written, { status: 'error', delivered: false, result: undefined, latencyMs: 0 })
-      throw error
-    }
+      () => written && this.#settleEventually(written, NEVER_SENT),
+    )
   }
 
   /** Gives a call's receipt; a read has none. After a failure it keeps trying in the background. */
-  async settle(hold: Hold, settlement: Settlement): Promise<SignedReceipt | undefined> {
-    try {
-      return await this.#group.write((now) => this.#close(hold, settlement, now))
-    } catch (error) {
-      void this.#settleEventually(hold, settlement)
-      throw error
-    }
+  settle(hold: Hold, settlement: Settlement): Promise<SignedReceipt | undefined> {
+    return this.#group.write(
+      (now) => this.#close(hold, settlement, now),
+      () => this.#settleEventually(hold, settlement),
+    )
   }
 
   record(event: LedgerEvent): Promise<void> {
@@ -113,11 +110,10 @@ export class Ledger {
 
   /** Settles the calls of dead processes as interrupted, since their upstreams may have run them. */
   async recover(): Promise<void> {
-    const cutShort: Settlement = { status: 'interrupted', delivered: true, result: undefined, latencyMs: 0 }
     for (const processId of this.#holds.owners()) {
       if (this.#presence.isAlive(processId)) continue
       await this.#group.write((now) => {
-        for (const hold of this.#holds.list(processId)) this.#close(hold, cutShort, now)
+        for (const hold of this.#holds.list(processId)) this.#close(hold, CUT_SHORT, now)
       })
     }
   }
@@ -177,15 +173,8 @@ export class Ledger {
     return this.#chain.appendCall(call, hold.ruleSetId, ending, now)
   }
 
-  async #settleEventually(hold: Hold, settlement: Settlement): Promise<void> {
-    for (;;) {
-      await sleep(RETRY_MS, undefined, { ref: false })
-      if (this.#closed) return
-      try {
-        return void (await this.#group.write((now) => this.#close(hold, settlement, now)))
-      } catch {
-        // Still failing. If this process ends first, recovery settles the hold.
-      }
-    }
+  /** If this process ends first, recovery settles the hold. */
+  #settleEventually(hold: Hold, settlement: Settlement): void {
+    setTimeout(() => this.#closed || this.settle(hold, settlement).catch(() => {}), RETRY_MS).unref()
   }
 }

@@ -83,7 +83,6 @@ export const MIGRATIONS: string[] = [
     result_len INTEGER,
     prev TEXT
   );
-  CREATE INDEX records_by_request ON records (request_id);
   CREATE INDEX unusual_records ON records (seq) WHERE status IS NOT 'ok';
 
   CREATE TABLE usage (

@@ -1,10 +1,12 @@
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import type { LedgerRecord } from '../receipts/record.ts'
 import type { Database } from './database.ts'
+import { timeOfRequest } from './ids.ts'
 import { parseRow, recordText, SELECT_RECORDS } from './record-rows.ts'
 import { filterTerms, type Usage, type UsageFilter } from './usage.ts'
 
 export interface RecordFilter extends UsageFilter {
+  request_id?: string
   kind?: string
   /** A call's or read's status, or a refusal's code. */
   status?: string
@@ -52,11 +54,17 @@ export class Records {
 
   /** Finds a record by its `request_id` or its `seq`. */
   async find(ref: string): Promise<LedgerRecord | undefined> {
-    const row = /^\d{1,15}$/.test(ref)
-      ? this.#db.sql(`${SELECT_RECORDS} WHERE seq = ?`).get(Number(ref))
-      : this.#db.sql(`${SELECT_RECORDS} WHERE request_id = ?`).get(ref)
-    await this.#db.sync()
-    return row ? JSON.parse(recordText(parseRow(row))) : undefined
+    const time = timeOfRequest(ref)
+    if (time === undefined) {
+      return /^\d{1,15}$/.test(ref)
+        ? (await this.list({ after: Number(ref) - 1, before: Number(ref) + 1 }))[0]
+        : undefined
+    }
+    const query = { filter: { request_id: ref }, limit: 1 }
+    const seq = this.#firstAt(time)
+    // It lies before that only if the clock was set back.
+    const [later] = await this.list({ ...query, after: seq - 1 })
+    return later ?? (await this.list({ ...query, before: seq, newestFirst: true }))[0]
   }
 
   /** The rules that a receipt's `policy.sha256` stands for. */
@@ -98,11 +106,22 @@ export class Records {
       if (rows.length > 0) yield rows.map((row) => ({ seq: row.seq, text: recordText(row) }))
     }
   }
+
+  #firstAt(time: number): number {
+    let { first, last } = this.bounds()
+    while (first < last) {
+      const middle = Math.floor((first + last) / 2)
+      if ((this.#db.value<number>('SELECT at FROM records WHERE seq = ?', middle) ?? 0) < time) first = middle + 1
+      else last = middle
+    }
+    return first
+  }
 }
 
 function selectMatching(filter: RecordFilter, newestFirst = false): [string, (string | number)[]] {
-  const { kind, status } = filter
+  const { request_id, kind, status } = filter
   const terms = filterTerms(filter)
+  if (request_id !== undefined) terms.push(['request_id = ?', request_id])
   if (kind !== undefined) terms.push(['kind = ?', kind])
   if (status !== undefined) terms.push(['status = ?', status])
   const unusual = (status ?? 'ok') !== 'ok' || !['mcp_call', 'mcp_read'].includes(kind ?? 'mcp_call')

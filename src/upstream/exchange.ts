@@ -3,8 +3,8 @@ import type { Refusal } from '../policy/refusal.ts'
 import { SESSION_HEADER } from '../wire/mcp.ts'
 import {
   errorText,
-  idKey,
   isId,
+  isSameId,
   isUnreadable,
   type RpcRequest,
   type RpcResponse,
@@ -130,7 +130,7 @@ export class Exchange implements Exchanging, UpstreamSink {
     if (!isSuccess(this.#result.status)) return member === 'error'
     const asked = this.#question.id
     // A server that could not read the id answers with none.
-    return asked !== undefined && (isId(id) ? idKey(id) === idKey(asked) : member === 'error')
+    return asked !== undefined && (isId(id) ? isSameId(id, asked) : member === 'error')
   }
 
   #onEvent(event: RpcRequest): void {

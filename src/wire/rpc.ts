@@ -38,6 +38,14 @@ export const isId = (node: JsonNode | undefined): node is JsonNode & { type: 'st
 /** Equal for ids that a peer may take for the same, such as `1` and `1.0`. */
 export const idKey = (id: JsonNode): string => (id.type === 'string' ? `"${id.string()}` : String(Number(id.text())))
 
+export function isSameId(one: JsonNode, other: JsonNode): boolean {
+  let isSameText = one.end - one.start === other.end - other.start
+  for (let at = 0; isSameText && one.start + at < one.end; at++) {
+    isSameText = one.source[one.start + at] === other.source[other.start + at]
+  }
+  return isSameText || idKey(one) === idKey(other)
+}
+
 export const readMessage = (bytes: Uint8Array): RpcMessage => asMessage(readJson(bytes))
 
 export function asMessage(node: JsonNode): RpcMessage {
