@@ -6,6 +6,8 @@ import { isoTime } from '../store/record-rows.ts'
 import { printable } from '../wire/printable.ts'
 
 const FLUSH_MS = 50
+/** Lines that wait longer than this slow the garbage collector down. */
+const FLUSH_LENGTH = 8192
 /** Past this much that nobody has read, lines are dropped. The ledger is the record; the log is not. */
 const MAX_UNREAD_BYTES = 4 * 2 ** 20
 const REFUSALS_PER_MINUTE = 600
@@ -70,6 +72,7 @@ export class ServeLog {
   #add(line: string): void {
     if (!this.#unwritten) setTimeout(() => this.flush(), FLUSH_MS).unref()
     this.#unwritten += `${line}\n`
+    if (this.#unwritten.length > FLUSH_LENGTH) this.flush()
   }
 
   #isFlooded(now: number): boolean {

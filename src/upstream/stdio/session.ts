@@ -96,7 +96,7 @@ export class Session implements Tenant {
         ? (response) => response.get('result') && this.replay?.note(method, message)
         : onResponse,
     }
-    this.#board.calls.set(id, call)
+    this.#board.calls.add(id, call)
     if (!call.listening) this.#working++
     this.#clientLeft = false
     exchange.attachment = { pause: () => this.#child?.pause(), abandoned: () => this.#cancel(call) }
@@ -267,7 +267,7 @@ export class Session implements Tenant {
     this.#seat = this.#child = this.#replayId = undefined
     this.#board.forgetQuestions()
     clearTimeout(this.#idleTimer)
-    for (const call of [...this.#board.calls.values()]) {
+    for (const call of this.#board.calls.values()) {
       this.#forget(call)
       call.exchange.fail(failure)
     }

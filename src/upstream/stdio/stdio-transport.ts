@@ -43,7 +43,7 @@ export class StdioTransport implements Transport {
 
   send(request: UpstreamRequest, sink: UpstreamSink): Sending {
     const exchange = new Exchange(sink)
-    queueMicrotask(() => exchange.isOpen && this.#serve(request, exchange))
+    void Promise.resolve().then(() => exchange.isOpen && this.#serve(request, exchange))
     return exchange
   }
 

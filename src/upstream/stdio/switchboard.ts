@@ -2,6 +2,7 @@ import { randomInt } from 'node:crypto'
 import type { JsonNode } from '../../wire/json.ts'
 import { errorText, idKey, isId, resultText } from '../../wire/rpc.ts'
 import { type Edit, replaceValue } from '../../wire/splice.ts'
+import { ById } from './by-id.ts'
 import type { Exchange } from './exchange.ts'
 import { editedBytes, editedLine, lineOf, metaOf, noticeLine, numberOf, SUBSCRIPTION_ID } from './messages.ts'
 
@@ -25,7 +26,7 @@ const ABOUT_THE_SESSION = /\/list_changed$|^notifications\/resources\/updated$/
 
 /** Knows who is waiting on one process, and passes what that process says by itself to the right one of them. */
 export class Switchboard {
-  readonly calls = new Map<number, Call>()
+  readonly calls: ById<Call> = new ById()
   /** The session's GET stream. */
   listener: Exchange | undefined
   readonly #isShared: boolean
@@ -104,12 +105,12 @@ export class Switchboard {
 
   #withId(id: JsonNode): Call[] {
     const key = idKey(id)
-    return [...this.calls.values()].filter(({ callerId }) => idKey(callerId) === key)
+    return this.calls.values().filter(({ callerId }) => idKey(callerId) === key)
   }
 
   /** On stdio nothing says which call a question or a log line is about. Among several clients there is no guessing. */
   #likelyCause(): Exchange | undefined {
-    const running = [...this.calls.values()].filter(({ listening, line }) => !listening && !line)
+    const running = this.calls.values().filter(({ listening, line }) => !listening && !line)
     if (this.#isShared && running.length > 1) return undefined
     return (running.findLast(({ method }) => method === 'tools/call') ?? running.at(-1))?.exchange
   }
