@@ -34,7 +34,7 @@ export interface Pending {
   pending: string
 }
 
-export const APPROVED_BY_NOBODY = 'nobody (timed out)'
+const APPROVED_BY_NOBODY = 'nobody (timed out)'
 
 /** A timer set for longer than this fires at once. */
 const MAX_TIMER_MS = 2 ** 31 - 1

@@ -2,7 +2,7 @@ import { Refusal } from '../../policy/refusal.ts'
 import type { ApprovalRequest } from './request.ts'
 
 export const MAX_WAITING_CALLS = 32
-export const MAX_WAITING_BYTES = 16 << 20
+const MAX_WAITING_BYTES = 16 << 20
 /** A cancelled request keeps its place this long, or asking and cancelling could fill the ledger and ring a phone. */
 const CANCELLED_COUNTS_MS = 5 * 60_000
 
