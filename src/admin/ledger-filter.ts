@@ -1,10 +1,9 @@
 import { z } from 'zod'
-import { DAY_MS, HOUR_MS, MINUTE_MS } from '../policy/periods.ts'
+import { UNIT_MS } from '../policy/periods.ts'
 import { Problem } from '../problem.ts'
 import type { RecordFilter } from '../store/records.ts'
 import type { Store } from '../store/store.ts'
 
-const UNIT_MS: Record<string, number> = { s: 1000, m: MINUTE_MS, h: HOUR_MS, d: DAY_MS, w: 7 * DAY_MS }
 const ISO_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[+-]\d\d:\d\d)?)?$/
 
 function parseMoment(text: string): number {

@@ -5,6 +5,9 @@ export const MINUTE_MS = 60_000
 export const HOUR_MS = 3_600_000
 export const DAY_MS = 86_400_000
 
+/** The letters that may end a duration or an age, as in `90m`. */
+export const UNIT_MS: Record<string, number> = { s: 1000, m: MINUTE_MS, h: HOUR_MS, d: DAY_MS, w: 7 * DAY_MS }
+
 type PeriodStarts = Record<Period, number>
 
 let lastStarts: PeriodStarts = { total: 0, day: -1, week: 0, month: 0 }

@@ -3,6 +3,7 @@ import { createServer } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { createInterface } from 'node:readline'
 import type { Browser } from '../../admin/servers/login.ts'
+import { MINUTE_MS } from '../../policy/periods.ts'
 import { Problem } from '../../problem.ts'
 import { note } from '../output.ts'
 
@@ -55,7 +56,7 @@ export class TerminalBrowser implements Browser {
       })
       pasted.on('SIGINT', () => reject(new Problem('unavailable', 'Cancelled; nothing was changed.')))
       const late = new Problem('unavailable', `The login was not finished within ${PATIENCE_MINUTES} minutes.`)
-      timer = setTimeout(reject, PATIENCE_MINUTES * 60_000, late)
+      timer = setTimeout(reject, PATIENCE_MINUTES * MINUTE_MS, late)
     }).finally(() => {
       clearTimeout(timer)
       pasted.close()
