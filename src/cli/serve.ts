@@ -1,13 +1,11 @@
-import { readFileSync } from 'node:fs'
 import { makeSignInLink } from '../admin/sign-in.ts'
 import { Gateway } from '../gateway/gateway.ts'
 import { CallCounts } from '../http/call-counts.ts'
 import { hostnameOf } from '../http/hosts.ts'
 import { type ListenOptions, listen } from '../http/server.ts'
-import { Problem } from '../problem.ts'
 import { sweepDeadRuns } from '../run/end-run.ts'
-import { systemCause } from '../store/system-error.ts'
 import { type Command, command, UsageError, type Values } from './command.ts'
+import { readInputFile } from './input-file.ts'
 import { ServeLog } from './serve-log.ts'
 
 const args = {
@@ -88,7 +86,7 @@ function listenOptions(flags: Values<typeof args>): ListenOptions {
     port: Number(port),
     publicUrl: flags['public-url'] === undefined ? undefined : readPublicUrl(flags['public-url']),
     allowedHosts,
-    tls: cert !== undefined && key !== undefined ? { cert: readPem(cert), key: readPem(key) } : undefined,
+    tls: cert !== undefined && key !== undefined ? { cert: readInputFile(cert), key: readInputFile(key) } : undefined,
   }
 }
 
@@ -98,12 +96,4 @@ function readPublicUrl(text: string): string {
     throw new UsageError('--public-url must be a plain http or https URL, such as https://gateway.example.org')
   }
   return url.href.replace(/\/+$/, '')
-}
-
-function readPem(file: string): Buffer {
-  try {
-    return readFileSync(file)
-  } catch (error) {
-    throw new Problem('unavailable', `Cannot read ${file} (${systemCause(error)}).`)
-  }
 }

@@ -1,14 +1,12 @@
 /** Readers for the values of flags. Each names its flag when it refuses. */
 
-import { readFileSync } from 'node:fs'
 import { parseUsd } from '../../policy/money.ts'
-import { DAY_MS, HOUR_MS, MINUTE_MS, type Period } from '../../policy/periods.ts'
-import { Problem } from '../../problem.ts'
+import { type Period, UNIT_MS } from '../../policy/periods.ts'
 import { decoderFor } from '../../receipts/verify-input.ts'
-import { systemCause } from '../../store/system-error.ts'
 import { UsageError } from '../command.ts'
+import { readInputFile } from '../input-file.ts'
 
-const TIME_UNITS: Record<string, number> = { ms: 1, s: 1000, m: MINUTE_MS, h: HOUR_MS, d: DAY_MS, w: 7 * DAY_MS }
+const TIME_UNITS: Record<string, number> = { ms: 1, ...UNIT_MS }
 const SIZE_UNITS: Record<string, number> = { KiB: 1 << 10, MiB: 1 << 20 }
 
 function refuse(flag: string, expected: string): never {
@@ -78,10 +76,6 @@ export function readExpiry(flag: string, text: string): string {
 
 /** A text file, with or without a byte order mark. */
 export function readTextFile(flag: string, path: string): string {
-  try {
-    const bytes = readFileSync(path)
-    return decoderFor(bytes).decode(bytes)
-  } catch (error) {
-    throw new Problem('not_found', `Cannot read ${path} for --${flag} (${systemCause(error)}).`)
-  }
+  const bytes = readInputFile(path, flag)
+  return decoderFor(bytes).decode(bytes)
 }

@@ -1,12 +1,11 @@
-import { readFile } from 'node:fs/promises'
 import { applyStep } from '../../admin/import/apply.ts'
 import { readClientConfig } from '../../admin/import/client-config.ts'
 import { type ImportRow, planImport } from '../../admin/import/plan.ts'
 import { replacementConfig } from '../../admin/import/replacement.ts'
 import { Problem } from '../../problem.ts'
-import { systemCause } from '../../store/system-error.ts'
 import { printable } from '../../wire/printable.ts'
 import { type Command, command } from '../command.ts'
+import { readInputFile } from '../input-file.ts'
 import { note, table } from '../output.ts'
 
 const ACTIONS: Record<ImportRow['status'], string> = {
@@ -51,10 +50,7 @@ export const importServers: Command = command({
     'allow-private': { type: 'boolean', description: 'Also take host names that resolve to private addresses' },
   },
   async run({ args, admin, show }) {
-    const bytes = await readFile(args.file).catch((error) => {
-      throw new Problem('not_found', `Cannot read ${args.file} (${systemCause(error)}).`)
-    })
-    const config = readClientConfig(args.file, bytes)
+    const config = readClientConfig(args.file, readInputFile(args.file))
     const operator = await admin()
     const steps = await planImport(operator, config, args['allow-private'] === true)
     const plan = steps.map(({ row }) => row)
