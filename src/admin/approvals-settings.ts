@@ -1,10 +1,10 @@
 import { z } from 'zod'
 import { WEBHOOK_OWNER, type Webhook } from '../gateway/approvals/webhook.ts'
-import { Problem } from '../problem.ts'
 import type { ApprovalTimes } from '../store/settings.ts'
 import type { Store } from '../store/store.ts'
-import { AddressRefused, checkUrl } from '../upstream/address-guard.ts'
+import { checkUrlField } from './address.ts'
 import { change, given } from './change.ts'
+import { noInput } from './fields.ts'
 import { operation } from './operation.ts'
 
 export interface ApprovalSettings extends ApprovalTimes {
@@ -33,7 +33,7 @@ const webhookInput = z
 
 export const showApprovalSettings = operation({
   summary: 'Show the approval times and the webhook',
-  input: z.strictObject({}),
+  input: noInput,
   run: ({ store }) => currentSettings(store),
 })
 
@@ -47,7 +47,7 @@ export const editApprovalSettings = operation({
   }),
   async run(admin, { webhook, ...times }): Promise<ApprovalSettings> {
     const { store } = admin
-    if (webhook) await checkAddress(webhook)
+    if (webhook) await checkUrlField('webhook.url', webhook.url, webhook.allow_private)
     return change(admin, (record) => {
       store.settings.set('approval_times', { ...store.settings.get('approval_times'), ...given(times) })
       if (webhook) store.vault.set(WEBHOOK_OWNER, webhook)
@@ -58,14 +58,6 @@ export const editApprovalSettings = operation({
     })
   },
 })
-
-async function checkAddress({ url, allow_private }: Webhook): Promise<void> {
-  await checkUrl(new URL(url), allow_private).catch((error: unknown) => {
-    throw error instanceof AddressRefused
-      ? new Problem('invalid_input', `Invalid webhook.url: ${error.message}.`)
-      : error
-  })
-}
 
 function currentSettings(store: Store): ApprovalSettings {
   const times = store.settings.get('approval_times')

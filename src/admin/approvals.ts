@@ -2,6 +2,7 @@ import { z } from 'zod'
 import { askHolder, type ChannelAddress, liveChannels } from '../gateway/approvals/channel.ts'
 import type { ApprovalDetail, DecidedApproval, Decision, WaitingApproval } from '../gateway/approvals/waiting.ts'
 import { Problem } from '../problem.ts'
+import { noInput } from './fields.ts'
 import { type Admin, operation } from './operation.ts'
 
 export interface ApprovalList {
@@ -14,7 +15,7 @@ const byId = z.strictObject({ id: z.string().max(64) })
 
 export const listApprovals = operation({
   summary: 'List the calls that wait for approval, oldest first',
-  input: z.strictObject({}),
+  input: noInput,
   async run({ store }): Promise<ApprovalList> {
     const replies = await Promise.allSettled(liveChannels(store).map((channel) => askHolder(channel, 'list')))
     const data = replies.flatMap((reply) => (reply.status === 'fulfilled' ? reply.value : []))

@@ -9,7 +9,7 @@ import { type Admin, operation } from '../operation.ts'
 import { checkArgumentRules, guardedTools, RULE_EDIT_FIELDS } from '../rules.ts'
 import { warnOfUnknownServerTools } from '../unknown-tools.ts'
 import { registeredServer } from './registered.ts'
-import { scrubSecrets } from './remove.ts'
+import { scrubSecrets } from './scrub.ts'
 import { SERVER_FIELDS, serverName, withSettings } from './settings.ts'
 import {
   checkAddress,

@@ -8,7 +8,7 @@ import { change } from '../change.ts'
 import type { Admin } from '../operation.ts'
 import { adoptFirstTools } from './first-tools.ts'
 import { registeredServer } from './registered.ts'
-import { scrubSecrets } from './remove.ts'
+import { scrubSecrets } from './scrub.ts'
 import { isSameOrigin, storedTarget } from './target.ts'
 import { type TriedServerView, tryServer } from './test.ts'
 

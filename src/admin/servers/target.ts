@@ -1,7 +1,7 @@
 import { Problem } from '../../problem.ts'
 import type { HttpTarget, Server, StdioTarget, Target } from '../../store/entities.ts'
 import type { Store } from '../../store/store.ts'
-import { AddressRefused, checkUrl } from '../../upstream/address-guard.ts'
+import { checkUrlField } from '../address.ts'
 import { hasAuthScheme } from '../auth-scheme.ts'
 import { given, merged } from '../change.ts'
 import type { Admin } from '../operation.ts'
@@ -87,10 +87,5 @@ export function withTarget({ isLocal }: Admin, current: Target | undefined, inpu
 }
 
 export async function checkAddress(server: Server, target: Target): Promise<void> {
-  if (target.transport !== 'http') return
-  try {
-    await checkUrl(new URL(target.url), server.allow_private)
-  } catch (error) {
-    throw error instanceof AddressRefused ? new Problem('invalid_input', `Invalid url: ${error.message}.`) : error
-  }
+  if (target.transport === 'http') await checkUrlField('url', target.url, server.allow_private)
 }
