@@ -8,7 +8,6 @@ import { Problem } from '../problem.ts'
 import { nodeCrypto } from '../receipts/node-crypto.ts'
 import { verifyReceipt } from '../receipts/verify.ts'
 import { explainStoreError } from '../store/database.ts'
-import type { Store } from '../store/store.ts'
 import { authenticateAdmin, authenticateScraper } from './admin-auth.ts'
 import { ADMIN_ROUTES } from './admin-routes.ts'
 import { ApiError, errorResponse } from './api-error.ts'
@@ -22,7 +21,8 @@ import { bearerToken, readBody, readInput } from './request-input.ts'
 const MAX_DELEGATION_KIB = 16
 
 /** Every route other than MCP's own. */
-export function createApp({ store, gateway, counts }: { store: Store; gateway: Gateway; counts: CallCounts }): Hono {
+export function createApp(gateway: Gateway, counts: CallCounts): Hono {
+  const { store } = gateway
   const app = new Hono()
   let openApi: object | undefined
 

@@ -40,7 +40,6 @@ export async function readBody(c: Context, maxKib: number = MAX_BODY_KIB): Promi
 /** Text that does not fit its field's type is left for the schema to refuse. */
 function fromQuery(name: string, texts: string[], field: JsonSchema | boolean | undefined): unknown {
   const type = typeof field === 'object' ? field.type : undefined
-  if (type === 'array') return texts.flatMap((text) => text.split(','))
   if (texts.length > 1) throw new Problem('invalid_input', `Invalid ${name}: it is given twice.`)
   const [text = ''] = texts
   if (type === 'boolean' && /^(true|false)$/.test(text)) return text === 'true'

@@ -35,7 +35,7 @@ function router(gateway: Gateway, counts: CallCounts, options: ListenOptions): R
 
   async function loadApp(): Promise<RequestListener> {
     const [{ getRequestListener }, { createApp }] = await Promise.all([import('@hono/node-server'), import('./app.ts')])
-    const { fetch } = createApp({ store: gateway.store, gateway, counts })
+    const { fetch } = createApp(gateway, counts)
     // It would otherwise replace the global Request and Response, which the OAuth client relies on.
     return getRequestListener(fetch, { overrideGlobalObjects: false })
   }

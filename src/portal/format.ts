@@ -1,5 +1,5 @@
 import { formatUsd, MICRO_USD_PER_USD } from '../policy/money.ts'
-import { DAY_MS, HOUR_MS, MINUTE_MS } from '../policy/periods.ts'
+import { DAY_MS, HOUR_MS, MINUTE_MS, type Period } from '../policy/periods.ts'
 
 export const count = new Intl.NumberFormat('en').format
 
@@ -10,6 +10,8 @@ const CENTS = new Intl.NumberFormat('en', { style: 'currency', currency: 'USD' }
 /** For sums: exact below a dollar, where one call shows, and in cents from there up. */
 export const usd = (microUsd: number): string =>
   microUsd < MICRO_USD_PER_USD ? formatUsd(microUsd) : CENTS.format(microUsd / MICRO_USD_PER_USD)
+
+export const PERIOD_WORDS: Record<Period, string> = { total: 'in all', day: 'a day', week: 'a week', month: 'a month' }
 
 export function latency(milliseconds: number | null): string {
   if (milliseconds === null) return '–'

@@ -12,11 +12,10 @@ const REST_PER_WORK = 10
 const MAX_REST_MS = 30_000
 
 /** Reads a path, again after every change, and every `everyMs` while the page is visible. */
-export function useQuery<Data>(path: string | null, everyMs?: number): Query<Data> {
+export function useQuery<Data>(path: string, everyMs?: number): Query<Data> {
   const [state, setState] = useState<Query<Data> & { path?: string }>({})
 
   useEffect(() => {
-    if (path === null) return
     let attempt = new AbortController()
     let timer: number | undefined
 
@@ -58,7 +57,7 @@ export function useQuery<Data>(path: string | null, everyMs?: number): Query<Dat
   return state.path === path ? state : {}
 }
 
-export function useList<Item>(path: string | null, everyMs?: number): Query<Item[]> {
+export function useList<Item>(path: string, everyMs?: number): Query<Item[]> {
   const { data, error } = useQuery<{ data: Item[] }>(path, everyMs)
   return { data: data?.data, error }
 }

@@ -1,8 +1,9 @@
 import type { VNode } from 'preact'
 import { formatUsd } from '../../policy/money.ts'
+import type { Period } from '../../policy/periods.ts'
 import type { Rules } from '../../policy/rules.ts'
 import type { Limits } from '../../policy/spending.ts'
-import { count, words } from '../format.ts'
+import { count, PERIOD_WORDS, words } from '../format.ts'
 import { ruleFacts } from '../ui/rules.tsx'
 import { type Fact, Facts, Name } from '../ui/text.tsx'
 
@@ -20,9 +21,7 @@ function limitFact({
   breaker_micro_usd_per_minute: breaker,
 }: StoredRules['limits'][0]): Fact {
   const bounds = [
-    ...Object.entries(budgets).map(
-      ([period, amount]) => `${formatUsd(amount)} ${period === 'total' ? 'in all' : `a ${period}`}`,
-    ),
+    ...Object.entries(budgets).map(([period, amount]) => `${formatUsd(amount)} ${PERIOD_WORDS[period as Period]}`),
     rate !== null && `${count(rate)} calls a minute`,
     breaker !== null && `breaker at ${formatUsd(breaker)} a minute`,
   ]

@@ -3,7 +3,7 @@ import type { VNode } from 'preact'
 import { useState } from 'preact/hooks'
 import type { LimitsView, Status } from '../../admin/limits.ts'
 import { DAY_MS, type Period } from '../../policy/periods.ts'
-import { count, counted, longTime, usd, words } from '../format.ts'
+import { count, counted, longTime, PERIOD_WORDS, usd, words } from '../format.ts'
 import { type Option, SelectField, TextField, textOf, UsdField, usdOf } from '../ui/fields.tsx'
 import { Meter } from '../ui/meter.tsx'
 import { Badge, type Fact } from '../ui/text.tsx'
@@ -17,7 +17,6 @@ export interface Limited extends LimitsView {
 }
 
 const NEAR_THE_END = 0.8
-const PERIOD_WORDS: Record<Period, string> = { total: 'in all', day: 'a day', week: 'a week', month: 'a month' }
 
 export function shareSpent({ budget_micro_usd: budget, spent_micro_usd: spent }: LimitsView): number {
   if (budget === null) return 0
