@@ -1,29 +1,21 @@
-import { readdirSync, readFileSync } from 'node:fs'
-import { join } from 'node:path'
 import { afterEach, beforeEach, expect, vi } from 'vitest'
 import { startSession } from '../../src/admin/session.ts'
-import { Gateway } from '../../src/gateway/gateway.ts'
-import { CallCounts } from '../../src/http/call-counts.ts'
-import { listen } from '../../src/http/server.ts'
-import { locateHome } from '../../src/store/home.ts'
-import { openStore } from '../../src/store/open.ts'
 import { TempHome } from '../support/cli.ts'
+import { storedBytes } from '../support/home.ts'
+import { serveInProcess } from '../support/in-process.ts'
 import { RpcCaller } from '../support/rpc.ts'
 import { startUpstream } from '../support/upstream.ts'
 
 async function startApi() {
   const home = new TempHome()
-  const store = await openStore(locateHome(home.path, {}))
-  const gateway = new Gateway(store)
-  const options = { host: '127.0.0.1', port: 0, publicUrl: undefined, allowedHosts: [], tls: undefined }
-  const [listening, upstream] = await Promise.all([listen(gateway, new CallCounts(), options), startUpstream()])
+  const [{ store, origin, stop }, upstream] = await Promise.all([serveInProcess(home.path), startUpstream()])
   const local = { store, actor: 'cli:test', isLocal: true }
   const { token } = await startSession(local, { scope: 'admin' })
 
   /** `route` is a method and a path. A string body goes as it is. */
   async function send(route: string, body?: object | string, bearer = token) {
     const [method, path] = route.split(' ')
-    const response = await fetch(listening.url + path, {
+    const response = await fetch(origin + path, {
       method,
       headers: { authorization: `Bearer ${bearer}` },
       body: typeof body === 'object' ? JSON.stringify(body) : body,
@@ -38,7 +30,7 @@ async function startApi() {
   }
 
   return {
-    url: listening.url,
+    url: origin,
     token,
     store,
     local,
@@ -50,20 +42,14 @@ async function startApi() {
     createKey: (fields = {}) => ok('POST /v1/keys', { name: 'agent', ...fields }),
     /** Calls a tool, and gives the receipt's status or the refusal's code. */
     async call(key: string, tool = 'echo', args = {}, server = 'mock') {
-      const answer = await new RpcCaller(`${listening.url}/v1/mcp/servers/${server}`, key).call(tool, args)
+      const answer = await new RpcCaller(`${origin}/v1/mcp/servers/${server}`, key).call(tool, args)
       return answer.code ?? answer.receipt.status
     },
     changes: async () => (await store.records.list({ filter: { kind: 'admin' } })).slice(1),
-    files: () =>
-      Buffer.concat(
-        readdirSync(home.path)
-          .filter((name) => /\.db(-wal)?$/.test(name))
-          .map((name) => readFileSync(join(home.path, name))),
-      ),
+    files: () => storedBytes(home.path),
     async stop() {
-      await listening.close(gateway.close())
+      await stop()
       upstream.stop()
-      store.close()
       await home.remove()
     },
   }

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest'
-import { openDesk, storedBytes } from './desk-fixture.ts'
+import { storedBytes } from '../support/home.ts'
+import { openDesk } from './desk-fixture.ts'
 
 describe('approvals show', () => {
   test('gives the whole arguments, with nothing rounded, disguised or able to drive the terminal', async () => {
@@ -77,7 +78,7 @@ describe('approvals settings', () => {
       retry_seconds: 600,
       webhook: { origin: 'http://127.0.0.1:9', format: 'json', has_secret: true, allow_private: true },
     })
-    expect(storedBytes(home)).not.toMatch(/private-topic|a-secret-of/)
+    expect(String(storedBytes(home.path))).not.toMatch(/private-topic|a-secret-of/)
     expect(await home.json(settings('--no-webhook'))).toMatchObject({ hold_seconds: 45, webhook: null })
     expect(await store.records.list({ filter: { kind: 'admin' } })).toHaveLength(3)
   })

@@ -1,22 +1,20 @@
-import { execFileSync } from 'node:child_process'
-import { onTestFinished, vi } from 'vitest'
+import { onTestFinished } from 'vitest'
 import { approveCall, denyCall, listApprovals } from '../../src/admin/approvals.ts'
 import { ApprovalDesk } from '../../src/gateway/approvals/desk.ts'
 import { Refusal } from '../../src/policy/refusal.ts'
 import { fingerprintArguments } from '../../src/receipts/fingerprint.ts'
 import { nodeCrypto } from '../../src/receipts/node-crypto.ts'
-import { locateHome } from '../../src/store/home.ts'
-import { openStore } from '../../src/store/open.ts'
 import { readJson } from '../../src/wire/json.ts'
 import { TempHome } from '../support/cli.ts'
+import { openHome } from '../support/home.ts'
+import { until } from '../support/wait.ts'
 
 export const CANCELLED = new Refusal('cancelled', 'The caller cancelled.')
-export const eventually = <T>(check: () => T | Promise<T>) => vi.waitFor(check, { timeout: 20_000, interval: 10 })
 
 /** A desk in this process, on a fresh home that the built program can use too. */
 export async function openDesk({ options = {}, times = {} } = {}) {
   const home = new TempHome()
-  const store = await openStore(locateHome(home.path, {}))
+  const store = await openHome(home.path)
   const desk = new ApprovalDesk(store, options)
   const admin = { store, actor: 'cli:tester', isLocal: true }
   onTestFinished(async () => {
@@ -59,14 +57,10 @@ export async function openDesk({ options = {}, times = {} } = {}) {
     deny: (id) => denyCall(admin, { id }),
     /** What the channel lists, once that is this many calls. */
     waiting: (count = 1) =>
-      eventually(async () => {
+      until(async () => {
         const { data } = await listApprovals(admin, {})
         if (data.length !== count) throw new Error(`${data.length} calls wait, not ${count}`)
         return data
       }),
   }
 }
-
-/** Every file of a home. Another process reads them, since closing a file here would drop this one's SQLite locks. */
-export const storedBytes = (home) =>
-  execFileSync('find', [home.path, '-type', 'f', '-exec', 'cat', '{}', '+'], { encoding: 'latin1', maxBuffer: 1 << 26 })

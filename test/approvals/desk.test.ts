@@ -2,7 +2,8 @@ import { afterEach, describe, expect, test, vi } from 'vitest'
 import { ApprovalDesk } from '../../src/gateway/approvals/desk.ts'
 import { MAX_WAITING_CALLS } from '../../src/gateway/approvals/quota.ts'
 import { Refusal } from '../../src/policy/refusal.ts'
-import { CANCELLED, eventually, openDesk } from './desk-fixture.ts'
+import { until } from '../support/wait.ts'
+import { CANCELLED, openDesk } from './desk-fixture.ts'
 
 const NO_HOLD = { times: { hold_seconds: 0 } }
 const PENDING = { pending: expect.stringMatching(/pending.*Retry the same call/) }
@@ -120,7 +121,7 @@ describe('without an approval', () => {
     expect(await ask()).toMatchObject(timedOut)
     await setTimes({ hold_seconds: 0 })
     expect(await ask()).toEqual(PENDING)
-    await eventually(async () => expect(await decisions()).toEqual(['requested', 'expired', 'requested', 'expired']))
+    await until(async () => expect(await decisions()).toEqual(['requested', 'expired', 'requested', 'expired']))
     expect(await ask()).toMatchObject(timedOut)
   })
 
@@ -141,7 +142,7 @@ describe('without an approval', () => {
     calls[1].cancel()
     expect(await Promise.all(calls)).toEqual([CANCELLED, CANCELLED])
     await waiting(0)
-    await eventually(async () => expect(await decisions()).toEqual(['requested', 'withdrawn']))
+    await until(async () => expect(await decisions()).toEqual(['requested', 'withdrawn']))
   })
 
   test('a call cancelled while its approval is written leaves no approval behind', async () => {
@@ -190,7 +191,7 @@ describe('the bounds of a root key', () => {
     const { ask, waiting, decisions } = await openDesk()
     for (let n = 0; n < 200; n++) ask({ args: `{"n":${n}}` }).cancel(new Refusal(code, 'Gone.'))
     expect(await ask()).toMatchObject(REFUSED)
-    await eventually(async () => expect(await decisions()).toHaveLength(2 * MAX_WAITING_CALLS))
+    await until(async () => expect(await decisions()).toHaveLength(2 * MAX_WAITING_CALLS))
     moveClock(301)
     void ask()
     await waiting(1)

@@ -3,9 +3,10 @@ import { Client } from '@modelcontextprotocol/sdk/client/index.js'
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { TempHome } from '../support/cli.ts'
+import { storedBytes } from '../support/home.ts'
 import { RpcCaller } from '../support/rpc.ts'
 import { startUpstream } from '../support/upstream.ts'
-import { eventually, storedBytes } from './desk-fixture.ts'
+import { until } from '../support/wait.ts'
 
 const words = (line: string) => line.split(' ')
 const DELETE = { name: 'delete', arguments: { path: '/srv/confidential-name' } }
@@ -39,7 +40,7 @@ async function gated() {
     ...{ home, upstream, gateway, key, api, connect },
     raw: new RpcCaller(url, key),
     holdNoLonger: () => api('PATCH', 'approvals/settings', { hold_seconds: 0.05 }),
-    waitingId: () => eventually(async () => (await api('GET', 'approvals')).data[0].id),
+    waitingId: () => until(async () => (await api('GET', 'approvals')).data[0].id),
     /** What the ledger says of calls, oldest first. */
     async ledger() {
       const records = (await api('GET', 'receipts')).data.filter(({ kind }) => /^(approval|mcp_)/.test(kind))
@@ -85,7 +86,7 @@ describe.each([
     expect(await api('GET', 'keys/agent')).toMatchObject({ spent_micro_usd: 300 })
     const { stdout: exported } = await home.ok(words('receipts export'))
     await home.ok(words('receipts verify - --complete'), { input: exported })
-    expect(storedBytes(home) + gateway.stdout + gateway.stderr).not.toContain('confidential-name')
+    expect(storedBytes(home.path) + gateway.stdout + gateway.stderr).not.toContain('confidential-name')
   })
 })
 
@@ -123,7 +124,7 @@ test('a cancellation, a pause and a revocation each withdraw the request', async
   await waitingId()
   cancel.abort()
   await cancelled
-  await eventually(async () => expect(await ledger()).toEqual(['requested', 'withdrawn', 'cancelled']))
+  await until(async () => expect(await ledger()).toEqual(['requested', 'withdrawn', 'cancelled']))
 
   const held = raw.call('delete')
   await waitingId()
@@ -137,7 +138,7 @@ test('a cancellation, a pause and a revocation each withdraw the request', async
   expect(await api('DELETE', 'keys/agent')).toMatchObject({ status: 'revoked' })
   expect(await api('POST', `approvals/${id}/approve`)).toMatchObject({ status: 404 })
   const rest = ['requested', 'withdrawn', 'paused', 'requested', 'withdrawn']
-  await eventually(async () => expect((await ledger()).slice(3)).toEqual(rest))
+  await until(async () => expect((await ledger()).slice(3)).toEqual(rest))
   expect(upstream.calls()).toEqual([])
 })
 

@@ -5,7 +5,8 @@ import { text } from 'node:stream/consumers'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { editApprovalSettings } from '../../src/admin/approvals-settings.ts'
 import { notify } from '../../src/gateway/approvals/webhook.ts'
-import { eventually, openDesk } from './desk-fixture.ts'
+import { until } from '../support/wait.ts'
+import { openDesk } from './desk-fixture.ts'
 
 const SECRET = 'a-secret-of-some-length'
 
@@ -17,7 +18,7 @@ async function receiver(answer = (response) => response.end('{"decision":"approv
   })
   await once(server.listen(0, '127.0.0.1'), 'listening')
   onTestFinished(() => server.close().closeAllConnections())
-  const first = () => eventually(() => received[0] ?? Promise.reject(new Error('no notice yet')))
+  const first = () => until(() => received[0] ?? Promise.reject(new Error('no notice yet')))
   return { url: `http://127.0.0.1:${server.address().port}/hook/private-topic?x=1`, received, first }
 }
 
@@ -74,7 +75,7 @@ test.each([
   const { ask, waiting } = await deskWith({ url }, { options: { onFault: ({ message }) => faults.push(message) } })
   void ask()
   const sentence = `The approval webhook failed: ${cause}. The call still waits; see "sablegw approvals list".`
-  await eventually(() => expect(faults).toEqual([sentence]))
+  await until(() => expect(faults).toEqual([sentence]))
   await waiting(1)
   expect(received).toHaveLength(1)
 })

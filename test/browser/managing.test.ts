@@ -197,7 +197,7 @@ test('an open breaker is reset from the key’s page', async () => {
 
 test('long lists come a page at a time, and can be searched or filtered', async () => {
   const { page, open, button, field, sees, api } = portal
-  const rows = () => expect.poll(() => page.locator('tbody tr').count(), { timeout: 15_000 })
+  const rows = () => expect.poll(() => page.locator('tbody tr').count())
   await Promise.all(Array.from({ length: 60 }, (_, n) => api('POST', 'keys/delegate', { name: `child-${n}` }, key.key)))
   await open('#/keys')
   await sees('1–50 of 61')

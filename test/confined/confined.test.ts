@@ -187,7 +187,7 @@ describe.each(USERS)('as $name', (user) => {
     await run.waitFor(/ready/, 'stdout')
     expect(processesNamed(marker).length).toBeGreaterThan(1)
     expect((await run.stop(signal)).code).toBe(signal === 'SIGKILL' ? null : 9)
-    await expect.poll(() => processesNamed(marker), { timeout: 10_000 }).toEqual([])
+    await expect.poll(() => processesNamed(marker)).toEqual([])
   })
 
   test('an agent that ignores its time limit is killed', async () => {

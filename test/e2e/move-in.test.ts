@@ -51,7 +51,7 @@ test('one import and one login give a client one URL with a local, a remote and 
     const listed = async () =>
       (await client.listTools()).tools.map(({ name }) => name).filter((name) => name.includes('__'))
     // A server that is still starting is left out rather than waited for.
-    await expect.poll(async () => (await listed()).sort(), { timeout: 15_000 }).toEqual(allowed.sort())
+    await expect.poll(async () => (await listed()).sort()).toEqual(allowed.sort())
 
     const calls = [
       ['read_text_file', { path: join(notes, 'todo.txt') }, 'water the plants'],

@@ -4,7 +4,8 @@ import { setKillSwitch } from '../../src/admin/kill-switch.ts'
 import { removeServer } from '../../src/admin/servers/remove.ts'
 import { collect, eventsOf } from '../support/rpc.ts'
 import { text } from '../support/upstream.ts'
-import { callOf, dial, modern, PRICE, progress, rawRequest, skipAhead, startGateway, until } from './fixture.ts'
+import { until } from '../support/wait.ts'
+import { callOf, dial, modern, PRICE, progress, rawRequest, skipAhead, startGateway } from './fixture.ts'
 
 const cancellation = (requestId) => ({ method: 'notifications/cancelled', params: { requestId } })
 const cancelledIds = (upstream) =>

@@ -7,13 +7,10 @@ import { expect, onTestFinished, vi } from 'vitest'
 import { createKey, showKey } from '../../src/admin/keys/operations.ts'
 import { addServer } from '../../src/admin/servers/add.ts'
 import { editServer } from '../../src/admin/servers/edit.ts'
-import { Gateway, type GatewayOptions } from '../../src/gateway/gateway.ts'
-import { CallCounts } from '../../src/http/call-counts.ts'
-import { listen } from '../../src/http/server.ts'
-import { locateHome } from '../../src/store/home.ts'
-import { openStore } from '../../src/store/open.ts'
+import { serveInProcess } from '../support/in-process.ts'
 import { RpcCaller, type SendOptions } from '../support/rpc.ts'
 import { startUpstream } from '../support/upstream.ts'
+import { until } from '../support/wait.ts'
 
 export const PRICE = 100
 export const MODERN = '2026-07-28'
@@ -21,8 +18,6 @@ export const MODERN_META = {
   'io.modelcontextprotocol/protocolVersion': MODERN,
   'io.modelcontextprotocol/clientCapabilities': {},
 }
-
-export const until = <T>(check: () => T) => vi.waitFor(check, { timeout: 20_000, interval: 5 })
 
 /** Moves the date, and no timer. */
 export function skipAhead(milliseconds: number) {
@@ -50,19 +45,6 @@ export function modern(method: string, params = {}, options: SendOptions = {}): 
   ]
 }
 
-async function serve(folder: string, options: GatewayOptions) {
-  const store = await openStore(locateHome(folder, {}))
-  const gateway = new Gateway(store, options)
-  const where = { host: '127.0.0.1', port: 0, publicUrl: undefined, allowedHosts: [], tls: undefined }
-  const listening = await listen(gateway, new CallCounts(), where)
-  async function stop() {
-    await gateway.close(0)
-    void listening.close(Promise.resolve())
-    store.close()
-  }
-  return { store, gateway, origin: listening.url, stop }
-}
-
 /** A gateway in this process, with one mock server named `demo` and one key. A fault that it reports fails the test. */
 export async function startGateway({ server = {}, key = {}, network = undefined } = {}) {
   const folder = mkdtempSync(join(tmpdir(), 'sablegw-gateway-'))
@@ -70,7 +52,7 @@ export async function startGateway({ server = {}, key = {}, network = undefined 
   const reports = []
   const options = { network, onFault: (fault) => faults.push(fault), onOutcome: (report) => reports.push(report) }
   const upstream = await startUpstream()
-  let running = await serve(folder, options)
+  let running = await serveInProcess(folder, options)
   let keys = 0
   onTestFinished(async () => {
     await running.stop()
@@ -116,7 +98,7 @@ export async function startGateway({ server = {}, key = {}, network = undefined 
     /** The gateway comes back on another port, so callers are made anew. */
     async restart() {
       await running.stop()
-      running = await serve(folder, options)
+      running = await serveInProcess(folder, options)
     },
     /** Asserts that the server saw nothing, and that the one refusal on record looks like this. */
     async expectBlocked(record: object) {

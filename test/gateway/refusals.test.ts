@@ -4,7 +4,8 @@ import { editKey, revokeKey } from '../../src/admin/keys/operations.ts'
 import { setKillSwitch } from '../../src/admin/kill-switch.ts'
 import { addServer } from '../../src/admin/servers/add.ts'
 import { removeServer } from '../../src/admin/servers/remove.ts'
-import { callOf, skipAhead, startGateway, until } from './fixture.ts'
+import { until } from '../support/wait.ts'
+import { callOf, skipAhead, startGateway } from './fixture.ts'
 
 const AS_MCP_CLIENT = { headers: { 'mcp-protocol-version': '2025-11-25' } }
 const limit = (input) => (home) => home.run(editKey, { id: home.agent.id, ...input })

@@ -2,7 +2,8 @@ import { describe, expect, test } from 'vitest'
 import { delegateKey } from '../../src/admin/keys/delegate.ts'
 import { editKey, resetKey, revokeKey } from '../../src/admin/keys/operations.ts'
 import { createMandate, editMandate, revokeMandate } from '../../src/admin/mandates.ts'
-import { PRICE, skipAhead, startGateway, until } from './fixture.ts'
+import { until } from '../support/wait.ts'
+import { PRICE, skipAhead, startGateway } from './fixture.ts'
 
 const DAY = 86_400_000
 

@@ -4,7 +4,8 @@ import { constants, createGzip } from 'node:zlib'
 import { describe, expect, test } from 'vitest'
 import { collect, eventsOf } from '../support/rpc.ts'
 import { text, tool } from '../support/upstream.ts'
-import { callOf, dial, modern, progress, rawRequest, skipAhead, startGateway, until } from './fixture.ts'
+import { until } from '../support/wait.ts'
+import { callOf, dial, modern, progress, rawRequest, skipAhead, startGateway } from './fixture.ts'
 
 const JSON_ONLY = { headers: { accept: 'application/json' } }
 const RESPONSE = '{"jsonrpc":"2.0","id":1,"result":{"done":"é"}}'

@@ -6,7 +6,8 @@ import { addServer } from '../../src/admin/servers/add.ts'
 import { showServer } from '../../src/admin/servers/show.ts'
 import { collect, eventsOf } from '../support/rpc.ts'
 import { startUpstream, text } from '../support/upstream.ts'
-import { callOf, modern, PRICE, progress, startGateway, until } from './fixture.ts'
+import { until } from '../support/wait.ts'
+import { callOf, modern, PRICE, progress, startGateway } from './fixture.ts'
 
 const MIB = 2 ** 20
 const OVERSIZED = {

@@ -1,14 +1,13 @@
 import { execFileSync } from 'node:child_process'
 import { afterAll, expect, test, vi } from 'vitest'
 import { makeSignInLink, signIn } from '../../src/admin/sign-in.ts'
-import { locateHome } from '../../src/store/home.ts'
-import { openStore } from '../../src/store/open.ts'
 import { TempHome } from '../support/cli.ts'
+import { openHome } from '../support/home.ts'
 import { ask, bearer, tokenOf } from './support.ts'
 
 const home = new TempHome()
 const gateway = await home.serve()
-const admin = { store: await openStore(locateHome(home.path), {}), actor: 'test', isLocal: true }
+const admin = { store: await openHome(home.path), actor: 'test', isLocal: true }
 
 afterAll(async () => {
   admin.store.close()

@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest'
 import { TempHome } from '../support/cli.ts'
 import { runSuite } from './conformance-suite.ts'
-import { startKeyShim } from './loopback.ts'
+import { startKeyShim } from './key-shim.ts'
 import { startConformanceUpstream } from './upstream/start.ts'
 
 let upstream: { url: string; stop(): unknown }

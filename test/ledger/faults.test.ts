@@ -3,7 +3,7 @@ import { expect, test } from 'vitest'
 import { openSqlite } from '../../src/store/sqlite.ts'
 import type { RpcCaller } from '../support/rpc.ts'
 import { text } from '../support/upstream.ts'
-import { creditOf, PATIENTLY, siteForEachTest } from './site.ts'
+import { creditOf, siteForEachTest } from './site.ts'
 
 const site = siteForEachTest()
 
@@ -99,7 +99,7 @@ async function survivesOutage(breakStore: (gateway: Gateway) => () => void) {
   expect(site.upstream.calls()).toHaveLength(1)
 
   expect((await caller.call('echo')).receipt).toMatchObject({ status: 'ok' })
-  await expect.poll(() => site.verified(), PATIENTLY).toMatchObject([{ status: 'ok' }, { status: 'ok' }])
+  await expect.poll(() => site.verified()).toMatchObject([{ status: 'ok' }, { status: 'ok' }])
   expect(await creditOf(gateway, key)).toBe(1_000_000 - 200)
 }
 

@@ -60,8 +60,6 @@ export const jsonLines = (text: string) =>
     .slice(0, -1)
     .map((line) => JSON.parse(line))
 
-export const PATIENTLY = { timeout: 20_000 }
-
 export async function creditOf({ url }: { url: string }, key: string): Promise<number> {
   const response = await fetch(`${url}/v1/credit`, { headers: { authorization: `Bearer ${key}` } })
   return (await response.json()).remaining_micro_usd

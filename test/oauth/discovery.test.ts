@@ -5,7 +5,7 @@ import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest'
 import { authorize, explainLoginFailure } from '../../src/upstream/oauth/authorize.ts'
 import { discover } from '../../src/upstream/oauth/discovery.ts'
 import { guardedFetch } from '../../src/upstream/oauth/guarded-fetch.ts'
-import { serveOnLoopback } from '../interop/loopback.ts'
+import { serveOnLoopback } from '../support/loopback.ts'
 
 const ADDRESSES = { 'mcp.test': '10.0.0.1', 'login.test': '10.0.0.2', 'link-local.test': '169.254.1.1' }
 const BARRED = 'http://link-local.test'

@@ -91,7 +91,7 @@ test('two gateways with many calls spend the refresh token once', async () => {
   for (const round of [1, 2]) {
     await hosted.revokeAccessTokens()
     // The refresh is held until every call has met its 401.
-    hosted.beforeToken = () => expect.poll(() => hosted.mcp.calls().length, { timeout: 10_000 }).toBe(40 * round - 20)
+    hosted.beforeToken = () => expect.poll(() => hosted.mcp.calls().length).toBe(40 * round - 20)
     const answers = await Promise.all(Array.from({ length: 20 }, (_, index) => agents[index % 2].call('whoami')))
     expect(answers.map(({ receipt }) => receipt.status)).toEqual(Array(20).fill('ok'))
     expect(hosted.refreshes).toBe(round)
@@ -118,7 +118,7 @@ test('a token is renewed by its lifetime, without a 401', async () => {
   hosted.mcp.on['tools/call'] = (seen) => seen.reply({ content: [] })
   const [agent] = await serve()
   const tokenSent = async () => (await agent.call('whoami')) && hosted.mcp.calls().at(-1).headers.authorization
-  await expect.poll(tokenSent, { timeout: 15_000, interval: 100 }).not.toBe(`Bearer ${hosted.secrets[0]}`)
+  await expect.poll(tokenSent, { interval: 100 }).not.toBe(`Bearer ${hosted.secrets[0]}`)
   expect([await tokenSent(), hosted.refreshes]).toEqual([`Bearer ${hosted.secrets[2]}`, 1])
 })
 
@@ -136,7 +136,7 @@ test('an outage of the authorization server does not end the login, and a revoca
   const { code, json, receipt, headers } = await agent.call('whoami')
   expect([code, receipt.cost_micro_usd, headers.get('www-authenticate')]).toEqual(['upstream_auth', 0, null])
   expect(json.error.message).toContain('sablegw servers login hosted')
-  await expect.poll(health, { timeout: 10_000 }).toContain('sablegw servers login hosted')
+  await expect.poll(health).toContain('sablegw servers login hosted')
   expect((await home.ok(['servers', 'list'])).stdout).toContain('sablegw servers login hosted')
 })
 

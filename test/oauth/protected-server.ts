@@ -1,6 +1,6 @@
 import { generateKeyPairSync } from 'node:crypto'
 import Provider from 'oidc-provider'
-import { serveOnLoopback } from '../interop/loopback.ts'
+import { serveOnLoopback } from '../support/loopback.ts'
 import { startUpstream, text } from '../support/upstream.ts'
 
 export const OWN_CLIENT = { client_id: 'by-hand', client_secret: 'a-secret-of-the-client' }

@@ -4,8 +4,8 @@ import { createMcpHandler, McpServer } from '@modelcontextprotocol/server'
 import { expect, onTestFinished, test } from 'vitest'
 import { z } from 'zod'
 import { CLIENTS } from '../interop/clients.ts'
-import { serveOnLoopback } from '../interop/loopback.ts'
 import { startEverything } from '../support/cli.ts'
+import { serveOnLoopback } from '../support/loopback.ts'
 import { text } from '../support/upstream.ts'
 import { OWN_TOOLS, startSite } from './site.ts'
 
@@ -65,7 +65,7 @@ test('a client of 2026-07-28 hears of a change through its subscription', async 
   )
   onTestFinished(() => client.close())
   await addMock('mock', ['echo'])
-  await expect.poll(() => heard, { timeout: 10_000 }).toContain('mock__echo')
+  await expect.poll(() => heard).toContain('mock__echo')
 })
 
 test('a tool that a server of 2026-07-28 adds later gets its headers at the first call', async () => {

@@ -1,9 +1,10 @@
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { revokeKey } from '../../src/admin/keys/operations.ts'
 import { HOUR_MS } from '../../src/policy/periods.ts'
-import { skipAhead, startGateway, until } from '../gateway/fixture.ts'
+import { skipAhead, startGateway } from '../gateway/fixture.ts'
 import { RpcCaller } from '../support/rpc.ts'
 import { text } from '../support/upstream.ts'
+import { until } from '../support/wait.ts'
 
 const onOneUrl = ({ url, secret }) => new RpcCaller(url.replace(/\/servers.*/, ''), secret)
 const ended = ({ seen }) => seen.filter(({ method }) => method === 'DELETE').map((it) => it.headers['mcp-session-id'])

@@ -3,7 +3,7 @@ import { StdioClientTransport } from '@modelcontextprotocol/client/stdio'
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
 import { COMMAND, freePort, TempHome } from '../support/cli.ts'
 import { startUpstream, text } from '../support/upstream.ts'
-import { BOTH_ERAS, PATIENT } from './support.ts'
+import { BOTH_ERAS } from './support.ts'
 
 const MODERN = {
   'io.modelcontextprotocol/protocolVersion': '2026-07-28',
@@ -137,7 +137,7 @@ test('a request of 2026-07-28 gets the headers that repeat its body', async () =
   const properties = { where: { properties: { city: { type: 'string', 'x-mcp-header': 'City' } } } }
   mock.tools = [{ name: 'echo', inputSchema: { type: 'object', properties } }]
   bridge.say({ id: 1, method: 'tools/list', params: { _meta: MODERN } })
-  await expect.poll(() => bridge.stdout, PATIENT).toContain('echo')
+  await expect.poll(() => bridge.stdout).toContain('echo')
   bridge.say(call(2, { arguments: { where: { city: 'Zürich' } }, _meta: MODERN }))
   await bridge.finish()
   expect(mock.calls()[0].headers).toMatchObject({

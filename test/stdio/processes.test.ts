@@ -4,7 +4,7 @@ import { delimiter, dirname, join } from 'node:path'
 import { expect, test, vi } from 'vitest'
 import { credentialsOf } from '../../src/upstream/stdio/environment.ts'
 import { ProcessPool } from '../../src/upstream/stdio/pool.ts'
-import { allGone, answerOf, Caller, isRunning, openStdio, PATIENT, SCRIPTED } from './support.ts'
+import { allGone, answerOf, Caller, isRunning, openStdio, SCRIPTED } from './support.ts'
 
 const pidOf = async (caller) => (await caller.value('state')).pid
 
@@ -61,7 +61,7 @@ test('a process that hangs at its start is replaced once its callers have given 
   writeFileSync(HANG_IF, '')
   const caller = new Caller(openStdio({ target: { env: { HANG_IF } } }))
   const call = caller.call('state')
-  await expect.poll(() => readFileSync(HANG_IF, 'utf8'), PATIENT).not.toBe('')
+  await expect.poll(() => readFileSync(HANG_IF, 'utf8')).not.toBe('')
   const stuck = Number(readFileSync(HANG_IF, 'utf8'))
   rmSync(HANG_IF)
   call.abort()

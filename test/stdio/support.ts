@@ -10,7 +10,6 @@ export const BOTH_ERAS = fileURLToPath(new URL('both-eras.js', import.meta.url))
 export const FILESYSTEM = fileURLToPath(
   new URL('../../node_modules/@modelcontextprotocol/server-filesystem/dist/index.js', import.meta.url),
 )
-export const PATIENT = { timeout: 15_000 }
 
 /** A process that has ended but that nobody has collected counts as gone. */
 export function isRunning(pid: number) {
@@ -22,7 +21,7 @@ export function isRunning(pid: number) {
   }
 }
 
-export const allGone = (pids: number[]) => expect.poll(() => pids.filter(isRunning), PATIENT).toEqual([])
+export const allGone = (pids: number[]) => expect.poll(() => pids.filter(isRunning)).toEqual([])
 
 export function openStdio({ target = {}, server = {}, ...options } = {}) {
   const transport = new StdioTransport(
@@ -61,7 +60,7 @@ export class Caller {
       )
     })
     const event = async (index = 0) => {
-      await expect.poll(() => heard.messages.length, PATIENT).toBeGreaterThan(index)
+      await expect.poll(() => heard.messages.length).toBeGreaterThan(index)
       return JSON.parse(heard.messages[index])
     }
     return Object.assign(done, { heard, event, abort: () => sending.abort() })

@@ -2,17 +2,13 @@ import { Refusal } from '../../src/policy/refusal.ts'
 import { type Account, NO_LIMITS } from '../../src/policy/spending.ts'
 import { nodeCrypto } from '../../src/receipts/node-crypto.ts'
 import type { Charge, Hold } from '../../src/store/holds.ts'
-import { locateHome } from '../../src/store/home.ts'
 import { newRequestId } from '../../src/store/ids.ts'
 import type { Settlement } from '../../src/store/ledger.ts'
-import { openStore } from '../../src/store/open.ts'
 import type { Store } from '../../src/store/store.ts'
 
 const rules = '{"allowed_tools":["echo"]}'
 const sha256 = nodeCrypto.sha256(rules)
 const ruleSet = { sha256, policy: `{"id":null,"sha256":"${sha256}"}`, rules }
-
-export const openHome = (folder: string) => openStore(locateHome(folder, {}))
 
 /** Asks the ledger to hold a call's price, as the gateway does before it dials. */
 export async function hold(store: Store, facts: Partial<Charge> = {}, accounts?: Account[]) {

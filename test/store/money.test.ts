@@ -9,7 +9,8 @@ import type { Hold } from '../../src/store/holds.ts'
 import { newId } from '../../src/store/ids.ts'
 import { checkChain } from '../../src/store/integrity.ts'
 import type { Store } from '../../src/store/store.ts'
-import { hold, openHome, settle } from './calls.ts'
+import { openHome } from '../support/home.ts'
+import { hold, settle } from './calls.ts'
 import { type Entry, MoneyModel, PERIODS } from './money-model.ts'
 
 const folder = mkdtempSync(join(tmpdir(), 'sablegw-test-'))

@@ -3,7 +3,8 @@ import { join } from 'node:path'
 import { afterEach, beforeEach, expect, test } from 'vitest'
 import { openSqlite } from '../../src/store/sqlite.ts'
 import { TempHome } from '../support/cli.ts'
-import { call, openHome } from './calls.ts'
+import { openHome } from '../support/home.ts'
+import { call } from './calls.ts'
 
 let home: TempHome
 beforeEach(() => {

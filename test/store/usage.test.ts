@@ -7,7 +7,8 @@ import { checkChain } from '../../src/store/integrity.ts'
 import { pruneLedger } from '../../src/store/prune.ts'
 import type { Store } from '../../src/store/store.ts'
 import { sumExactly } from '../../src/store/usage-exact.ts'
-import { call, openHome } from './calls.ts'
+import { openHome } from '../support/home.ts'
+import { call } from './calls.ts'
 
 const HOUR = 3_600_000
 const START = Date.parse('2027-03-01T20:00:00Z')

@@ -1,6 +1,6 @@
 import { once } from 'node:events'
-import { createServer, type IncomingMessage, type ServerResponse } from 'node:http'
-import type { AddressInfo } from 'node:net'
+import type { IncomingMessage, ServerResponse } from 'node:http'
+import { serveOnLoopback } from './loopback.ts'
 
 /** A request as the mock got it, with ways to answer it. */
 export class Seen {
@@ -87,9 +87,9 @@ export async function startUpstream(toolNames = ['echo', 'add', 'secret']) {
           resolve(seen)
         }
       }),
-    stop: () => server.close().closeAllConnections(),
+    stop: () => server.stop(),
   }
-  const server = createServer(async (request, response) => {
+  const server = await serveOnLoopback(async (request, response) => {
     const chunks = await request.toArray().catch(() => undefined)
     if (!chunks) return
     const seen = new Seen(request, Buffer.concat(chunks).toString(), response)
@@ -99,7 +99,6 @@ export async function startUpstream(toolNames = ['echo', 'add', 'secret']) {
     else if (seen.message?.method && seen.message.id !== undefined) seen.reply({})
     else seen.send(202)
   })
-  await once(server.listen(0, '127.0.0.1'), 'listening')
-  mock.url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/mcp`
+  mock.url = server.url
   return mock
 }

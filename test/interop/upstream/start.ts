@@ -5,7 +5,7 @@ import {
   isLegacyRequest,
   WebStandardStreamableHTTPServerTransport,
 } from '@modelcontextprotocol/server'
-import { serveOnLoopback } from '../loopback.ts'
+import { serveOnLoopback } from '../../support/loopback.ts'
 import { newServer } from './catalogue.ts'
 
 /** One URL that serves 2025 clients with sessions, and 2026-07-28 clients without. */
