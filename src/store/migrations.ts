@@ -38,6 +38,7 @@ export const MIGRATIONS: string[] = [
   ${documents('keys', ", hash TEXT AS (doc ->> 'hash'), root_id TEXT AS (doc ->> 'root_id')")}
   CREATE UNIQUE INDEX keys_by_hash ON keys (hash);
   CREATE INDEX keys_by_root ON keys (root_id);
+  CREATE INDEX keys_of_operator ON keys (id) WHERE doc ->> 'parent_id' IS NULL AND doc ->> 'run' IS NULL;
   CREATE INDEX live_keys_by_parent ON keys (doc ->> 'parent_id', coalesce(doc ->> 'expires_at', 'never'))
     WHERE ended_at IS NULL;
 

@@ -84,6 +84,14 @@ export class Registry<T extends Entity> {
   }
 }
 
+/** Walks down from the given keys to all that are neither revoked nor expired. Its last parameter is the time. */
+const withLiveKeysFrom = (roots: string): string => `
+  WITH RECURSIVE live (id) AS (
+    ${roots} UNION ALL
+    SELECT keys.id FROM live JOIN keys INDEXED BY live_keys_by_parent
+    WHERE doc ->> 'parent_id' = +live.id AND coalesce(doc ->> 'expires_at', 'never') > ? AND ended_at IS NULL
+  )`
+
 export class Keys extends Registry<Key> {
   constructor(db: Database) {
     super(db, 'keys', 'key', (key) => key.parent_id === null && key.run === null)
@@ -95,13 +103,18 @@ export class Keys extends Registry<Key> {
 
   /** How many delegated keys still work, given that the root does. Dead ones cost nothing, however many there are. */
   countLiveUnder(rootId: string, now: number): number {
-    const count = `
-      WITH RECURSIVE live (id) AS (
-        VALUES (?) UNION ALL
-        SELECT keys.id FROM live JOIN keys INDEXED BY live_keys_by_parent
-        WHERE doc ->> 'parent_id' = +live.id AND coalesce(doc ->> 'expires_at', 'never') > ? AND ended_at IS NULL
-      ) SELECT count(*) - 1 FROM live`
+    const count = `${withLiveKeysFrom('VALUES (?)')} SELECT count(*) - 1 FROM live`
     return this.db.value<number>(count, rootId, new Date(now).toISOString()) as number
+  }
+
+  /** The operator's keys, and those of agents and runs that may still work. */
+  current(now: number): Key[] {
+    const roots = "SELECT id FROM keys WHERE doc ->> 'parent_id' IS NULL AND ended_at IS NULL"
+    const operators = "SELECT id FROM keys WHERE doc ->> 'parent_id' IS NULL AND doc ->> 'run' IS NULL"
+    return this.where(
+      `id IN (${withLiveKeysFrom(roots)} SELECT id FROM live UNION ${operators})`,
+      new Date(now).toISOString(),
+    )
   }
 
   /** Whether at least `count` keys were delegated under a root after a time. */

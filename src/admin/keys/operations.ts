@@ -51,7 +51,7 @@ export const listKeys = operation({
     all: z.boolean().optional().describe('Also delegated keys and keys of runs that are no longer active'),
   }),
   run({ store }, { all }): { data: KeyView[] } {
-    const views = store.keys.all().map(keyViewer(store))
+    const views = (all ? store.keys.all() : store.keys.current(Date.now())).map(keyViewer(store))
     return { data: views.filter((key) => all || key.status === 'active' || !(key.parent_id ?? key.run_id)) }
   },
 })
