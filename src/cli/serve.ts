@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8'
 import { makeSignInLink } from '../admin/sign-in.ts'
 import { Gateway } from '../gateway/gateway.ts'
 import { CallCounts } from '../http/call-counts.ts'
@@ -57,6 +58,8 @@ export const serve: Command = command({
       )
     }
     if (store.settings.get('paused')) log.say('warn', 'The gateway is paused; "sablegw resume" lets calls through.')
+    // V8 would let garbage pile up to several times the live heap before it collects.
+    setFlagsFromString('--heap-growing-percent=50')
     await sweepDeadRuns(store).catch((error) => log.fault(error))
 
     await stopped
