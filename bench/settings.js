@@ -8,7 +8,11 @@ import { OUTPUT } from './processes.js'
 import { FLOOR, PEERS, PEERS_FOLDER } from './systems/rivals.js'
 
 export const OPTIONS = {
-  seconds: { type: 'string', default: '4', help: 'length of one measurement, and of the warm-up before it' },
+  seconds: {
+    type: 'string',
+    default: '4',
+    help: 'length of a measurement and of its warm-up; twice that for small calls',
+  },
   'soak-seconds': { type: 'string', default: '600', help: 'length of the soak' },
   receipts: { type: 'string', default: '1000000', help: 'size of the large ledger' },
   'no-peers': { type: 'boolean', help: 'measure sablegw alone' },

@@ -72,7 +72,7 @@ export const relayed = rateOf('relayed', '1,000 progress events, relayed', [2, 4
 export const list = rateOf('list', '500 tools, filtered', [2, 4])
 
 export async function stdio(settings) {
-  const measure = (target, seconds) => warmWrk(target, WORKLOADS.small(), { seconds })
+  const measure = (target, seconds) => warmWrk(target, WORKLOADS.small(), { seconds: seconds * 2 })
   const rivals = settings.rivals.filter((name) => name === 'mcp-proxy')
   const results = await race(settings, STDIO_UPSTREAM, measure, { rivals })
   return [againstPeers('Small calls to a stdio server', '/s', results, 'rate', { atLeast: [2] })]
