@@ -58,8 +58,8 @@ export const serve: Command = command({
       )
     }
     if (store.settings.get('paused')) log.say('warn', 'The gateway is paused; "sablegw resume" lets calls through.')
-    // V8 would let garbage pile up to several times the live heap before it collects.
-    setFlagsFromString('--heap-growing-percent=50')
+    // V8 would let the heap grow fourfold between full collections. Less than twofold slows large answers.
+    setFlagsFromString('--heap-growing-percent=100')
     await sweepDeadRuns(store).catch((error) => log.fault(error))
 
     await stopped

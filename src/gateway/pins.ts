@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util'
 import { Refusal } from '../policy/refusal.ts'
 import { nodeCrypto } from '../receipts/node-crypto.ts'
 import type { Server } from '../store/entities.ts'
@@ -48,17 +49,17 @@ function news(pins: Map<string, Fingerprints>, seen: Sighting[]): Sighting[] {
 const pinsOf = (store: Store, server: Server): Map<string, ToolPin> =>
   new Map(store.toolPins.of(server.id).map((pin) => [pin.tool, pin]))
 
-/** Listings seldom change, and one hash of the whole costs far less than a fingerprint of each tool. */
-const lastListings = new WeakMap<Server, { state: string; accepted: Set<string> }>()
+/** Listings seldom change, and comparing their bytes costs far less than a fingerprint of each tool. */
+const lastListings = new WeakMap<Server, { revision: number; pages: Uint8Array[]; accepted: Set<string> }>()
 
-function digestOf(tools: JsonNode[]): string {
-  const hasher = nodeCrypto.hasher()
+function pagesOf(tools: JsonNode[]): Uint8Array[] {
+  const pages: Uint8Array[] = []
   let start = 0
   for (const [index, tool] of tools.entries()) {
     if (tools[index - 1]?.source !== tool.source) start = tool.start
-    if (tools[index + 1]?.source !== tool.source) hasher.update(tool.source.subarray(start, tool.end))
+    if (tools[index + 1]?.source !== tool.source) pages.push(tool.source.subarray(start, tool.end))
   }
-  return hasher.hex()
+  return pages
 }
 
 /**
@@ -66,11 +67,11 @@ function digestOf(tools: JsonNode[]): string {
  * A tool's first definition is its baseline, unless it turns up later on a pinned server that allows every tool.
  */
 export async function noteDefinitions(store: Store, server: Server, tools: JsonNode[]): Promise<Set<string>> {
-  const state = `${store.revision()} ${digestOf(tools)}`
+  const [revision, pages] = [store.revision(), pagesOf(tools)]
   const last = lastListings.get(server)
-  if (last?.state === state) return last.accepted
+  if (last?.revision === revision && isDeepStrictEqual(last.pages, pages)) return last.accepted
   const accepted = await compare(store, server, sightings(server, tools))
-  lastListings.set(server, { state, accepted })
+  lastListings.set(server, { revision, pages, accepted })
   return accepted
 }
 
