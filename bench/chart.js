@@ -4,7 +4,7 @@ import { figure } from './rows.js'
 import { PEERS } from './systems/rivals.js'
 
 const SYSTEMS = ['sablegw', ...PEERS]
-const [WIDTH, LABELS, BARS, BAR, GROUP, TOP] = [820, 270, 440, 14, 60, 64]
+const [WIDTH, LABELS, BARS, BAR, GROUP, TOP] = [860, 290, 440, 14, 60, 64]
 
 const STYLE = `
   text { font: 12px system-ui, sans-serif; fill: #59636e }
