@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { disabled, PAUSED, UNKNOWN_SERVER } from '../gateway/access.ts'
+import { closedTo, PAUSED } from '../gateway/access.ts'
 import { loadAgent } from '../gateway/agent.ts'
 import { toolChanged } from '../gateway/pins.ts'
 import { priceOf, termsFor } from '../gateway/terms.ts'
@@ -43,10 +43,7 @@ export const checkCall = operation({
     })
 
     const closed =
-      agent.refusal(Date.now()) ??
-      (agent.mayUse(server) ? undefined : UNKNOWN_SERVER) ??
-      (server.enabled ? undefined : disabled(server)) ??
-      (store.settings.get('paused') ? PAUSED : undefined)
+      agent.refusal(Date.now()) ?? closedTo(agent, server) ?? (store.settings.get('paused') ? PAUSED : undefined)
     if (closed) return refused(closed)
     const { verdict, reason, rule = null } = await termsFor(agent, server).permissions.decideTool(input.tool, args)
     if (verdict === 'deny') return { verdict, code: 'policy_denied', reason, rule, price_micro_usd }

@@ -21,17 +21,22 @@ const INVALID_KEY = new Refusal(
   'invalid_key',
   'The API key is missing or wrong. Send "Authorization: Bearer sk-sable_…" with a key from "sablegw keys create".',
 )
-export const UNKNOWN_SERVER: Refusal = new Refusal(
+const UNKNOWN_SERVER = new Refusal(
   'unknown_server',
   "There is no such server, or it is not one of this key's. Check the URL.",
 )
 export const PAUSED: Refusal = new Refusal('paused', 'The gateway is paused. Ask the operator to run: sablegw resume')
 
-export const disabled = ({ name }: Server): Refusal =>
-  new Refusal(
+/** Why this key cannot reach this server at all, if it cannot. */
+export function closedTo(agent: Agent, server: Server): Refusal | undefined {
+  if (!agent.mayUse(server)) return UNKNOWN_SERVER
+  if (server.enabled) return undefined
+  const { name } = server
+  return new Refusal(
     'server_disabled',
     `The server "${name}" is disabled. Ask the operator to run: sablegw servers enable ${name}`,
   )
+}
 
 /** What has been read from the store since its revision last moved. */
 class Known {
@@ -50,8 +55,11 @@ class Known {
 }
 
 function remembered<K, V>(map: Map<K, V>, key: K, make: () => V): V {
-  const value = map.get(key) ?? make()
-  map.set(key, value)
+  let value = map.get(key)
+  if (value === undefined) {
+    value = make()
+    map.set(key, value)
+  }
   return value
 }
 
@@ -93,8 +101,9 @@ export class Access {
     const cached = known.grants.get(agent)?.get(serverRef)
     if (cached) return cached
     const server = this.server(serverRef)
-    if (!server || !agent.mayUse(server)) return UNKNOWN_SERVER
-    if (!server.enabled) return disabled(server)
+    if (!server) return UNKNOWN_SERVER
+    const closed = closedTo(agent, server)
+    if (closed) return closed
     const upstream = remembered(known.upstreams, server.id, () => this.#upstreams.get(server))
     if (upstream instanceof Refusal) return upstream
     const terms = remembered(known.terms, termsName(agent, server), () => termsFor(agent, server))
@@ -125,10 +134,7 @@ export class Access {
   }
 
   #agent(known: Known, keyId: string): Agent {
-    return (
-      known.byId.get(keyId) ??
-      remembered(known.byId, keyId, () => loadAgent(this.#store, this.#store.keys.byId(keyId) as Key))
-    )
+    return remembered(known.byId, keyId, () => loadAgent(this.#store, this.#store.keys.byId(keyId) as Key))
   }
 
   #current(): Known {

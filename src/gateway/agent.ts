@@ -11,6 +11,8 @@ export interface Agent {
   /** The key itself, then each key that it was delegated from. */
   lineage: Key[]
   mandate: Mandate | undefined
+  /** Set for the keys of a `sablegw run`. */
+  runId: string | undefined
   /** Every call counts in all of these. */
   accounts: Account[]
   /** The policies of the lineage, then the mandate. */
@@ -42,6 +44,7 @@ export function loadAgent(store: Store, key: Key): Agent {
     key,
     lineage,
     mandate,
+    runId: root.run?.id,
     accounts: holders.map((holder) => {
       const { id, name, limits } = holder
       return { id, name, limits, type: holder === mandate ? 'mandate' : 'key' }

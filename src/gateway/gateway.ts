@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { Refusal } from '../policy/refusal.ts'
 import type { Server } from '../store/entities.ts'
 import type { Charge } from '../store/holds.ts'
-import type { Settlement } from '../store/ledger.ts'
+import { costOf, type Settlement } from '../store/ledger.ts'
 import type { Store } from '../store/store.ts'
 import type { Network } from '../upstream/network.ts'
 import { Upstreams } from '../upstream/upstreams.ts'
@@ -150,7 +150,6 @@ export class Gateway {
 
   reportCall({ grant }: Visit, call: Charge, { status, latencyMs }: Settlement, refusal: Refusal | undefined): void {
     const { agent, server } = grant
-    const costMicroUsd = status === 'error' ? 0 : call.price
     this.#options.onOutcome?.({
       agent,
       server,
@@ -159,7 +158,7 @@ export class Gateway {
       refusal,
       requestId: call.request_id,
       latencyMs,
-      costMicroUsd,
+      costMicroUsd: costOf(call, status),
     })
   }
 

@@ -1,4 +1,3 @@
-import type { Permissions } from '../policy/permissions.ts'
 import { MAX_PAGES, ownQuestion } from '../upstream/listing.ts'
 import type { Outcome } from '../upstream/route.ts'
 import type { JsonNode } from '../wire/json.ts'
@@ -88,9 +87,9 @@ async function permittedItems(visit: Visit, method: string, items: JsonNode[]): 
   const { server, permissions } = visit.grant
   const names = readingAnswer(visit, () => items.map(nameOf))
   const accepted = method === 'tools/list' ? await acceptedTools(visit, items) : undefined
-  const isShown = (name: string | undefined, rules: Permissions): boolean =>
-    name !== undefined && rules[permits](name) && (!server.pin || !accepted || accepted.has(name))
-  return new Set(items.filter((_, index) => isShown(names[index], permissions)).map(({ start }) => start))
+  const isShown = (name: string | undefined): boolean =>
+    name !== undefined && permissions[permits](name) && (!server.pin || !accepted || accepted.has(name))
+  return new Set(items.filter((_, index) => isShown(names[index])).map(({ start }) => start))
 }
 
 async function acceptedTools(visit: Visit, page: JsonNode[]): Promise<Set<string>> {

@@ -1,12 +1,12 @@
 import type { IncomingMessage } from 'node:http'
 import { Refusal } from '../policy/refusal.ts'
 import type { HeaderMap } from '../upstream/transport.ts'
-import { SESSION_HEADER, VERSION_HEADER } from '../wire/mcp.ts'
+import { SESSION_HEADER, TRACE_HEADERS, VERSION_HEADER } from '../wire/mcp.ts'
 import { Pieces } from '../wire/pieces.ts'
 
 export const MAX_REQUEST_BYTES: number = 10 * 2 ** 20
 
-const CROSSING = new Set([SESSION_HEADER, VERSION_HEADER, 'mcp-method', 'mcp-name', 'traceparent', 'tracestate'])
+const CROSSING = new Set([SESSION_HEADER, VERSION_HEADER, 'mcp-method', 'mcp-name', ...TRACE_HEADERS])
 /** Node joins or drops a repeated header, where a proxy in front may have read the other. */
 const SINGLE = /^(mcp-|authorization$|content-type$|content-encoding$|host$)/i
 const JSON_IN_UTF8 = /^application\/json\s*(;\s*(?!charset)[\w-]+=[\w.-]+\s*|;\s*charset=(utf-?8|"utf-?8")\s*)*;?$/i

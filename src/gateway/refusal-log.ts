@@ -17,8 +17,7 @@ export class RefusalLog {
   }
 
   /** Never rejects: a refusal stands whether or not it could be written. */
-  async record({ key, lineage }: Agent, event: RefusalEvent): Promise<void> {
-    const runId = lineage.at(-1)?.run?.id
+  async record({ key, runId }: Agent, event: RefusalEvent): Promise<void> {
     const minute = this.#minutes.get(key.root_id) ?? { since: Date.now(), count: 0, runId }
     this.#minutes.set(key.root_id, minute)
     if (++minute.count > RECORDED_PER_MINUTE) return

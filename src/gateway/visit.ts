@@ -1,7 +1,7 @@
 import { Refusal } from '../policy/refusal.ts'
 import { type Exchanging, type Listener, notSent, type Outcome, type Question, type Route } from '../upstream/route.ts'
 import type { HeaderMap } from '../upstream/transport.ts'
-import { SESSION_HEADER, VERSION_HEADER } from '../wire/mcp.ts'
+import { SESSION_HEADER, TRACE_HEADERS, VERSION_HEADER } from '../wire/mcp.ts'
 import { memberReader } from '../wire/members.ts'
 import { idKey, isId, type RpcRequest } from '../wire/rpc.ts'
 import type { Grant } from './access.ts'
@@ -12,7 +12,7 @@ import type { McpRequest } from './request.ts'
 
 export const CANCELLED: Refusal = new Refusal('cancelled', 'The caller cancelled this request.')
 
-const CROSSING_BACK = [SESSION_HEADER, VERSION_HEADER, 'traceparent', 'tracestate']
+const CROSSING_BACK = [SESSION_HEADER, VERSION_HEADER, ...TRACE_HEADERS]
 /** A server could otherwise make us remember any number of questions that were never answered. */
 const MAX_OPEN_QUESTIONS = 1000
 
@@ -54,7 +54,7 @@ export class Visit implements Listener, CallerEvents {
   }
 
   get runId(): string | null {
-    return this.grant.agent.lineage.at(-1)?.run?.id ?? this.request.runId
+    return this.grant.agent.runId ?? this.request.runId
   }
 
   get isForwarded(): boolean {

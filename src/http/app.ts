@@ -52,7 +52,7 @@ export function createApp(gateway: Gateway, counts: CallCounts): Hono {
   })
   app.get('/v1/receipts/signers', (c) => c.json({ data: store.signers.list() }))
   app.post('/v1/receipts/verify', async (c) => {
-    const trusted = store.signers.list().map(({ signer }) => signer)
+    const trusted = store.signers.publicKeys()
     return c.json(verifyReceipt(nodeCrypto, await readBody(c), trusted))
   })
 

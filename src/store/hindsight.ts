@@ -40,7 +40,7 @@ export function applyHindsight(store: Store, { signers, accounts, paused }: Hind
   if (paused) store.settings.set('paused', paused)
 
   // The backup's signing key was retired since. The later ones stay trusted, and a new one signs.
-  const known = new Set(store.signers.list().map(({ signer }) => signer))
+  const known = new Set(store.signers.publicKeys())
   const later = signers.filter(({ signer }) => !known.has(signer))
   for (const entry of later) store.signers.add(entry)
   if (later.length > 0) store.signers.rotate()

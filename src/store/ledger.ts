@@ -32,6 +32,9 @@ export interface Settlement {
   continuation?: string
 }
 
+/** A call costs its price unless it ended in `error`. */
+export const costOf = ({ price }: Charge, status: CallStatus): number => (status === 'error' ? 0 : price)
+
 const NEVER_SENT: Settlement = { status: 'error', delivered: false, result: undefined, latencyMs: 0 }
 const CUT_SHORT: Settlement = { status: 'interrupted', delivered: true, result: undefined, latencyMs: 0 }
 
@@ -152,10 +155,9 @@ export class Ledger {
     const { call } = hold
     const { status, result, continuation } = settlement
     if (!this.#holds.remove(hold)) return undefined
-    const billed = status !== 'error'
     const ending = {
       status,
-      cost_micro_usd: billed ? call.price : 0,
+      cost_micro_usd: costOf(call, status),
       latency_ms: settlement.latencyMs,
       result_fp: result?.fp ?? null,
       result_len: result?.len ?? 0,
@@ -167,7 +169,7 @@ export class Ledger {
       this.#chain.append({ kind, ...subjects, method: call.tool, params_fp: call.args_fp, ...outcome }, now)
       return undefined
     }
-    if (!billed)
+    if (status === 'error')
       for (const id of hold.accountIds) refund(this.#meters.edit(id), call.price, hold.at, settlement.delivered)
     if (continuation) this.continuations.grant(continuation, hold.leg + 1, call.approval, now)
     return this.#chain.appendCall(call, hold.ruleSetId, ending, now)

@@ -44,6 +44,10 @@ export class Signers {
     return listSigners(this.#db)
   }
 
+  publicKeys(): string[] {
+    return this.list().map(({ signer }) => signer)
+  }
+
   current(): Signer {
     const row = this.#db.sql('SELECT id, public_key FROM signers ORDER BY id DESC LIMIT 1').get()
     const { id, public_key: publicKey } = row as { id: number; public_key: string }

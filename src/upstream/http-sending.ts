@@ -5,7 +5,7 @@ import type { Refusal } from '../policy/refusal.ts'
 import type { Server } from '../store/entities.ts'
 import { editedBuffer } from '../wire/edited-bytes.ts'
 import { TooLarge } from '../wire/lines.ts'
-import { isModern, SESSION_HEADER, VERSION_HEADER } from '../wire/mcp.ts'
+import { isModern, SESSION_HEADER, TRACE_HEADERS, VERSION_HEADER } from '../wire/mcp.ts'
 import { SseReader } from '../wire/sse.ts'
 import { unreachable, unusable } from './failures.ts'
 import { type BodyReader, bodyReader, DECOMPRESSORS } from './http-body.ts'
@@ -19,7 +19,7 @@ import {
 } from './transport.ts'
 
 /** `location` and `www-authenticate` are for the gateway alone. */
-const KEPT_HEADERS = [SESSION_HEADER, VERSION_HEADER, 'traceparent', 'tracestate', 'location', 'www-authenticate']
+const KEPT_HEADERS = [SESSION_HEADER, VERSION_HEADER, ...TRACE_HEADERS, 'location', 'www-authenticate']
 const DEFAULT_RETRY_MS = 1000
 const MIN_RETRY_MS = 50
 const MAX_RETRY_MS = 60_000

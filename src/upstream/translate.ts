@@ -1,7 +1,7 @@
 /** Carries a caller's request into the gateway's own session with a server, which may be of the other era. */
 import { editedBuffer } from '../wire/edited-bytes.ts'
 import { type JsonNode, readJson } from '../wire/json.ts'
-import { encodeHeaderValue, isModern, META_PREFIX, VERSION_HEADER } from '../wire/mcp.ts'
+import { encodeHeaderValue, isModern, META_PREFIX, TRACE_HEADERS, VERSION_HEADER } from '../wire/mcp.ts'
 import { argumentHeaders, type MirroredArgument } from '../wire/mirrored-headers.ts'
 import { type RpcResponse, readMessage } from '../wire/rpc.ts'
 import { type Edit, replaceValue, setMember } from '../wire/splice.ts'
@@ -36,8 +36,7 @@ export function translateQuestion(
   ]
   const message = readJson(editedBuffer(original.source, edits))
   const headers = { ...asker.headers }
-  for (const name of ['traceparent', 'tracestate'])
-    if (name in question.headers) headers[name] = question.headers[name] as string
+  for (const name of TRACE_HEADERS) if (name in question.headers) headers[name] = question.headers[name] as string
   if (isModern(headers[VERSION_HEADER])) {
     const params = message.get('params')
     const tool = params?.get('name')?.string()

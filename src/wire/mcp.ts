@@ -6,6 +6,9 @@ export const LEGACY_VERSIONS: string[] = ['2025-11-25', '2025-06-18', '2025-03-2
 export const VERSION_HEADER = 'mcp-protocol-version'
 export const SESSION_HEADER = 'mcp-session-id'
 
+/** W3C trace context, which crosses both ways. */
+export const TRACE_HEADERS: string[] = ['traceparent', 'tracestate']
+
 export const META_PREFIX = 'io.modelcontextprotocol/'
 export const VERSION_META = 'io.modelcontextprotocol/protocolVersion'
 export const CAPABILITIES_META = 'io.modelcontextprotocol/clientCapabilities'

@@ -45,11 +45,7 @@ export const OWN_TOOLS: Map<string, OwnTool> = new Map<string, OwnTool>([
         if (!receipt)
           return { content: [{ type: 'text', text: 'Give the whole receipt as "receipt".' }], isError: true }
         const { verifyReceipt } = await import('../../receipts/verify.ts')
-        const verdict = verifyReceipt(
-          nodeCrypto,
-          receipt,
-          store.signers.list().map(({ signer }) => signer),
-        )
+        const verdict = verifyReceipt(nodeCrypto, receipt, store.signers.publicKeys())
         return result(verdict.reason ?? 'The receipt is intact, and this gateway signed it.', verdict)
       },
     },
