@@ -10,9 +10,16 @@ export interface Change {
   details?: Record<string, unknown>
 }
 
+/** An admin whose reads and writes all belong to one change. An operation that is given it joins that change. */
+export interface ChangingAdmin extends Admin {
+  record(change: Change): Promise<void>
+}
+
 /** Makes a change and the signed `admin` record of it in one transaction. */
-export function change<T>({ store, actor }: Admin, work: (record: (change: Change) => void) => T): Promise<T> {
-  return store.change((append) => work((entry) => append({ kind: 'admin', actor, ...entry })))
+export function change<T>(admin: Admin, work: (changing: ChangingAdmin) => T | Promise<T>): Promise<T> {
+  return admin.store.change(({ store, record }) =>
+    work({ ...admin, store, record: (entry) => record({ kind: 'admin', actor: admin.actor, ...entry }) }),
+  )
 }
 
 type Given<T> = { [Name in keyof T]?: Exclude<T[Name], undefined> }

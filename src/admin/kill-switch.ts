@@ -25,10 +25,10 @@ export const setKillSwitch = operation({
   summary: 'Pause every call, those in flight too, or resume',
   input: z.strictObject({ paused: z.boolean() }),
   run: (admin, { paused }): Promise<KillSwitchView> =>
-    change(admin, (record) => {
+    change(admin, async ({ record }) => {
       if (paused !== killSwitchView(admin.store).paused) {
         admin.store.settings.set('paused', paused ? { at: new Date().toISOString(), by: admin.actor } : null)
-        record({ action: paused ? 'pause' : 'resume' })
+        await record({ action: paused ? 'pause' : 'resume' })
       }
       return killSwitchView(admin.store)
     }),

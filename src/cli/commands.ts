@@ -1,8 +1,8 @@
-import type { CommandTree } from './command.ts'
+import type { CommandTree } from './frame/command.ts'
 
 /** Every command, in the order of the help. */
 export const COMMANDS: CommandTree = {
-  serve: ['Run the gateway', async () => (await import('./serve.ts')).serve],
+  serve: ['Run the gateway', async () => (await import('./serve/serve.ts')).serve],
   servers: [
     'Register and manage MCP servers',
     {
@@ -16,7 +16,7 @@ export const COMMANDS: CommandTree = {
       login: ['Log in to a server with OAuth', async () => (await import('./servers/login.ts')).login],
       accept: ['Accept changed tool definitions', async () => (await import('./servers/accept.ts')).accept],
       remove: ['Remove a server and its credentials', async () => (await import('./servers/remove.ts')).remove],
-      import: ["Add the servers of a client's config", async () => (await import('./servers/import.ts')).importServers],
+      import: ["Add the servers of a client's config", async () => (await import('./setup/import.ts')).importServers],
     },
   ],
   keys: [
@@ -54,43 +54,46 @@ export const COMMANDS: CommandTree = {
   ],
   pause: ['Refuse every call, and end those in flight', async () => (await import('./kill-switch.ts')).pause],
   resume: ['Let calls through again', async () => (await import('./kill-switch.ts')).resume],
-  portal: ['Print a one-time link to the web portal', async () => (await import('./portal.ts')).portal],
-  session: ['Print a token for the admin API', async () => (await import('./session.ts')).session],
-  run: ['Run an agent whose only way to its servers is the gate', async () => (await import('./run.ts')).run],
-  validate: ['Check an Agentfile', async () => (await import('./validate.ts')).validate],
+  portal: ['Print a one-time link to the web portal', async () => (await import('./sign-in/portal.ts')).portal],
+  session: ['Print a token for the admin API', async () => (await import('./sign-in/session.ts')).session],
+  run: ['Run an agent whose only way to its servers is the gate', async () => (await import('./run/run.ts')).run],
+  validate: ['Check an Agentfile', async () => (await import('./run/validate.ts')).validate],
   approvals: [
     'Decide the calls that wait for a person',
     {
-      list: ['List the waiting calls', async () => (await import('./approvals.ts')).list],
-      show: ['Show a waiting call with its whole arguments', async () => (await import('./approvals.ts')).show],
-      approve: ['Let a waiting call run, once', async () => (await import('./approvals.ts')).approve],
-      deny: ['Refuse a waiting call', async () => (await import('./approvals.ts')).deny],
-      watch: ['Ask about each call as it arrives', async () => (await import('./approvals-watch.ts')).watch],
-      settings: ['Show or set times and webhook', async () => (await import('./approvals-settings.ts')).settings],
+      list: ['List the waiting calls', async () => (await import('./approvals/decide.ts')).list],
+      show: ['Show a waiting call with its whole arguments', async () => (await import('./approvals/decide.ts')).show],
+      approve: ['Let a waiting call run, once', async () => (await import('./approvals/decide.ts')).approve],
+      deny: ['Refuse a waiting call', async () => (await import('./approvals/decide.ts')).deny],
+      watch: ['Ask about each call as it arrives', async () => (await import('./approvals/watch.ts')).watch],
+      settings: ['Show or set times and webhook', async () => (await import('./approvals/settings.ts')).settings],
     },
   ],
   receipts: [
     'Read, export and verify the signed ledger',
     {
-      list: ['List records, newest first', async () => (await import('./receipts.ts')).list],
-      show: ['Show a record and the rules it was made under', async () => (await import('./receipts.ts')).show],
-      signer: ['Print the public key that signs new records', async () => (await import('./receipts.ts')).signer],
-      export: ['Write records as signed JSON Lines', async () => (await import('./receipts-export.ts')).receiptsExport],
-      verify: ['Check receipts or an export', async () => (await import('./receipts-verify.ts')).receiptsVerify],
+      list: ['List records, newest first', async () => (await import('./ledger/receipts.ts')).list],
+      show: ['Show a record and the rules it was made under', async () => (await import('./ledger/receipts.ts')).show],
+      signer: [
+        'Print the public key that signs new records',
+        async () => (await import('./ledger/receipts.ts')).signer,
+      ],
+      export: ['Write records as signed JSON Lines', async () => (await import('./ledger/export.ts')).receiptsExport],
+      verify: ['Check receipts or an export', async () => (await import('./ledger/verify.ts')).receiptsVerify],
     },
   ],
   connect: ['Bridge a client on stdio to a gateway', async () => (await import('./connect/connect.ts')).connect],
-  usage: ['Sum up calls and cost', async () => (await import('./usage.ts')).usage],
-  audit: ['Print the ledger as events in JSON Lines', async () => (await import('./audit.ts')).audit],
-  backup: ['Copy the store to one file, while it is in use', async () => (await import('./backup.ts')).backup],
-  restore: ['Replace the store with a backup', async () => (await import('./restore.ts')).restore],
-  prune: ['Remove old records, keeping their totals', async () => (await import('./prune.ts')).prune],
+  usage: ['Sum up calls and cost', async () => (await import('./ledger/usage.ts')).usage],
+  audit: ['Print the ledger as events in JSON Lines', async () => (await import('./ledger/audit.ts')).audit],
+  backup: ['Copy the store to one file, while it is in use', async () => (await import('./upkeep/backup.ts')).backup],
+  restore: ['Replace the store with a backup', async () => (await import('./upkeep/restore.ts')).restore],
+  prune: ['Remove old records, keeping their totals', async () => (await import('./upkeep/prune.ts')).prune],
   rotate: [
     'Replace the signing key or the master key',
     {
-      'signing-key': ['Sign new records with a new key', async () => (await import('./rotate.ts')).signingKey],
-      'master-key': ['Seal the store with a new key', async () => (await import('./rotate.ts')).masterKey],
+      'signing-key': ['Sign new records with a new key', async () => (await import('./upkeep/rotate.ts')).signingKey],
+      'master-key': ['Seal the store with a new key', async () => (await import('./upkeep/rotate.ts')).masterKey],
     },
   ],
-  doctor: ['Check the home, the ledger and the servers', async () => (await import('./doctor.ts')).doctor],
+  doctor: ['Check the home, the ledger and the servers', async () => (await import('./upkeep/doctor.ts')).doctor],
 }

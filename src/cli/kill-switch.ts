@@ -1,5 +1,5 @@
 import { setKillSwitch } from '../admin/kill-switch.ts'
-import { type Command, command } from './command.ts'
+import { type Command, command } from './frame/command.ts'
 
 const switchTo = (paused: boolean, outcome: string): Command =>
   command({ run: async ({ admin, show }) => show(await setKillSwitch(await admin(), { paused }), () => outcome) })

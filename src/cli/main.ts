@@ -1,15 +1,15 @@
 import { Problem } from '../problem.ts'
-import { RELAY_FLAG } from '../run/sandbox/protocol.ts'
-import { systemCause } from '../store/system-error.ts'
+import { RELAY_FLAG } from '../sandbox/protocol.ts'
+import { systemCause } from '../system-error.ts'
 import { VERSION } from '../version.ts'
 import { printable } from '../wire/printable.ts'
-import { type CommandEntry, UsageError } from './command.ts'
 import { COMMANDS } from './commands.ts'
-import { commandHelp, treeHelp } from './help.ts'
-import { commandHint } from './hints.ts'
-import { invoke } from './invoke.ts'
-import { note, print } from './output.ts'
-import { parseFlags } from './parse.ts'
+import { type CommandEntry, UsageError } from './frame/command.ts'
+import { commandHelp, treeHelp } from './frame/help.ts'
+import { commandHint } from './frame/hints.ts'
+import { invoke } from './frame/invoke.ts'
+import { parseFlags } from './frame/parse.ts'
+import { note, print } from './terminal/output.ts'
 
 const ROOT: CommandEntry = ['Decides, meters and signs the MCP tool calls of AI agents', COMMANDS]
 
@@ -61,7 +61,7 @@ async function main(words: string[]): Promise<void> {
     ),
   )
   process.stderr.on('error', () => {})
-  if (words[0] === RELAY_FLAG) return (await import('../run/sandbox/relay.ts')).relay()
+  if (words[0] === RELAY_FLAG) return (await import('../sandbox/relay.ts')).relay()
   if (words[0] === '--version') return print(VERSION)
   process.exitCode = await dispatch('sablegw', ROOT, words).catch(reportFailure)
 }

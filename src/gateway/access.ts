@@ -1,11 +1,11 @@
 import { Refusal } from '../policy/refusal.ts'
-import type { Key, Server } from '../store/entities.ts'
 import { hashSecret } from '../store/ids.ts'
+import type { Key, Server } from '../store/registry/entities.ts'
 import type { Store } from '../store/store.ts'
 import type { Upstream } from '../upstream/upstream.ts'
 import type { Upstreams } from '../upstream/upstreams.ts'
-import { type Agent, loadAgent } from './agent.ts'
-import { type Terms, termsFor, termsName } from './terms.ts'
+import { type Agent, loadAgent } from './keys/agent.ts'
+import { type Terms, termsFor, termsName } from './keys/terms.ts'
 
 /** A key's way to one server, true as of one revision of the store. */
 export interface Grant extends Terms {

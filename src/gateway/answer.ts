@@ -1,5 +1,5 @@
 import { receiptHolder } from '../receipts/fingerprint.ts'
-import type { SignedReceipt } from '../store/chain.ts'
+import type { SignedReceipt } from '../store/ledger/chain.ts'
 import type { Outcome } from '../upstream/route.ts'
 import { STEERING_STATUSES } from '../upstream/upstream.ts'
 import { editedBuffers } from '../wire/edited-bytes.ts'
@@ -20,7 +20,7 @@ export function answer(
   if (!response) return void (failure ? caller.refuse(failure, receipt, steering) : caller.answer(status, []))
   if (failure) caller.headers['x-sable-error'] = failure.code
   // The server may have been asked under an id of the gateway's, or have answered with none.
-  if (request.question.id && response.id?.text() !== caller.id) edits.push(setMember(response.node, 'id', caller.id))
+  if (request.outgoing.id && response.id?.text() !== caller.id) edits.push(setMember(response.node, 'id', caller.id))
   if (receipt) edits.push(...receiptEdits(response, receipt.text))
   const ourStatus = failure ? (steering ?? refusalForm(failure, caller.isMcpClient).status) : status
   caller.answer(ourStatus, editedBuffers(response.node.source, edits), receipt)

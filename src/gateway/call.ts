@@ -1,14 +1,14 @@
 import { Refusal } from '../policy/refusal.ts'
 import { Problem } from '../problem.ts'
-import type { SignedReceipt } from '../store/chain.ts'
-import type { Hold } from '../store/holds.ts'
-import type { Settlement } from '../store/ledger.ts'
+import type { SignedReceipt } from '../store/ledger/chain.ts'
+import type { Hold } from '../store/ledger/holds.ts'
+import type { Settlement } from '../store/ledger/ledger.ts'
 import { notSent, type Outcome } from '../upstream/route.ts'
 import { resultText } from '../wire/rpc.ts'
 import { admit } from './admit.ts'
 import { answer } from './answer.ts'
 import { judge } from './judge.ts'
-import { privateCache } from './lists.ts'
+import { privateCache } from './listings/lists.ts'
 import type { Visit } from './visit.ts'
 
 const FAULTED = new Refusal(

@@ -1,6 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http'
 import type { Refusal } from '../policy/refusal.ts'
-import type { SignedReceipt } from '../store/chain.ts'
+import type { SignedReceipt } from '../store/ledger/chain.ts'
 import type { HeaderMap } from '../upstream/transport.ts'
 import { errorText } from '../wire/rpc.ts'
 import { sseEvent } from '../wire/sse.ts'

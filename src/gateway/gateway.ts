@@ -1,21 +1,21 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Refusal } from '../policy/refusal.ts'
-import type { Server } from '../store/entities.ts'
-import type { Charge } from '../store/holds.ts'
-import { costOf, type Settlement } from '../store/ledger.ts'
+import type { Charge } from '../store/ledger/holds.ts'
+import { costOf, type Settlement } from '../store/ledger/ledger.ts'
+import type { Server } from '../store/registry/entities.ts'
 import type { Store } from '../store/store.ts'
-import type { Network } from '../upstream/network.ts'
+import type { Network } from '../upstream/address/network.ts'
 import { Upstreams } from '../upstream/upstreams.ts'
 import { isUnreadable } from '../wire/rpc.ts'
 import { Access } from './access.ts'
-import type { Agent } from './agent.ts'
-import { ApprovalDesk, type ApprovalOptions } from './approvals/desk.ts'
+import { type ApprovalOptions, ApprovalQueue } from './approvals/queue.ts'
 import type { Caller } from './caller.ts'
-import { Cursors } from './cursors.ts'
+import type { Agent } from './keys/agent.ts'
+import { Cursors } from './listings/cursors.ts'
+import { PinCheck } from './listings/pin-check.ts'
 import { methodKind } from './methods.ts'
 import { OneUrl } from './one-url/one-url.ts'
 import { pass } from './pass.ts'
-import { PinCheck } from './pin-check.ts'
 import { ambiguous } from './read-http.ts'
 import { UnusableAnswer } from './reading-answer.ts'
 import { type RefusalEvent, RefusalLog } from './refusal-log.ts'
@@ -62,7 +62,7 @@ export const UNRECORDED: Refusal = new Refusal(
 export class Gateway {
   readonly store: Store
   readonly access: Access
-  readonly approvals: ApprovalDesk
+  readonly approvals: ApprovalQueue
   readonly sessions: SessionOwners
   readonly oneUrl: OneUrl
   readonly visits: Visits = new Visits()
@@ -82,7 +82,7 @@ export class Gateway {
     this.#upstreams = new Upstreams(store, options.network)
     this.#refusals = new RefusalLog(store.ledger)
     this.access = new Access(store, this.#upstreams)
-    this.approvals = new ApprovalDesk(store, { onFault: options.onFault, ...options.approvals })
+    this.approvals = new ApprovalQueue(store, { onFault: options.onFault, ...options.approvals })
     this.sessions = new SessionOwners(store)
     this.oneUrl = new OneUrl(this)
     this.#timers = [this.#every(REVIEW_MS, () => this.#review()), this.#every(RECOVER_MS, () => store.ledger.recover())]
@@ -108,7 +108,7 @@ export class Gateway {
     let refusal: Refusal | undefined
     this.visits.add(visit)
     try {
-      refusal = this.#isStopping && (visit.isMetered || request.question.listening) ? STOPPING : await pass(visit)
+      refusal = this.#isStopping && (visit.isMetered || request.outgoing.listening) ? STOPPING : await pass(visit)
     } catch (error) {
       if (error instanceof UnusableAnswer) caller.refuse(error.refusal)
       else if (isUnreadable(error)) refusal = ambiguous(error.message)
@@ -172,7 +172,7 @@ export class Gateway {
     await this.approvals.close()
     for (const deadline = Date.now() + patienceMs; this.visits.size > 0; await sleep(10)) {
       for (const visit of this.visits.list())
-        if (visit.request.question.listening || Date.now() >= deadline) visit.interrupt(STOPPING)
+        if (visit.request.outgoing.listening || Date.now() >= deadline) visit.interrupt(STOPPING)
     }
     for (const timer of this.#timers) clearInterval(timer)
     await this.oneUrl.close()

@@ -2,9 +2,9 @@ import { Refusal } from '../policy/refusal.ts'
 import { idKey, isId } from '../wire/rpc.ts'
 import { answer } from './answer.ts'
 import { passCall } from './call.ts'
-import { withoutRefusedCapabilities } from './capabilities.ts'
 import { decide } from './decide.ts'
-import { passList, privateCache } from './lists.ts'
+import { withoutRefusedCapabilities } from './listings/capabilities.ts'
+import { passList, privateCache } from './listings/lists.ts'
 import { methodKind } from './methods.ts'
 import { ambiguous } from './read-http.ts'
 import { readingAnswer } from './reading-answer.ts'
@@ -30,17 +30,17 @@ async function passPlain(visit: Visit): Promise<Refusal | undefined> {
   const { gateway, request, session } = visit
   const decision = await decide(visit.grant.permissions, request)
   if (decision.verdict !== 'allow') return new Refusal('policy_denied', decision.reason)
-  if (request.question.method === 'DELETE' && session) {
+  if (request.outgoing.method === 'DELETE' && session) {
     // The server would drop the session's calls, and they would pass for its failures, which are free.
     for (const other of gateway.visits.beside(visit)) if (other.isMetered) other.interrupt(CANCELLED)
   }
   const outcome = await visit.forward()
   await visit.sessionSaved
-  if (request.question.method === 'DELETE' && session && !outcome.failure)
+  if (request.outgoing.method === 'DELETE' && session && !outcome.failure)
     await gateway.sessions.close(visit.grant, session)
   const { response } = outcome
   // A stream that was opened by GET has no request that an error could answer.
-  if (request.question.method === 'GET' && visit.caller.isStreaming) visit.caller.answer(200, [])
+  if (request.outgoing.method === 'GET' && visit.caller.isStreaming) visit.caller.answer(200, [])
   else if (response?.member !== 'result' || methodKind(request.method as string) !== 'opening') answer(visit, outcome)
   else {
     const edits = readingAnswer(visit, () => withoutRefusedCapabilities(response.body, visit.grant.permissions))

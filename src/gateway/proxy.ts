@@ -1,6 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http'
 import { Refusal } from '../policy/refusal.ts'
-import type { Question } from '../upstream/route.ts'
+import type { OutgoingRequest } from '../upstream/route.ts'
 import { readJson } from '../wire/json.ts'
 import { VERSION_HEADER } from '../wire/mcp.ts'
 import { isUnreadable } from '../wire/rpc.ts'
@@ -52,7 +52,7 @@ async function receive(
   const body = await readBody(incoming, MAX_REQUEST_BYTES)
   return body instanceof Refusal
     ? body
-    : readRequest(incoming.method as Question['method'], headers, body, keyId, caller)
+    : readRequest(incoming.method as OutgoingRequest['method'], headers, body, keyId, caller)
 }
 
 async function afterGlance(incoming: IncomingMessage, caller: Caller, refusal: Refusal): Promise<Refusal> {

@@ -1,7 +1,7 @@
 import { MINUTE_MS } from '../policy/periods.ts'
 import type { LedgerEvent } from '../receipts/record.ts'
-import type { Ledger } from '../store/ledger.ts'
-import type { Agent } from './agent.ts'
+import type { Ledger } from '../store/ledger/ledger.ts'
+import type { Agent } from './keys/agent.ts'
 
 export type RefusalEvent = Omit<Extract<LedgerEvent, { kind: 'mcp_refusal' }>, 'kind' | 'key_id'>
 

@@ -1,5 +1,5 @@
 import { Refusal } from '../policy/refusal.ts'
-import type { Question } from '../upstream/route.ts'
+import type { OutgoingRequest } from '../upstream/route.ts'
 import type { HeaderMap } from '../upstream/transport.ts'
 import { foldCase } from '../wire/fold-case.ts'
 import { JsonError, type JsonNode, readJson } from '../wire/json.ts'
@@ -15,7 +15,7 @@ import { type Members, memberReader, RpcError } from '../wire/members.ts'
 import { asMessage, isId, isUnreadable, optionalObject, type RpcMessage } from '../wire/rpc.ts'
 import { removeMembers } from '../wire/splice.ts'
 import type { Caller } from './caller.ts'
-import { withoutRefusedExtensions } from './capabilities.ts'
+import { withoutRefusedExtensions } from './listings/capabilities.ts'
 import { methodKind } from './methods.ts'
 import { ambiguous } from './read-http.ts'
 import { SpecifiedRefusal } from './refusal-answer.ts'
@@ -41,7 +41,7 @@ const readMeta = memberReader('sable_run_id', VERSION_META, CAPABILITIES_META)
 /** A request with exactly one reading. */
 export interface McpRequest {
   /** What goes upstream. */
-  question: Question
+  outgoing: OutgoingRequest
   message: RpcMessage | undefined
   /** Undefined for a GET, a DELETE and a reply. */
   method: string | undefined
@@ -62,7 +62,7 @@ export function addressAnswer(caller: Caller, node: JsonNode, hasVersionHeader: 
 }
 
 export function readRequest(
-  verb: Question['method'],
+  verb: OutgoingRequest['method'],
   headers: HeaderMap,
   body: Buffer,
   keyId: string,
@@ -83,7 +83,7 @@ export function readRequest(
 }
 
 function interpret(
-  verb: Question['method'],
+  verb: OutgoingRequest['method'],
   headers: HeaderMap,
   message: RpcMessage | undefined,
   keyId: string,
@@ -101,7 +101,7 @@ function interpret(
   if (meta[CAPABILITIES_META]) edits.push(...withoutRefusedExtensions(meta[CAPABILITIES_META]))
   const listening = verb === 'GET' || method === 'subscriptions/listen'
   return {
-    question: { method: verb, headers, message: message?.node, id, edits, keyId, listening },
+    outgoing: { method: verb, headers, message: message?.node, id, edits, keyId, listening },
     message,
     method,
     params,
@@ -135,7 +135,7 @@ function readName(node: JsonNode | undefined, what: string, forbidden: RegExp): 
 }
 
 /** A router behind the gateway may act on these headers, so they must say what the body says. */
-function headerMismatch({ question: { headers, id }, method, params, isModern }: McpRequest): Refusal | undefined {
+function headerMismatch({ outgoing: { headers, id }, method, params, isModern }: McpRequest): Refusal | undefined {
   const isNamed = method === 'tools/call' || method === 'prompts/get' || method === 'resources/read'
   const subject = isNamed ? (method === 'resources/read' ? params.uri : params.name) : undefined
   const disagrees = (header: string, value: string | undefined): boolean =>

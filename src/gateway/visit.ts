@@ -1,5 +1,12 @@
 import { Refusal } from '../policy/refusal.ts'
-import { type Exchanging, type Listener, notSent, type Outcome, type Question, type Route } from '../upstream/route.ts'
+import {
+  type Listener,
+  notSent,
+  type Outcome,
+  type OutgoingRequest,
+  type PendingRequest,
+  type Route,
+} from '../upstream/route.ts'
 import type { HeaderMap } from '../upstream/transport.ts'
 import { SESSION_HEADER, TRACE_HEADERS, VERSION_HEADER } from '../wire/mcp.ts'
 import { memberReader } from '../wire/members.ts'
@@ -38,7 +45,7 @@ export class Visit implements Listener, CallerEvents {
   openQuestions: Set<string> | undefined
   /** Resolves once a session that this request opened is on disk. */
   sessionSaved: Promise<unknown> | undefined
-  #exchange: Exchanging | undefined
+  #exchange: PendingRequest | undefined
   #waiting: AbortController | undefined
 
   constructor(gateway: Gateway, request: McpRequest, caller: Caller, grant: Grant, via?: Visit['via']) {
@@ -48,7 +55,7 @@ export class Visit implements Listener, CallerEvents {
     this.caller = caller
     this.grant = grant
     this.via = via
-    this.session = request.question.headers[SESSION_HEADER]
+    this.session = request.outgoing.headers[SESSION_HEADER]
     this.isMetered = kind === 'call' || kind === 'read'
     caller.events = this
   }
@@ -66,9 +73,9 @@ export class Visit implements Listener, CallerEvents {
   }
 
   /** Sends the caller's request, or another in its place, and relays what the server says meanwhile. */
-  forward(question: Question = this.request.question): Promise<Outcome> {
+  forward(outgoing: OutgoingRequest = this.request.outgoing): Promise<Outcome> {
     if (this.interruption) return Promise.resolve(notSent(this.interruption))
-    this.#exchange = this.route.ask(question, this)
+    this.#exchange = this.route.ask(outgoing, this)
     return this.#exchange.outcome
   }
 
@@ -113,12 +120,12 @@ export class Visit implements Listener, CallerEvents {
     const opened = headers[SESSION_HEADER]
     if (opened && opened !== this.session && !this.request.isModern)
       this.sessionSaved = this.gateway.sessions.open(this.grant, opened)
-    if (this.request.question.method === 'GET') this.caller.startStream()
+    if (this.request.outgoing.method === 'GET') this.caller.startStream()
   }
 
   onEvent(event: RpcRequest): boolean {
     const { caller } = this
-    if (caller.isGone || !(caller.acceptsStream || this.request.question.listening) || !this.#mayHear(event))
+    if (caller.isGone || !(caller.acceptsStream || this.request.outgoing.listening) || !this.#mayHear(event))
       return false
     if (event.id) {
       this.openQuestions ??= new Set()

@@ -42,7 +42,7 @@ export class Visits {
 
   /** The requests that a cancellation names. Callers with no session may share an id, and then none is picked. */
   named(candidates: Visit[], id: JsonNode): Visit[] {
-    const matches = candidates.filter(({ request: { question } }) => question.id && isSameId(question.id, id))
+    const matches = candidates.filter(({ request: { outgoing } }) => outgoing.id && isSameId(outgoing.id, id))
     return matches.length === 1 || matches[0]?.session !== undefined ? matches : []
   }
 
@@ -53,12 +53,12 @@ export class Visits {
       const isCurrent = grant.revision === revision && !grant.agent.refusal(now)
       const fresh = isCurrent ? grant : access.grant(grant.agent, grant.server.id)
       if (!(fresh instanceof Refusal)) visit.grant = fresh
-      else if (fresh.code === 'key_revoked' || !visit.isForwarded || request.question.listening) visit.interrupt(fresh)
+      else if (fresh.code === 'key_revoked' || !visit.isForwarded || request.outgoing.listening) visit.interrupt(fresh)
       // A request that was queued behind another on its connection is not told when that closes.
       if (caller.isGone) visit.onHangUp()
       if (visit.isMetered && access.isPaused()) visit.interrupt(PAUSED)
       // The answer to `initialize` must be able to set the session's header.
-      if (caller.isStreaming || (request.question.id && request.method !== 'initialize')) caller.keepAlive(now)
+      if (caller.isStreaming || (request.outgoing.id && request.method !== 'initialize')) caller.keepAlive(now)
     }
   }
 }

@@ -1,8 +1,9 @@
-import { approveCall, denyCall, listApprovals, showApproval } from '../admin/approvals.ts'
-import { editApprovalSettings, showApprovalSettings } from '../admin/approvals-settings.ts'
-import { checkCall } from '../admin/check.ts'
+import { approveCall, denyCall, listApprovals, showApproval } from '../admin/approvals/operations.ts'
+import { editApprovalSettings, showApprovalSettings } from '../admin/approvals/settings.ts'
 import { createKey, editKey, listKeys, resetKey, revokeKey, showKey } from '../admin/keys/operations.ts'
 import { setKillSwitch, showKillSwitch } from '../admin/kill-switch.ts'
+import { listReceipts, showReceipt } from '../admin/ledger/receipts.ts'
+import { usage } from '../admin/ledger/usage.ts'
 import {
   createMandate,
   editMandate,
@@ -10,17 +11,16 @@ import {
   resetMandate,
   revokeMandate,
   showMandate,
-} from '../admin/mandates.ts'
+} from '../admin/mandates/operations.ts'
 import type { AnyOperation } from '../admin/operation.ts'
-import { createPolicy, editPolicy, listPolicies, removePolicy, showPolicy } from '../admin/policies.ts'
-import { listReceipts, showReceipt } from '../admin/receipts.ts'
+import { checkCall } from '../admin/policies/check.ts'
+import { createPolicy, editPolicy, listPolicies, removePolicy, showPolicy } from '../admin/policies/operations.ts'
 import { acceptDefinitions } from '../admin/servers/accept.ts'
 import { addServer } from '../admin/servers/add.ts'
 import { editServer } from '../admin/servers/edit.ts'
 import { removeServer } from '../admin/servers/remove.ts'
 import { listServers, showServer } from '../admin/servers/show.ts'
 import { testServer } from '../admin/servers/test.ts'
-import { usage } from '../admin/usage.ts'
 import { downloadExport } from './export-download.ts'
 
 export type AdminRoute = [method: 'GET' | 'POST' | 'PATCH' | 'DELETE', path: string, operation: AnyOperation]

@@ -1,5 +1,5 @@
 import type { Report } from '../gateway/gateway.ts'
-import type { Server } from '../store/entities.ts'
+import type { Server } from '../store/registry/entities.ts'
 
 /** Upper bounds, in milliseconds. The last bucket of a histogram has none. */
 export const LATENCY_BOUNDS: number[] = [5, 25, 100, 250, 1000, 2500, 10_000, 60_000]

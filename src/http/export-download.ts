@@ -1,5 +1,5 @@
-import { exportReceipts } from '../admin/export.ts'
-import { recordFilterInput, resolveFilter } from '../admin/ledger-filter.ts'
+import { exportReceipts } from '../admin/ledger/export.ts'
+import { recordFilterInput, resolveFilter } from '../admin/ledger/filter.ts'
 import { operation } from '../admin/operation.ts'
 
 export const downloadExport = operation({

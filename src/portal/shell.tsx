@@ -1,6 +1,6 @@
 import type { VNode } from 'preact'
 import { useLayoutEffect, useRef } from 'preact/hooks'
-import type { ApprovalList } from '../admin/approvals.ts'
+import type { ApprovalList } from '../admin/approvals/operations.ts'
 import type { KillSwitchView } from '../admin/kill-switch.ts'
 import { LedgerPage } from './activity/ledger-page.tsx'
 import { RunPage } from './activity/run-page.tsx'

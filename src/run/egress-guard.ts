@@ -1,7 +1,7 @@
 import { isIP, type Socket } from 'node:net'
 import { networkInterfaces } from 'node:os'
-import { classifyAddress } from '../upstream/classify-address.ts'
-import type { Network, ResolvedAddress } from '../upstream/network.ts'
+import { classifyAddress } from '../upstream/address/classify.ts'
+import type { Network, ResolvedAddress } from '../upstream/address/network.ts'
 import { admits, type Endpoint, type HostRule, isLoopback, isSameHost, sharesPort } from './hosts.ts'
 
 export interface EgressRules {

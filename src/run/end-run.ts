@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import type { LedgerEvent } from '../receipts/record.ts'
-import type { Key, Server } from '../store/entities.ts'
+import type { Key, Server } from '../store/registry/entities.ts'
 import type { Store } from '../store/store.ts'
 
 const runsFolder = (store: Store): string => join(store.home.folder, 'runs')
@@ -17,7 +17,7 @@ function endKey(store: Store, record: Recorder, key: Key, details: Record<string
     const policy = member.policy_id ? store.policies.byId(member.policy_id) : undefined
     if (policy?.key_id === member.id) store.policies.end(policy)
   }
-  record({ kind: 'run', event: 'run_finished', agent: key.name, run_id: key.run?.id, key_id: key.id, details })
+  void record({ kind: 'run', event: 'run_finished', agent: key.name, run_id: key.run?.id, key_id: key.id, details })
 }
 
 function leftovers(store: Store): { keys: Key[]; servers: Server[] } {
@@ -29,7 +29,7 @@ function leftovers(store: Store): { keys: Key[]; servers: Server[] } {
 
 /** Revokes a run's keys, destroys its servers' secrets and puts its end on record. */
 export function endRun(store: Store, key: Key, details: Record<string, unknown>): Promise<void> {
-  return store.change((record) => {
+  return store.change(async ({ record }) => {
     endKey(store, record, key, details)
     for (const server of store.servers.live()) if (server.run_id === key.run?.id) store.servers.end(server)
   })
@@ -43,7 +43,7 @@ export async function sweepDeadRuns(store: Store): Promise<void> {
       rmSync(join(folder, name), { recursive: true, force: true })
   }
   if (Object.values(leftovers(store)).flat().length === 0) return
-  await store.change((record) => {
+  await store.change(async ({ record }) => {
     // Looked for again under the lock, as another process may be sweeping too.
     const { keys, servers } = leftovers(store)
     for (const key of keys) endKey(store, record, key, { stopped_by: 'process_died' })

@@ -2,8 +2,8 @@ import { mintKey } from '../admin/keys/mint.ts'
 import type { Admin } from '../admin/operation.ts'
 import type { Rules } from '../policy/rules.ts'
 import { NO_LIMITS } from '../policy/spending.ts'
-import type { Key } from '../store/entities.ts'
 import { newId } from '../store/ids.ts'
+import type { Key } from '../store/registry/entities.ts'
 import type { Agentfile } from './agentfile/agentfile.ts'
 import { fitMandate } from './mandate.ts'
 import type { RunServer } from './servers.ts'
@@ -49,12 +49,12 @@ export function enrol(
     return secret
   }
 
-  return store.change((record) => {
+  return store.change(async ({ record }) => {
     const { mandate, change, notes } = fitMandate(store, run.agentfile)
     if (change) {
       store.mandates.save(mandate)
       const details = { name, budgets: mandate.limits.budgets }
-      record({ kind: 'admin', action: `mandate.${change}`, actor, subject: mandate.id, details })
+      await record({ kind: 'admin', action: `mandate.${change}`, actor, subject: mandate.id, details })
     }
     const [key, secret] = addKey({
       mandate_id: mandate.id,
@@ -71,7 +71,7 @@ export function enrol(
       routes.set(entry.id, { serverRef: server.id, secret: target ? secret : narrow(key, server.id, rules) })
     }
     const details = { actor, confined: run.confined, servers: [...routes.keys()] }
-    record({ kind: 'run', event: 'run_started', agent: name, run_id: run.id, key_id: key.id, details })
+    await record({ kind: 'run', event: 'run_started', agent: name, run_id: run.id, key_id: key.id, details })
     return { key, secret, routes, notes }
   })
 }

@@ -1,4 +1,4 @@
-import { HEADER_VALUE } from '../admin/auth-scheme.ts'
+import { HEADER_VALUE } from '../admin/servers/auth-scheme.ts'
 import { Problem } from '../problem.ts'
 import { type Agentfile, urlVariable } from './agentfile/agentfile.ts'
 import type { Gate } from './gate.ts'

@@ -1,6 +1,6 @@
 import { rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import type { AuditEvent } from '../admin/audit-events.ts'
+import type { AuditEvent } from '../admin/ledger/audit-events.ts'
 import type { Admin } from '../admin/operation.ts'
 import { makePrivateFolder } from '../store/home.ts'
 import { newId } from '../store/ids.ts'

@@ -1,11 +1,11 @@
 import { closeSync, openSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { auditTrail } from '../admin/audit.ts'
-import type { AuditEvent } from '../admin/audit-events.ts'
+import { auditTrail } from '../admin/ledger/audit.ts'
+import type { AuditEvent } from '../admin/ledger/audit-events.ts'
 import { Problem } from '../problem.ts'
 import { makePrivateFolder } from '../store/home.ts'
 import type { Store } from '../store/store.ts'
-import { systemCause } from '../store/system-error.ts'
+import { systemCause } from '../system-error.ts'
 import { printable } from '../wire/printable.ts'
 
 /** Copies a run's records from the ledger to the agent's log of the day, as they come. */

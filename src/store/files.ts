@@ -1,7 +1,7 @@
 import { closeSync, fsyncSync, openSync, renameSync, rmSync } from 'node:fs'
 import { dirname } from 'node:path'
 import { Problem } from '../problem.ts'
-import { systemCause } from './system-error.ts'
+import { systemCause } from '../system-error.ts'
 
 function sync(path: string, flags: string): void {
   const descriptor = openSync(path, flags)

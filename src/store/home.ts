@@ -2,7 +2,7 @@ import { chmodSync, existsSync, mkdirSync, readdirSync, statSync } from 'node:fs
 import { homedir } from 'node:os'
 import { join, resolve } from 'node:path'
 import { Problem } from '../problem.ts'
-import { systemCause } from './system-error.ts'
+import { systemCause } from '../system-error.ts'
 
 export interface Home {
   folder: string

@@ -1,14 +1,14 @@
 import { closeSync, existsSync, openSync, statSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Problem } from '../problem.ts'
-import { Database, explainStoreError } from './database.ts'
+import { Database, explainStoreError } from './db/database.ts'
+import { APPLICATION_ID, BACKUP_ID, MIGRATIONS } from './db/migrations.ts'
+import { openSqlite, sqliteCode } from './db/sqlite.ts'
 import { type Home, makePrivateFolder } from './home.ts'
-import { createMasterKey, readMasterKey } from './master-key.ts'
-import { APPLICATION_ID, BACKUP_ID, MIGRATIONS } from './migrations.ts'
-import { finishRotation } from './rotation.ts'
-import { listSigners } from './signers.ts'
-import { openSqlite, sqliteCode } from './sqlite.ts'
 import { Store } from './store.ts'
+import { finishRotation } from './upkeep/rotation.ts'
+import { createMasterKey, readMasterKey } from './vault/master-key.ts'
+import { listSigners } from './vault/signers.ts'
 
 export interface OpenOptions {
   /** Called when this very process made the master key. */

@@ -1,20 +1,26 @@
 import type { LedgerEvent } from '../receipts/record.ts'
-import { AdminTokens } from './admin-tokens.ts'
-import { Chain } from './chain.ts'
-import type { Database } from './database.ts'
-import type { Mandate, Policy } from './entities.ts'
+import type { Database } from './db/database.ts'
+import { Presence } from './db/presence.ts'
 import type { Home } from './home.ts'
-import { Ledger } from './ledger.ts'
-import { Meters } from './meters.ts'
-import { Presence } from './presence.ts'
-import { Records } from './records.ts'
-import { Keys, Registry, Servers } from './registry.ts'
-import { Sessions } from './sessions.ts'
-import { Settings } from './settings.ts'
-import { Signers } from './signers.ts'
-import { ToolPins } from './tool-pins.ts'
-import { Usage } from './usage.ts'
-import { Vault } from './vault.ts'
+import { Chain } from './ledger/chain.ts'
+import { Ledger } from './ledger/ledger.ts'
+import { Meters } from './ledger/meters.ts'
+import { Records } from './ledger/records.ts'
+import { Usage } from './ledger/usage.ts'
+import { AdminTokens } from './registry/admin-tokens.ts'
+import type { Mandate, Policy } from './registry/entities.ts'
+import { Keys, Registry, Servers } from './registry/registry.ts'
+import { Sessions } from './registry/sessions.ts'
+import { Settings } from './registry/settings.ts'
+import { ToolPins } from './registry/tool-pins.ts'
+import { Signers } from './vault/signers.ts'
+import { Vault } from './vault/vault.ts'
+
+/** What the work of a change is given. Only this `store` sees what the change has written so far. */
+export interface Changing {
+  store: Store
+  record(event: LedgerEvent): Promise<void>
+}
 
 /** Everything that one home keeps. `openStore` makes one. */
 export class Store {
@@ -73,8 +79,8 @@ export class Store {
   }
 
   /** Makes a change and the signed records of it in one durable transaction. */
-  change<T>(work: (record: (event: LedgerEvent) => void) => T): Promise<T> {
-    return this.db.write(() => work((event) => this.chain.append(event)))
+  change<T>(work: (changing: Changing) => T | Promise<T>): Promise<T> {
+    return this.db.write(() => work({ store: this, record: async (event) => this.chain.append(event) }))
   }
 
   close(): void {

@@ -13,7 +13,7 @@ import {
 } from '../wire/rpc.ts'
 import { httpFailure, timedOut, unusable } from './failures.ts'
 import { idName, underOwnId } from './request-ids.ts'
-import type { Exchanging, Listener, Outcome, Question } from './route.ts'
+import type { Listener, Outcome, OutgoingRequest, PendingRequest } from './route.ts'
 import { type HeaderMap, isSuccess, type Sending, type UpstreamSink } from './transport.ts'
 import type { Upstream } from './upstream.ts'
 
@@ -23,10 +23,10 @@ const LINGER_MS = 1000
 const MAX_REPLIES_IN_FLIGHT = 100
 
 /** One question to a server: reads what comes back strictly, finds the response, and keeps the time. */
-export class Exchange implements Exchanging, UpstreamSink {
+export class Exchange implements PendingRequest, UpstreamSink {
   readonly outcome: Promise<Outcome>
   readonly #upstream: Upstream
-  readonly #question: Question
+  readonly #outgoing: OutgoingRequest
   readonly #claimedId: string | undefined
   /** Sent under an id of the gateway's, as the caller's was in use. */
   readonly #isRenamed: boolean
@@ -41,18 +41,18 @@ export class Exchange implements Exchanging, UpstreamSink {
   #repliesInFlight = 0
   #ended = false
 
-  constructor(upstream: Upstream, question: Question, listener: Listener) {
+  constructor(upstream: Upstream, outgoing: OutgoingRequest, listener: Listener) {
     this.#upstream = upstream
-    const name = idName(question)
+    const name = idName(outgoing)
     this.#isRenamed = name !== undefined && !upstream.requestIds.claim(name)
     this.#claimedId = this.#isRenamed ? undefined : name
-    this.#question = this.#isRenamed ? underOwnId(question) : question
+    this.#outgoing = this.#isRenamed ? underOwnId(outgoing) : outgoing
     this.#listener = listener
     this.outcome = new Promise((resolve) => {
       this.#resolve = resolve
     })
     this.#timer = setTimeout(() => this.#onSilence(), upstream.server.timeout_ms)
-    this.#sending = upstream.transport.send(this.#question, this)
+    this.#sending = upstream.transport.send(this.#outgoing, this)
   }
 
   pause(): void {
@@ -74,7 +74,7 @@ export class Exchange implements Exchanging, UpstreamSink {
 
   abort(reason: Refusal, serverKnows = false): void {
     if (!this.#resolve) return
-    const { id, headers, listening } = this.#question
+    const { id, headers, listening } = this.#outgoing
     // Within a session, hanging up does not cancel.
     if ((!serverKnows || this.#isRenamed) && !listening && id && headers[SESSION_HEADER] && this.#result.delivered) {
       void this.#tell(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":${id.text()}}}`)
@@ -91,13 +91,13 @@ export class Exchange implements Exchanging, UpstreamSink {
     this.#result.status = status
     this.#result.headers = headers
     if (!isSuccess(status)) return
-    if (this.#question.listening) clearTimeout(this.#timer)
+    if (this.#outgoing.listening) clearTimeout(this.#timer)
     this.#listener.onHead?.(headers)
   }
 
   message(bytes: Buffer): void {
     if (!this.#resolve) return
-    const { id, listening } = this.#question
+    const { id, listening } = this.#outgoing
     try {
       const message = readMessage(this.#upstream.scrub(bytes))
       if (message.method !== undefined) this.#onEvent(message)
@@ -113,7 +113,7 @@ export class Exchange implements Exchanging, UpstreamSink {
     if (resume && this.#resolve && isSuccess(this.#result.status)) return void resume()
     this.#ended = true
     clearTimeout(this.#timer)
-    if (this.#question.id && isSuccess(this.#result.status) && this.#resolve) {
+    if (this.#outgoing.id && isSuccess(this.#result.status) && this.#resolve) {
       this.#result.failure = unusable(this.#upstream.server, 'it ended without a response')
     }
     this.#finish(undefined)
@@ -128,7 +128,7 @@ export class Exchange implements Exchanging, UpstreamSink {
 
   #answers({ id, member }: RpcResponse): boolean {
     if (!isSuccess(this.#result.status)) return member === 'error'
-    const asked = this.#question.id
+    const asked = this.#outgoing.id
     // A server that could not read the id answers with none.
     return asked !== undefined && (isId(id) ? isSameId(id, asked) : member === 'error')
   }
@@ -138,7 +138,7 @@ export class Exchange implements Exchanging, UpstreamSink {
     if (event.id || event.method === 'notifications/progress') this.renew()
     const isPassed = this.#listener.onEvent?.(event)
     // What comes back for a reply is not replied to, or the two could go on for ever.
-    if (!isPassed && event.id && (this.#question.id || this.#question.listening))
+    if (!isPassed && event.id && (this.#outgoing.id || this.#outgoing.listening))
       this.#decline(event.method, event.id.text())
   }
 
@@ -152,7 +152,7 @@ export class Exchange implements Exchanging, UpstreamSink {
   }
 
   #tell(text: string): Promise<Outcome> {
-    const { headers, keyId } = this.#question
+    const { headers, keyId } = this.#outgoing
     const session = headers[SESSION_HEADER] ?? this.#result.headers[SESSION_HEADER]
     return this.#upstream.tell(session ? { ...headers, [SESSION_HEADER]: session } : headers, keyId, text)
   }

@@ -1,7 +1,7 @@
 /** Why a server gave no usable answer. Agents read these, so none holds an address, a credential or a server's words. */
 import { Refusal } from '../policy/refusal.ts'
-import type { Server } from '../store/entities.ts'
-import { AddressRefused } from './address-guard.ts'
+import type { Server } from '../store/registry/entities.ts'
+import { AddressRefused } from './address/guard.ts'
 
 type Named = Pick<Server, 'name' | 'run_id'>
 

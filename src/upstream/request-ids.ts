@@ -4,7 +4,7 @@ import { editedBuffer } from '../wire/edited-bytes.ts'
 import { readJson } from '../wire/json.ts'
 import { SESSION_HEADER } from '../wire/mcp.ts'
 import { replaceValue } from '../wire/splice.ts'
-import type { Question } from './route.ts'
+import type { OutgoingRequest } from './route.ts'
 
 const MAX_ABANDONED = 10_000
 const MAX_NAME_LENGTH = 200
@@ -33,7 +33,7 @@ export class RequestIds {
 }
 
 /** Undefined outside a session. Some servers take `1` and `"1"` for the same id, so both get one name. */
-export function idName({ id, headers }: Question): string | undefined {
+export function idName({ id, headers }: OutgoingRequest): string | undefined {
   const session = headers[SESSION_HEADER]
   if (!id || !session) return undefined
   const text = id.string() ?? id.text()
@@ -42,9 +42,9 @@ export function idName({ id, headers }: Question): string | undefined {
   return name.length > MAX_NAME_LENGTH ? nodeCrypto.sha256(name) : name
 }
 
-export function underOwnId(question: Question): Question {
-  const { id, edits } = question
-  if (!id) return question
+export function underOwnId(outgoing: OutgoingRequest): OutgoingRequest {
+  const { id, edits } = outgoing
+  if (!id) return outgoing
   const message = readJson(editedBuffer(id.source, [...edits, replaceValue(id, `"${newId('sablegw')}"`)]))
-  return { ...question, message, id: message.get('id'), edits: [] }
+  return { ...outgoing, message, id: message.get('id'), edits: [] }
 }

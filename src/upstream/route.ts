@@ -3,7 +3,7 @@ import type { JsonNode } from '../wire/json.ts'
 import type { RpcRequest, RpcResponse } from '../wire/rpc.ts'
 import type { HeaderMap, UpstreamRequest } from './transport.ts'
 
-export interface Question extends UpstreamRequest {
+export interface OutgoingRequest extends UpstreamRequest {
   /** The id that the response will bear, if one is due. */
   id: JsonNode | undefined
 }
@@ -29,7 +29,7 @@ export interface Outcome {
 
 export type Failed = Outcome & { failure: Refusal }
 
-export interface Exchanging {
+export interface PendingRequest {
   /** Never rejects. */
   readonly outcome: Promise<Outcome>
   pause(): void
@@ -42,7 +42,7 @@ export interface Exchanging {
 
 /** A way to put a question to a server: as it came, or within the gateway's own session with that server. */
 export interface Route {
-  ask(question: Question, listener?: Listener): Exchanging
+  ask(outgoing: OutgoingRequest, listener?: Listener): PendingRequest
 }
 
 export const notSent = (failure: Refusal): Failed => ({

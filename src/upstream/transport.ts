@@ -1,5 +1,5 @@
 import { Refusal } from '../policy/refusal.ts'
-import type { Server } from '../store/entities.ts'
+import type { Server } from '../store/registry/entities.ts'
 import type { JsonNode } from '../wire/json.ts'
 import type { Edit } from '../wire/splice.ts'
 

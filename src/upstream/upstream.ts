@@ -1,9 +1,9 @@
-import type { Server } from '../store/entities.ts'
+import type { Server } from '../store/registry/entities.ts'
 import { readJson } from '../wire/json.ts'
 import { Exchange } from './exchange.ts'
 import { forOperator } from './failures.ts'
 import { RequestIds } from './request-ids.ts'
-import type { Exchanging, Listener, Outcome, Question, Route } from './route.ts'
+import type { Listener, Outcome, OutgoingRequest, PendingRequest, Route } from './route.ts'
 import { scrubber } from './scrub.ts'
 import { type HeaderMap, OversizedAnswer, type Transport } from './transport.ts'
 
@@ -27,8 +27,8 @@ export class Upstream implements Route {
     this.#onHealth = onHealth
   }
 
-  ask(question: Question, listener: Listener = {}): Exchanging {
-    return new Exchange(this, question, listener)
+  ask(outgoing: OutgoingRequest, listener: Listener = {}): PendingRequest {
+    return new Exchange(this, outgoing, listener)
   }
 
   /** Sends a notification or a response of the gateway's own. */

@@ -1,7 +1,7 @@
 import { Refusal } from '../policy/refusal.ts'
-import type { Server, Target } from '../store/entities.ts'
+import type { Server, Target } from '../store/registry/entities.ts'
 import type { Store } from '../store/store.ts'
-import type { Network } from './network.ts'
+import type { Network } from './address/network.ts'
 import { openTransport } from './open-transport.ts'
 import { Upstream } from './upstream.ts'
 

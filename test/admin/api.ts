@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, expect, vi } from 'vitest'
-import { startSession } from '../../src/admin/session.ts'
+import { startSession } from '../../src/admin/sign-in/tokens.ts'
 import { TempHome } from '../support/cli.ts'
 import { storedBytes } from '../support/home.ts'
 import { serveInProcess } from '../support/in-process.ts'

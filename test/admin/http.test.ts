@@ -1,6 +1,6 @@
 import { Ajv2020 } from 'ajv/dist/2020.js'
 import { expect, test } from 'vitest'
-import { revokeSessions, startSession } from '../../src/admin/session.ts'
+import { revokeSessions, startSession } from '../../src/admin/sign-in/tokens.ts'
 import { ADMIN_ROUTES } from '../../src/http/admin-routes.ts'
 import { RpcCaller } from '../support/rpc.ts'
 import { failure, skipHours, useApi } from './api.ts'

@@ -1,7 +1,7 @@
 import { describe, expect, test, vi } from 'vitest'
 import { addServer } from '../../src/admin/servers/add.ts'
 import { newServer } from '../../src/admin/servers/defaults.ts'
-import { systemNetwork } from '../../src/upstream/network.ts'
+import { systemNetwork } from '../../src/upstream/address/network.ts'
 import { startUpstream } from '../support/upstream.ts'
 import { failure, useApi } from './api.ts'
 

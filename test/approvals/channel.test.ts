@@ -2,19 +2,19 @@ import { once } from 'node:events'
 import { createServer } from 'node:net'
 import { buffer } from 'node:stream/consumers'
 import { expect, onTestFinished, test } from 'vitest'
-import { listApprovals, showApproval } from '../../src/admin/approvals.ts'
+import { listApprovals, showApproval } from '../../src/admin/approvals/operations.ts'
 import { askHolder, liveChannels } from '../../src/gateway/approvals/channel.ts'
-import { seal } from '../../src/store/vault.ts'
-import { openDesk } from './desk-fixture.ts'
+import { seal } from '../../src/store/vault/vault.ts'
+import { openQueue } from './queue-fixture.ts'
 
-test('a desk opens no channel until a call waits', async () => {
-  const { store, admin } = await openDesk()
+test('a queue opens no channel until a call waits', async () => {
+  const { store, admin } = await openQueue()
   expect(await listApprovals(admin, {})).toEqual({ data: [] })
   expect(store.vault.owners('channel:')).toEqual([])
 })
 
 test('a question without the token gets no answer and decides nothing', async () => {
-  const { store, ask, waiting, decisions } = await openDesk()
+  const { store, ask, waiting, decisions } = await openQueue()
   void ask()
   const [{ id }] = await waiting()
   const stranger = { port: liveChannels(store)[0].port, token: 'ab'.repeat(32) }
@@ -29,7 +29,7 @@ test.each([
   ['the question itself', (question) => question],
   ['an old reply of the holder', (_question, key) => seal(key, `reply:${'00'.repeat(12)}`, { reply: [] })],
 ])('a program on the holder’s port learns nothing, and is not believed when it sends %s', async (_name, reply) => {
-  const { store, admin, approve } = await openDesk()
+  const { store, admin, approve } = await openQueue()
   const token = 'cd'.repeat(32)
   const heard = []
   const impostor = createServer({ allowHalfOpen: true }, async (socket) => {
@@ -51,7 +51,7 @@ test.each([
 })
 
 test('the channel of a dead process is not asked, and is swept', async () => {
-  const { store, ask, waiting } = await openDesk()
+  const { store, ask, waiting } = await openQueue()
   await store.change(() => store.vault.set('channel:proc_dead', { port: 0, token: '' }))
   expect(liveChannels(store)).toEqual([])
   void ask()

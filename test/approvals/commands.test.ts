@@ -1,10 +1,10 @@
 import { describe, expect, test } from 'vitest'
 import { storedBytes } from '../support/home.ts'
-import { openDesk } from './desk-fixture.ts'
+import { openQueue } from './queue-fixture.ts'
 
 describe('approvals show', () => {
   test('gives the whole arguments, with nothing rounded, disguised or able to drive the terminal', async () => {
-    const { home, ask, waiting } = await openDesk()
+    const { home, ask, waiting } = await openQueue()
     const padding = 'x'.repeat(300_000)
     const hidden = '\\u001b[2J\u009b\u202e\u200b\u{e0041}\\n'
     void ask({
@@ -23,7 +23,7 @@ describe('approvals show', () => {
   })
 
   test('says so when nothing waits under that id', async () => {
-    const { home } = await openDesk()
+    const { home } = await openQueue()
     for (const verb of ['show', 'approve', 'deny']) {
       const stderr = expect.stringContaining('No call is waiting as "apr_1"')
       expect(await home.run(['approvals', verb, 'apr_1'])).toEqual({ code: 1, stdout: '', stderr })
@@ -33,7 +33,7 @@ describe('approvals show', () => {
 
 describe('approvals watch', () => {
   async function watching() {
-    const fixture = await openDesk()
+    const fixture = await openQueue()
     const calls = [fixture.ask({ args: '{"n":1}' }), fixture.ask({ args: '{"n":2}' })]
     const ids = (await fixture.waiting(2)).map(({ id }) => id)
     const watch = fixture.home.start(['approvals', 'watch'])
@@ -70,7 +70,7 @@ describe('approvals settings', () => {
   const settings = (flags = '') => ['approvals', 'settings', ...flags.split(' ').filter(Boolean)]
 
   test('changes what is named, seals the webhook and records the change', async () => {
-    const { home, store } = await openDesk()
+    const { home, store } = await openQueue()
     await home.ok(settings('--hold 45s --webhook-env HOOK --secret-env SECRET --allow-private'), { env })
     expect(await home.json(settings('--retry 10m'))).toEqual({
       hold_seconds: 45,
@@ -91,7 +91,7 @@ describe('approvals settings', () => {
     ['--webhook-env SHORT --ntfy', 'must be a URL'],
     ['--ntfy', 'needs --webhook-env'],
   ])('refuses %s and changes nothing', async (flags, cause) => {
-    const { home, store } = await openDesk()
+    const { home, store } = await openQueue()
     const { code, stderr } = await home.run(settings(flags), { env })
     expect({ code, stderr }).toEqual({ code: 2, stderr: expect.stringContaining(cause) })
     expect(stderr).not.toMatch(/private-topic|hunter2/)

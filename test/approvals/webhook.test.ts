@@ -3,10 +3,10 @@ import { once } from 'node:events'
 import { createServer } from 'node:http'
 import { text } from 'node:stream/consumers'
 import { expect, onTestFinished, test, vi } from 'vitest'
-import { editApprovalSettings } from '../../src/admin/approvals-settings.ts'
+import { editApprovalSettings } from '../../src/admin/approvals/settings.ts'
 import { notify } from '../../src/gateway/approvals/webhook.ts'
 import { until } from '../support/wait.ts'
-import { openDesk } from './desk-fixture.ts'
+import { openQueue } from './queue-fixture.ts'
 
 const SECRET = 'a-secret-of-some-length'
 
@@ -23,7 +23,7 @@ async function receiver(answer = (response) => response.end('{"decision":"approv
 }
 
 async function deskWith(webhook, more = {}) {
-  const fixture = await openDesk(more)
+  const fixture = await openQueue(more)
   await editApprovalSettings(fixture.admin, { webhook: { secret: SECRET, allow_private: true, ...webhook } })
   return fixture
 }

@@ -1,8 +1,8 @@
 import { chmodSync, existsSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterEach, beforeEach, describe, expect, test } from 'vitest'
-import { command } from '../../src/cli/command.ts'
-import { namedValues, parseFlags } from '../../src/cli/parse.ts'
+import { command } from '../../src/cli/frame/command.ts'
+import { namedValues, parseFlags } from '../../src/cli/frame/parse.ts'
 import { VERSION } from '../../src/version.ts'
 import { TempHome } from '../support/cli.ts'
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { systemNetwork } from '../../src/upstream/network.ts'
+import { systemNetwork } from '../../src/upstream/address/network.ts'
 import { startGateway } from './fixture.ts'
 
 /** Registers the mock under a name that resolves to each address in turn. Only the mock's own port is ever dialled. */

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest'
 import { delegateKey } from '../../src/admin/keys/delegate.ts'
 import { editKey, resetKey, revokeKey } from '../../src/admin/keys/operations.ts'
-import { createMandate, editMandate, revokeMandate } from '../../src/admin/mandates.ts'
+import { createMandate, editMandate, revokeMandate } from '../../src/admin/mandates/operations.ts'
 import { until } from '../support/wait.ts'
 import { PRICE, skipAhead, startGateway } from './fixture.ts'
 

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs'
 import { afterAll, expect, onTestFinished, test } from 'vitest'
-import { shellQuote } from '../../src/admin/snippets.ts'
+import { shellQuote } from '../../src/admin/import/snippets.ts'
 import { COMMAND, Running, TempHome } from '../support/cli.ts'
 import { RpcCaller } from '../support/rpc.ts'
 import { startUpstream, text } from '../support/upstream.ts'

@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process'
 import { afterAll, expect, test, vi } from 'vitest'
-import { makeSignInLink, signIn } from '../../src/admin/sign-in.ts'
+import { makeSignInLink, signIn } from '../../src/admin/sign-in/links.ts'
 import { TempHome } from '../support/cli.ts'
 import { openHome } from '../support/home.ts'
 import { ask, bearer, tokenOf } from './support.ts'

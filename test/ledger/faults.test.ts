@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process'
 import { expect, test } from 'vitest'
-import { openSqlite } from '../../src/store/sqlite.ts'
+import { openSqlite } from '../../src/store/db/sqlite.ts'
 import type { RpcCaller } from '../support/rpc.ts'
 import { text } from '../support/upstream.ts'
 import { creditOf, siteForEachTest } from './site.ts'

@@ -1,6 +1,6 @@
 import { join } from 'node:path'
 import { afterEach, beforeEach } from 'vitest'
-import { openSqlite } from '../../src/store/sqlite.ts'
+import { openSqlite } from '../../src/store/db/sqlite.ts'
 import { type RunOptions, TempHome } from '../support/cli.ts'
 import { RpcCaller } from '../support/rpc.ts'
 import { startUpstream } from '../support/upstream.ts'

@@ -2,7 +2,7 @@ import { createHash, createPrivateKey, createPublicKey, sign } from 'node:crypto
 import { nodeCrypto } from '../../src/receipts/node-crypto.ts'
 import { portableCrypto } from '../../src/receipts/portable-crypto.ts'
 import { FIRST_PREV } from '../../src/receipts/record.ts'
-import { verifyReceipts } from '../../src/receipts/verify.ts'
+import { verifyReceipts } from '../../src/receipts/verify/verify.ts'
 import { canonicalText } from '../../src/wire/canonical.ts'
 
 export const CRYPTOS = Object.entries({ node: nodeCrypto, portable: portableCrypto })

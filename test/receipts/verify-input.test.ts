@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest'
-import { verifyReceipt } from '../../src/receipts/verify.ts'
+import { verifyReceipt } from '../../src/receipts/verify/verify.ts'
 import { canonicalText } from '../../src/wire/canonical.ts'
 import { readJson } from '../../src/wire/json.ts'
 import { CRYPTOS, call, chain, exportOf, jsonLines, KEY, OTHER_KEY, RESULT, verify } from './signed-records.ts'

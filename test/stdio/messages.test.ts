@@ -82,20 +82,20 @@ test('an answer that cannot be read fails at once', async () => {
   expect(failure.code).toBe('upstream_unusable')
 })
 
-test("the server's question goes to the call's stream, and list changes to the listening stream", async () => {
+test("the server's outgoing goes to the call's stream, and list changes to the listening stream", async () => {
   const caller = await connect()
   const listening = caller.send(undefined, 'GET')
   const call = caller.call('ask', { method: 'elicitation/create' })
-  const question = await call.event()
-  expect(question.method).toBe('elicitation/create')
-  expect((await caller.send({ id: question.id, result: { action: 'accept' } })).status).toBe(202)
-  expect(answerOf(await call)).toMatchObject({ id: 'question', result: { action: 'accept' } })
+  const outgoing = await call.event()
+  expect(outgoing.method).toBe('elicitation/create')
+  expect((await caller.send({ id: outgoing.id, result: { action: 'accept' } })).status).toBe(202)
+  expect(answerOf(await call)).toMatchObject({ id: 'outgoing', result: { action: 'accept' } })
 
   expect((await caller.call('announce', { method: 'notifications/tools/list_changed' })).messages).toHaveLength(1)
   expect(listening.heard.messages).toEqual(['{"jsonrpc":"2.0","method":"notifications/tools/list_changed"}'])
 })
 
-test("a reply to a dead process's question does not answer the next one's", async () => {
+test("a reply to a dead process's outgoing does not answer the next one's", async () => {
   const caller = await connect()
   const stale = await caller.call('ask', { method: 'elicitation/create' }).event()
   await caller.call('crash')

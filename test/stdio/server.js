@@ -29,8 +29,8 @@ const tools = {
       .reverse()
       .map((answer) => answer()).length,
   ask: ({ method }) => {
-    say({ id: 'question', method, params: { message: 'Sure?', requestedSchema: { type: 'object', properties: {} } } })
-    return new Promise((resolve) => replies.set('question', resolve))
+    say({ id: 'outgoing', method, params: { message: 'Sure?', requestedSchema: { type: 'object', properties: {} } } })
+    return new Promise((resolve) => replies.set('outgoing', resolve))
   },
   announce: ({ method }) => say({ method }),
   crash: () => {

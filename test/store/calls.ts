@@ -1,9 +1,9 @@
 import { Refusal } from '../../src/policy/refusal.ts'
 import { type Account, NO_LIMITS } from '../../src/policy/spending.ts'
 import { nodeCrypto } from '../../src/receipts/node-crypto.ts'
-import type { Charge, Hold } from '../../src/store/holds.ts'
 import { newRequestId } from '../../src/store/ids.ts'
-import type { Settlement } from '../../src/store/ledger.ts'
+import type { Charge, Hold } from '../../src/store/ledger/holds.ts'
+import type { Settlement } from '../../src/store/ledger/ledger.ts'
 import type { Store } from '../../src/store/store.ts'
 
 const rules = '{"allowed_tools":["echo"]}'

@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { afterAll, expect, test } from 'vitest'
-import { openSqlite, sqliteCode } from '../../src/store/sqlite.ts'
+import { openSqlite, sqliteCode } from '../../src/store/db/sqlite.ts'
 
 const folder = mkdtempSync(join(tmpdir(), 'sablegw-test-'))
 afterAll(() => rmSync(folder, { recursive: true }))

@@ -1,6 +1,6 @@
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest'
 import { newServer } from '../../src/admin/servers/defaults.ts'
-import { ownQuestion } from '../../src/upstream/listing.ts'
+import { ownRequest } from '../../src/upstream/client/listing.ts'
 import { Upstream } from '../../src/upstream/upstream.ts'
 import { readJson } from '../../src/wire/json.ts'
 
@@ -24,8 +24,8 @@ function ask({ listener = {}, listening = false } = {}) {
     },
   }
   const upstream = new Upstream(newServer('demo'), transport)
-  const question = ownQuestion({ keyId: 'key', headers: { 'mcp-session-id': 'session' } }, 'tools/call')
-  const exchange = upstream.ask({ ...question, listening }, listener)
+  const outgoing = ownRequest({ keyId: 'key', headers: { 'mcp-session-id': 'session' } }, 'tools/call')
+  const exchange = upstream.ask({ ...outgoing, listening }, listener)
   const [server] = sent
   server.sink.head(200, {})
   let ending = 'waiting'
@@ -34,7 +34,7 @@ function ask({ listener = {}, listening = false } = {}) {
   })
   /** How the question stands once this much more time has passed. */
   const pass = (seconds: number) => vi.advanceTimersByTimeAsync(seconds * SECOND).then(() => ending)
-  return { upstream, question, exchange, server, sent, pass }
+  return { upstream, outgoing, exchange, server, sent, pass }
 }
 
 describe('the limit on silence', () => {
@@ -118,14 +118,14 @@ test('a request in the answer to a reply is not replied to', () => {
 })
 
 test('a number and its string count as one id within a session, and as two in two sessions', () => {
-  const { upstream, question, sent } = ask()
+  const { upstream, outgoing, sent } = ask()
   for (const [id, session] of [
     [5, 'a'],
     ['5', 'a'],
     [5, 'b'],
   ]) {
     const message = readJson(Buffer.from(JSON.stringify({ jsonrpc: '2.0', id, method: 'ping' })))
-    upstream.ask({ ...question, message, id: message.get('id'), headers: { 'mcp-session-id': session } })
+    upstream.ask({ ...outgoing, message, id: message.get('id'), headers: { 'mcp-session-id': session } })
   }
   expect(sent.slice(1).map(({ message }) => message.id)).toEqual([5, expect.stringMatching(/^sablegw_/), 5])
 })

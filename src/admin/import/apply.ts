@@ -1,6 +1,6 @@
-import type { Server, Target } from '../../store/entities.ts'
+import type { Server, Target } from '../../store/registry/entities.ts'
+import { probeServer } from '../../upstream/client/probe.ts'
 import { discover } from '../../upstream/oauth/discovery.ts'
-import { probeServer } from '../../upstream/probe.ts'
 import type { Admin } from '../operation.ts'
 import { addServer } from '../servers/add.ts'
 import { awaitTools } from '../servers/first-tools.ts'

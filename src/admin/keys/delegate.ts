@@ -1,13 +1,13 @@
 import { z } from 'zod'
-import { type Agent, loadAgent } from '../../gateway/agent.ts'
+import { type Agent, loadAgent } from '../../gateway/keys/agent.ts'
 import { DAY_MS } from '../../policy/periods.ts'
 import { Problem } from '../../problem.ts'
-import type { Key } from '../../store/entities.ts'
+import type { Key } from '../../store/registry/entities.ts'
 import type { Store } from '../../store/store.ts'
 import { displayName } from '../fields.ts'
-import { LIMIT_FIELDS } from '../limits.ts'
 import { parseInput } from '../operation.ts'
-import { RULE_FIELDS } from '../rules.ts'
+import { RULE_FIELDS } from '../rules/fields.ts'
+import { LIMIT_FIELDS } from '../rules/limits.ts'
 import { mintKey } from './mint.ts'
 import type { NewKeyView } from './operations.ts'
 import { saveKey } from './settings.ts'
@@ -48,13 +48,20 @@ function obstacleTo(store: Store, parent: Agent, now: number): string | undefine
 export async function delegateKey(store: Store, agent: Agent, raw: unknown): Promise<NewKeyView> {
   const input = parseInput(DELEGATION, raw)
   const { key: blank, secret } = mintKey(input.name)
-  return store.change((record) => {
+  return store.change(async ({ record }) => {
     // Read again, as the parent may have been revoked while the request's body arrived.
     const parent = store.keys.byId(agent.key.id) as Key
     const obstacle = obstacleTo(store, loadAgent(store, parent), Date.now())
     if (obstacle) throw new Problem('forbidden', obstacle)
     const key = saveKey(store, { ...blank, parent_id: parent.id, root_id: parent.root_id }, input)
-    record({ kind: 'admin', action: 'key.delegate', actor: parent.id, subject: key.id, key_id: key.id, details: input })
+    await record({
+      kind: 'admin',
+      action: 'key.delegate',
+      actor: parent.id,
+      subject: key.id,
+      key_id: key.id,
+      details: input,
+    })
     return { ...keyViewer(store)(key), key: secret }
   })
 }

@@ -1,6 +1,6 @@
 import { NO_LIMITS } from '../../policy/spending.ts'
-import type { Key } from '../../store/entities.ts'
 import { hashSecret, newId, newSecret } from '../../store/ids.ts'
+import type { Key } from '../../store/registry/entities.ts'
 
 /** A root key with no bounds, not saved yet, and the secret that is shown once. */
 export function mintKey(name: string): { key: Key; secret: string } {

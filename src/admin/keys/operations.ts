@@ -1,14 +1,14 @@
 import { z } from 'zod'
 import { resetBreaker } from '../../policy/spending.ts'
 import { Problem } from '../../problem.ts'
-import type { Key } from '../../store/entities.ts'
+import type { Key } from '../../store/registry/entities.ts'
 import type { Store } from '../../store/store.ts'
 import { type Change, change } from '../change.ts'
 import { byRef, displayName, ref, referredBy } from '../fields.ts'
-import { statusOf } from '../limits.ts'
 import { operation } from '../operation.ts'
-import { checkArgumentRules, RULE_EDIT_FIELDS, RULE_FIELDS } from '../rules.ts'
-import { type Warned, warned } from '../unknown-tools.ts'
+import { checkArgumentRules, RULE_EDIT_FIELDS, RULE_FIELDS } from '../rules/fields.ts'
+import { statusOf } from '../rules/limits.ts'
+import { type Warned, warned } from '../rules/unknown-tools.ts'
 import { mintKey } from './mint.ts'
 import { KEY_FIELDS, saveKey } from './settings.ts'
 import { type KeyView, keyViewer } from './view.ts'
@@ -36,10 +36,10 @@ export const createKey = operation({
     const { store } = admin
     await checkArgumentRules(input)
     const { key: blank, secret } = mintKey(input.name)
-    return change(admin, (record) => {
+    return change(admin, async ({ record }) => {
       const mandate_id = input.mandate_id ? activeMandateId(store, input.mandate_id) : null
       const key = saveKey(store, { ...blank, mandate_id }, input)
-      record({ action: 'key.create', ...about(key), details: input })
+      await record({ action: 'key.create', ...about(key), details: input })
       return warned(store, { ...keyViewer(store)(key), key: secret })
     })
   },
@@ -68,9 +68,9 @@ export const editKey = operation({
   async run(admin, { id, ...input }): Promise<Warned<KeyView>> {
     const { store } = admin
     await checkArgumentRules(input)
-    return change(admin, (record) => {
+    return change(admin, async ({ record }) => {
       const key = saveKey(store, store.keys.resolveLive(id), input)
-      record({ action: 'key.edit', ...about(key), details: input })
+      await record({ action: 'key.edit', ...about(key), details: input })
       return warned(store, keyViewer(store)(key))
     })
   },
@@ -81,9 +81,9 @@ export const resetKey = operation({
   input: byRef,
   async run(admin, { id }): Promise<KeyView> {
     const key = admin.store.keys.resolveLive(id)
-    await change(admin, (record) => {
+    await change(admin, async ({ record }) => {
       resetBreaker(admin.store.meters.edit(key.id))
-      record({ action: 'key.reset', ...about(key) })
+      await record({ action: 'key.reset', ...about(key) })
     })
     return keyViewer(admin.store)(key)
   },
@@ -93,9 +93,9 @@ export const revokeKey = operation({
   summary: 'Revoke a key, and with it every key delegated from it',
   input: byRef,
   run: (admin, { id }): Promise<KeyView> =>
-    change(admin, (record) => {
+    change(admin, async ({ record }) => {
       const key = admin.store.keys.resolve(id)
-      if (key.ended_at === null) record({ action: 'key.revoke', ...about(key) })
+      if (key.ended_at === null) await record({ action: 'key.revoke', ...about(key) })
       return keyViewer(admin.store)(admin.store.keys.end(key))
     }),
 })

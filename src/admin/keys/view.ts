@@ -1,8 +1,8 @@
 import { NO_RULES, type Rules } from '../../policy/rules.ts'
-import type { Entity, Key } from '../../store/entities.ts'
-import type { Registry } from '../../store/registry.ts'
+import type { Entity, Key } from '../../store/registry/entities.ts'
+import type { Registry } from '../../store/registry/registry.ts'
 import type { Store } from '../../store/store.ts'
-import { type LimitsView, limitsView, type Status, statusOf } from '../limits.ts'
+import { type LimitsView, limitsView, type Status, statusOf } from '../rules/limits.ts'
 
 /** The rules are those of the key's policy, named or its own. Its ancestors' and its mandate's apply as well. */
 export interface KeyView extends LimitsView, Rules {

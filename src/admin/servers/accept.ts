@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { Problem } from '../../problem.ts'
-import type { ToolPin } from '../../store/tool-pins.ts'
+import type { ToolPin } from '../../store/registry/tool-pins.ts'
 import { change } from '../change.ts'
 import { ref, toolName } from '../fields.ts'
 import { operation } from '../operation.ts'
@@ -29,14 +29,14 @@ export const acceptDefinitions = operation({
   summary: "Accept a server's changed tool definitions, as they were last seen",
   input,
   run: (admin, input): Promise<{ accepted: string[] }> =>
-    change(admin, (record) => {
+    change(admin, async ({ record }) => {
       const { toolPins } = admin.store
       const server = registeredServer(admin.store, input.id)
       const { id } = server
       const pins = chosen(changedPins(admin.store, server), input)
       for (const pin of pins) toolPins.save(id, { ...pin, accepted_fp: pin.seen_fp, accepted: pin.seen })
       const tools = pins.map(({ tool, seen_fp }) => ({ tool, fp: seen_fp }))
-      if (tools.length > 0) record({ action: 'server.accept', subject: id, server_id: id, details: { tools } })
+      if (tools.length > 0) await record({ action: 'server.accept', subject: id, server_id: id, details: { tools } })
       return { accepted: pins.map(({ tool }) => tool) }
     }),
 })

@@ -2,7 +2,7 @@ import { z } from 'zod'
 import { Problem } from '../../problem.ts'
 import { change } from '../change.ts'
 import { operation } from '../operation.ts'
-import { checkArgumentRules, RULE_FIELDS } from '../rules.ts'
+import { checkArgumentRules, RULE_FIELDS } from '../rules/fields.ts'
 import { newServer } from './defaults.ts'
 import { MAX_SERVERS, SERVER_FIELDS, serverName, withSettings } from './settings.ts'
 import { checkAddress, warnOfBareToken, withoutSecrets, withTarget } from './target.ts'
@@ -18,13 +18,13 @@ export const addServer = operation({
     const target = withTarget(admin, undefined, input)
     await checkArgumentRules(input)
     await checkAddress(server, target)
-    await change(admin, (record) => {
+    await change(admin, async ({ record }) => {
       if (store.servers.registered().length >= MAX_SERVERS) {
         throw new Problem('conflict', `A gateway holds at most ${MAX_SERVERS} servers; remove one first.`)
       }
       store.servers.save(server)
       store.servers.setTarget(server.id, target)
-      record({ action: 'server.add', subject: server.id, server_id: server.id, details: withoutSecrets(input) })
+      await record({ action: 'server.add', subject: server.id, server_id: server.id, details: withoutSecrets(input) })
     })
     const tried = await tryServer(admin, server)
     return { ...tried, warnings: [...warnOfBareToken(input), ...tried.warnings] }

@@ -1,7 +1,7 @@
 import { NO_RULES } from '../../policy/rules.ts'
 import { Problem } from '../../problem.ts'
-import type { Server } from '../../store/entities.ts'
 import { newId } from '../../store/ids.ts'
+import type { Server } from '../../store/registry/entities.ts'
 
 export const MIB = 1 << 20
 export const DEFAULT_TIMEOUT_MS = 60_000

@@ -1,13 +1,13 @@
 import { z } from 'zod'
 import { Problem } from '../../problem.ts'
-import type { Server, Target } from '../../store/entities.ts'
+import type { Server, Target } from '../../store/registry/entities.ts'
 import type { Store } from '../../store/store.ts'
 import { change } from '../change.ts'
 import { ref } from '../fields.ts'
 import { type KeyView, keyViewer } from '../keys/view.ts'
 import { type Admin, operation } from '../operation.ts'
-import { checkArgumentRules, guardedTools, RULE_EDIT_FIELDS } from '../rules.ts'
-import { warnOfUnknownServerTools } from '../unknown-tools.ts'
+import { checkArgumentRules, guardedTools, RULE_EDIT_FIELDS } from '../rules/fields.ts'
+import { warnOfUnknownServerTools } from '../rules/unknown-tools.ts'
 import { registeredServer } from './registered.ts'
 import { scrubSecrets } from './scrub.ts'
 import { SERVER_FIELDS, serverName, withSettings } from './settings.ts'
@@ -78,12 +78,12 @@ export const editServer = operation({
       const proposed = withSettings(registeredServer(store, id), input)
       await checkAddress(proposed, withTarget(admin, storedTarget(store, proposed), input))
     }
-    const { server, warnings } = await change(admin, (record) => {
+    const { server, warnings } = await change(admin, async ({ record }) => {
       const current = registeredServer(store, id)
       const server = withSettings(current, input)
       if (server.name !== current.name) refuseRenameWhileNamed(store, current)
       store.servers.save(server)
-      record({ action: 'server.edit', subject: server.id, server_id: server.id, details: withoutSecrets(input) })
+      await record({ action: 'server.edit', subject: server.id, server_id: server.id, details: withoutSecrets(input) })
       return { server, warnings: isRetargeted ? replaceTarget(admin, server, input) : [] }
     })
     if (isRetargeted) warnings.push(...(await scrubSecrets(store)))

@@ -1,5 +1,5 @@
 import { Problem } from '../../problem.ts'
-import type { Network } from '../../upstream/network.ts'
+import type { Network } from '../../upstream/address/network.ts'
 import { type AuthorizationRequest, authorize, explainLoginFailure } from '../../upstream/oauth/authorize.ts'
 import { discover } from '../../upstream/oauth/discovery.ts'
 import type { Site } from '../../upstream/oauth/guarded-fetch.ts'
@@ -59,12 +59,12 @@ export async function loginToServer(
       throw new Problem('upstream_failed', `Cannot log in to "${server.name}": ${explainLoginFailure(error)}.`)
     },
   )
-  await change(admin, (record) => {
+  await change(admin, async ({ record }) => {
     if (!isSameOrigin(storedTarget(store, registeredServer(store, server.id)), target)) {
       throw new Problem('conflict', `The URL of "${server.name}" was changed meanwhile; log in again.`)
     }
     saveLogin(store, server.id, login)
-    record({ action: 'server.login', subject: server.id, server_id: server.id })
+    await record({ action: 'server.login', subject: server.id, server_id: server.id })
   })
   const warnings = await scrubSecrets(store)
   const tried = await adoptFirstTools(admin, await tryServer(admin, registeredServer(store, server.id)))

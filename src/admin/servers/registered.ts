@@ -1,5 +1,5 @@
 import { notFound } from '../../problem.ts'
-import type { Server } from '../../store/entities.ts'
+import type { Server } from '../../store/registry/entities.ts'
 import type { Store } from '../../store/store.ts'
 
 /** One of the operator's servers, by id or name. Those that a run declared are the run's alone. */

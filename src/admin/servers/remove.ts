@@ -9,9 +9,9 @@ export const removeServer = operation({
   input: byRef,
   async run(admin, { id }): Promise<{ id: string; name: string; removed: true; warnings: string[] }> {
     const { store } = admin
-    const removed = await change(admin, (record) => {
+    const removed = await change(admin, async ({ record }) => {
       const server = store.servers.end(registeredServer(store, id))
-      record({ action: 'server.remove', subject: server.id, server_id: server.id })
+      await record({ action: 'server.remove', subject: server.id, server_id: server.id })
       return server
     })
     return { id: removed.id, name: removed.name, removed: true, warnings: await scrubSecrets(store) }

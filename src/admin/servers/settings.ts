@@ -3,10 +3,10 @@ import { formatUsd } from '../../policy/money.ts'
 import { HOUR_MS } from '../../policy/periods.ts'
 import { SERVER_NAME } from '../../policy/permissions.ts'
 import { Problem } from '../../problem.ts'
-import type { Server } from '../../store/entities.ts'
+import type { Server } from '../../store/registry/entities.ts'
 import { given, merged } from '../change.ts'
 import { isNotAnId, microUsd, orDefault, toolName } from '../fields.ts'
-import { type RuleInput, withRules } from '../rules.ts'
+import { type RuleInput, withRules } from '../rules/fields.ts'
 import { DEFAULT_MAX_RESPONSE_BYTES, DEFAULT_TIMEOUT_MS, MIB, PRICE_VARIABLE, priceFloor } from './defaults.ts'
 
 export const MAX_SERVERS = 50

@@ -1,7 +1,7 @@
 /** The fields that say how a server is reached. All of them are sealed, and no message quotes their values. */
 import { X509Certificate } from 'node:crypto'
 import { z } from 'zod'
-import { HEADER_VALUE } from '../auth-scheme.ts'
+import { HEADER_VALUE } from './auth-scheme.ts'
 
 const HEADER_NAME = /^[!#$%&'*+.^_`|~0-9a-z-]{1,128}$/i
 /** Those that MCP, the message's framing or the connection own. */

@@ -1,10 +1,10 @@
 import { Problem } from '../../problem.ts'
-import type { HttpTarget, Server, StdioTarget, Target } from '../../store/entities.ts'
+import type { HttpTarget, Server, StdioTarget, Target } from '../../store/registry/entities.ts'
 import type { Store } from '../../store/store.ts'
-import { checkUrlField } from '../address.ts'
-import { hasAuthScheme } from '../auth-scheme.ts'
 import { given, merged } from '../change.ts'
 import type { Admin } from '../operation.ts'
+import { checkUrlField } from './address.ts'
+import { hasAuthScheme } from './auth-scheme.ts'
 import { findProgram } from './find-program.ts'
 import { HTTP_FIELDS, STDIO_FIELDS, type TargetInput } from './target-fields.ts'
 

@@ -1,12 +1,12 @@
-import { noteDefinitions } from '../../gateway/pins.ts'
+import { noteDefinitions } from '../../gateway/listings/pins.ts'
 import { Problem } from '../../problem.ts'
-import type { Server, Target } from '../../store/entities.ts'
-import { probeServer } from '../../upstream/probe.ts'
+import type { Server, Target } from '../../store/registry/entities.ts'
+import { probeServer } from '../../upstream/client/probe.ts'
 import type { JsonNode } from '../../wire/json.ts'
 import { change } from '../change.ts'
 import { byRef } from '../fields.ts'
 import { type Admin, operation } from '../operation.ts'
-import { guardedTools } from '../rules.ts'
+import { guardedTools } from '../rules/fields.ts'
 import { registeredServer } from './registered.ts'
 import { storedTarget } from './target.ts'
 import { type ServerView, serverView } from './view.ts'
@@ -51,12 +51,12 @@ function storeFindings(
   url?: string,
 ): Promise<void> {
   const { store } = admin
-  return change(admin, (record) => {
+  return change(admin, async ({ record }) => {
     if (JSON.stringify(storedTarget(store, server)) !== JSON.stringify(probed)) return
     store.servers.setHealth(server.id, problem)
     if (url === undefined || probed.transport !== 'http') return
     store.servers.setTarget(server.id, { ...probed, url })
-    record({ action: 'server.edit', subject: server.id, server_id: server.id, details: { sealed: ['url'] } })
+    await record({ action: 'server.edit', subject: server.id, server_id: server.id, details: { sealed: ['url'] } })
   })
 }
 

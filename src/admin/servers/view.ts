@@ -1,8 +1,8 @@
 import type { Rules } from '../../policy/rules.ts'
-import type { Server, Target } from '../../store/entities.ts'
-import type { ServerHealth } from '../../store/registry.ts'
+import type { Server, Target } from '../../store/registry/entities.ts'
+import type { ServerHealth } from '../../store/registry/registry.ts'
+import type { ToolPin } from '../../store/registry/tool-pins.ts'
 import type { Store } from '../../store/store.ts'
-import type { ToolPin } from '../../store/tool-pins.ts'
 import { storedTarget } from './target.ts'
 
 /** What may be shown of a target: no credential, no query and no argument. */

@@ -1,6 +1,6 @@
 import { once } from 'node:events'
 import { LineReader, toLine } from '../../wire/lines.ts'
-import { type Command, command, UsageError } from '../command.ts'
+import { type Command, command, UsageError } from '../frame/command.ts'
 import { Bridge } from './bridge.ts'
 import { GatewayClient, MAX_MESSAGE_BYTES } from './gateway-client.ts'
 

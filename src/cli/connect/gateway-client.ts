@@ -1,6 +1,6 @@
 import { Agent } from 'undici'
-import { guardedConnector } from '../../upstream/guarded-connector.ts'
-import { bodyReader } from '../../upstream/http-body.ts'
+import { guardedConnector } from '../../upstream/address/guarded-connector.ts'
+import { bodyReader } from '../../upstream/http/body.ts'
 import { type HeaderMap, isSuccess } from '../../upstream/transport.ts'
 import { SESSION_HEADER } from '../../wire/mcp.ts'
 

@@ -57,7 +57,7 @@ export class RemoteSession {
   /** Replaces the session that had these headers. Gives false if that fails. */
   async restart(lost: HeaderMap): Promise<boolean> {
     if (lost !== this.headers) return true
-    this.#restarting ??= this.#shakeHands().finally(() => {
+    this.#restarting ??= this.#handshake().finally(() => {
       this.#restarting = undefined
     })
     return this.#restarting
@@ -70,7 +70,7 @@ export class RemoteSession {
     await this.#client.send({ method: 'DELETE', headers: this.headers, signal }).catch(() => {})
   }
 
-  async #shakeHands(): Promise<boolean> {
+  async #handshake(): Promise<boolean> {
     const headers: HeaderMap = {}
     await this.#client.send({
       method: 'POST',

@@ -1,5 +1,5 @@
 import { given } from '../../admin/change.ts'
-import { UsageError } from '../command.ts'
+import { UsageError } from '../frame/command.ts'
 import { readList } from './values.ts'
 
 /** The input that takes each flag's setting away. */

@@ -1,6 +1,6 @@
 import { text } from 'node:stream/consumers'
 import { Problem } from '../../problem.ts'
-import { UsageError } from '../command.ts'
+import { UsageError } from '../frame/command.ts'
 
 /** The message never quotes what was given, since that may be the secret itself, put there by `$NAME`. */
 export function readVariable(flag: string, name: string): string {

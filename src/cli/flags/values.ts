@@ -2,9 +2,9 @@
 
 import { parseUsd } from '../../policy/money.ts'
 import { type Period, UNIT_MS } from '../../policy/periods.ts'
-import { decoderFor } from '../../receipts/verify-input.ts'
-import { UsageError } from '../command.ts'
-import { readInputFile } from '../input-file.ts'
+import { decoderFor } from '../../receipts/verify/input.ts'
+import { UsageError } from '../frame/command.ts'
+import { readInputFile } from './input-file.ts'
 
 const TIME_UNITS: Record<string, number> = { ms: 1, ...UNIT_MS }
 const SIZE_UNITS: Record<string, number> = { KiB: 1 << 10, MiB: 1 << 20 }

@@ -1,6 +1,6 @@
 import { resetKey, revokeKey, showKey } from '../../admin/keys/operations.ts'
-import { byName } from '../by-name.ts'
-import type { Command } from '../command.ts'
+import { byName } from '../frame/by-name.ts'
+import type { Command } from '../frame/command.ts'
 import { describeKey } from './describe.ts'
 
 export const show: Command = byName(showKey, describeKey)

@@ -1,8 +1,8 @@
 import { createKey } from '../../admin/keys/operations.ts'
-import { type Command, command } from '../command.ts'
-import { allowlist, budget, connectionHelp, warned } from '../describe.ts'
-import { readRules } from '../flags/rules.ts'
-import { note } from '../output.ts'
+import { type Command, command } from '../frame/command.ts'
+import { allowlist, budget, connectionHelp, warned } from '../rules/describe.ts'
+import { readRules } from '../rules/flags.ts'
+import { note } from '../terminal/output.ts'
 import { KEY_FLAGS, readKeyFlags } from './flags.ts'
 
 export const create: Command = command({

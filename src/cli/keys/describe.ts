@@ -1,5 +1,5 @@
 import type { KeyView } from '../../admin/keys/view.ts'
-import { allowlist, facts, limitFacts, ruleFacts, standing } from '../describe.ts'
+import { allowlist, facts, limitFacts, ruleFacts, standing } from '../rules/describe.ts'
 
 export function describeKey(key: KeyView): string {
   return facts([

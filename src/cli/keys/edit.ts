@@ -1,9 +1,9 @@
 import { editKey } from '../../admin/keys/operations.ts'
-import { type Command, command } from '../command.ts'
-import { warned } from '../describe.ts'
 import { editFlags, readEdit } from '../flags/edit.ts'
-import { LIMIT_DEFAULTS } from '../flags/limits.ts'
-import { RULE_DEFAULTS, readRuleEdits } from '../flags/rules.ts'
+import { type Command, command } from '../frame/command.ts'
+import { warned } from '../rules/describe.ts'
+import { RULE_DEFAULTS, readRuleEdits } from '../rules/flags.ts'
+import { LIMIT_DEFAULTS } from '../rules/limit-flags.ts'
 import { describeKey } from './describe.ts'
 import { KEY_FLAGS, readKeyFlags } from './flags.ts'
 

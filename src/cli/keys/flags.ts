@@ -1,9 +1,9 @@
 import type { z } from 'zod'
 import type { KEY_FIELDS } from '../../admin/keys/settings.ts'
-import type { Arguments, Values } from '../command.ts'
-import { LIMIT_FLAGS, readLimits } from '../flags/limits.ts'
-import { RULE_FLAGS } from '../flags/rules.ts'
 import { readList } from '../flags/values.ts'
+import type { Arguments, Values } from '../frame/command.ts'
+import { RULE_FLAGS } from '../rules/flags.ts'
+import { LIMIT_FLAGS, readLimits } from '../rules/limit-flags.ts'
 
 export const KEY_FLAGS = {
   ...LIMIT_FLAGS,

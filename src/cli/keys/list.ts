@@ -1,7 +1,7 @@
 import { listKeys } from '../../admin/keys/operations.ts'
 import { formatUsd } from '../../policy/money.ts'
-import { type Command, command } from '../command.ts'
-import { briefAllowlist, budget, listing, standing } from '../describe.ts'
+import { type Command, command } from '../frame/command.ts'
+import { briefAllowlist, budget, listing, standing } from '../rules/describe.ts'
 
 export const list: Command = command({
   args: { all: { type: 'boolean', description: 'Also delegated keys and keys of runs that are no longer active' } },

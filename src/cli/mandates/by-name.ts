@@ -1,6 +1,6 @@
-import { resetMandate, revokeMandate, showMandate } from '../../admin/mandates.ts'
-import { byName } from '../by-name.ts'
-import type { Command } from '../command.ts'
+import { resetMandate, revokeMandate, showMandate } from '../../admin/mandates/operations.ts'
+import { byName } from '../frame/by-name.ts'
+import type { Command } from '../frame/command.ts'
 import { describeMandate } from './describe.ts'
 
 export const show: Command = byName(showMandate, describeMandate)

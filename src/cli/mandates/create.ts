@@ -1,10 +1,10 @@
-import { createMandate } from '../../admin/mandates.ts'
-import { shellQuote } from '../../admin/snippets.ts'
-import { type Command, command } from '../command.ts'
-import { warned } from '../describe.ts'
-import { LIMIT_FLAGS, readLimits } from '../flags/limits.ts'
-import { RULE_FLAGS, readRules } from '../flags/rules.ts'
-import { note } from '../output.ts'
+import { shellQuote } from '../../admin/import/snippets.ts'
+import { createMandate } from '../../admin/mandates/operations.ts'
+import { type Command, command } from '../frame/command.ts'
+import { warned } from '../rules/describe.ts'
+import { RULE_FLAGS, readRules } from '../rules/flags.ts'
+import { LIMIT_FLAGS, readLimits } from '../rules/limit-flags.ts'
+import { note } from '../terminal/output.ts'
 import { describeMandate } from './describe.ts'
 
 export const create: Command = command({

@@ -1,5 +1,5 @@
-import type { MandateView } from '../../admin/mandates.ts'
-import { facts, limitFacts, ruleFacts, standing } from '../describe.ts'
+import type { MandateView } from '../../admin/mandates/operations.ts'
+import { facts, limitFacts, ruleFacts, standing } from '../rules/describe.ts'
 
 export function describeMandate(mandate: MandateView): string {
   return facts([

@@ -1,9 +1,9 @@
-import { editMandate } from '../../admin/mandates.ts'
-import { type Command, command } from '../command.ts'
-import { warned } from '../describe.ts'
+import { editMandate } from '../../admin/mandates/operations.ts'
 import { editFlags, readEdit } from '../flags/edit.ts'
-import { LIMIT_DEFAULTS, LIMIT_FLAGS, readLimits } from '../flags/limits.ts'
-import { RULE_DEFAULTS, RULE_FLAGS, readRuleEdits } from '../flags/rules.ts'
+import { type Command, command } from '../frame/command.ts'
+import { warned } from '../rules/describe.ts'
+import { RULE_DEFAULTS, RULE_FLAGS, readRuleEdits } from '../rules/flags.ts'
+import { LIMIT_DEFAULTS, LIMIT_FLAGS, readLimits } from '../rules/limit-flags.ts'
 import { describeMandate } from './describe.ts'
 
 const DEFAULTS = { ...LIMIT_DEFAULTS, ...RULE_DEFAULTS }

@@ -1,7 +1,7 @@
-import { listMandates } from '../../admin/mandates.ts'
+import { listMandates } from '../../admin/mandates/operations.ts'
 import { formatUsd } from '../../policy/money.ts'
-import { type Command, command } from '../command.ts'
-import { briefAllowlist, budget, listing, standing } from '../describe.ts'
+import { type Command, command } from '../frame/command.ts'
+import { briefAllowlist, budget, listing, standing } from '../rules/describe.ts'
 
 export const list: Command = command({
   async run({ admin, show }) {

@@ -1,6 +1,6 @@
-import { removePolicy, showPolicy } from '../../admin/policies.ts'
-import { byName } from '../by-name.ts'
-import type { Command } from '../command.ts'
+import { removePolicy, showPolicy } from '../../admin/policies/operations.ts'
+import { byName } from '../frame/by-name.ts'
+import type { Command } from '../frame/command.ts'
 import { describePolicy } from './describe.ts'
 
 export const show: Command = byName(showPolicy, describePolicy)

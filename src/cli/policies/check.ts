@@ -1,7 +1,7 @@
-import { type Check, checkCall } from '../../admin/check.ts'
+import { type Check, checkCall } from '../../admin/policies/check.ts'
 import { formatUsd } from '../../policy/money.ts'
-import { type Command, command } from '../command.ts'
-import { facts } from '../describe.ts'
+import { type Command, command } from '../frame/command.ts'
+import { facts } from '../rules/describe.ts'
 
 const OUTCOMES: Record<Check['verdict'], string> = { allow: 'allowed', approve: 'waits for approval', deny: 'refused' }
 

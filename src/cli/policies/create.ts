@@ -1,9 +1,9 @@
-import { createPolicy } from '../../admin/policies.ts'
-import { shellQuote } from '../../admin/snippets.ts'
-import { type Command, command } from '../command.ts'
-import { warned } from '../describe.ts'
-import { RULE_FLAGS, readRules } from '../flags/rules.ts'
-import { note } from '../output.ts'
+import { shellQuote } from '../../admin/import/snippets.ts'
+import { createPolicy } from '../../admin/policies/operations.ts'
+import { type Command, command } from '../frame/command.ts'
+import { warned } from '../rules/describe.ts'
+import { RULE_FLAGS, readRules } from '../rules/flags.ts'
+import { note } from '../terminal/output.ts'
 import { describePolicy } from './describe.ts'
 
 export const create: Command = command({

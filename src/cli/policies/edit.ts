@@ -1,8 +1,8 @@
-import { editPolicy } from '../../admin/policies.ts'
-import { type Command, command } from '../command.ts'
-import { warned } from '../describe.ts'
+import { editPolicy } from '../../admin/policies/operations.ts'
 import { editFlags, readEdit } from '../flags/edit.ts'
-import { RULE_DEFAULTS, RULE_FLAGS, readRuleEdits } from '../flags/rules.ts'
+import { type Command, command } from '../frame/command.ts'
+import { warned } from '../rules/describe.ts'
+import { RULE_DEFAULTS, RULE_FLAGS, readRuleEdits } from '../rules/flags.ts'
 import { describePolicy } from './describe.ts'
 
 export const edit: Command = command({

@@ -1,6 +1,6 @@
-import { listPolicies } from '../../admin/policies.ts'
-import { type Command, command } from '../command.ts'
-import { briefAllowlist, listing } from '../describe.ts'
+import { listPolicies } from '../../admin/policies/operations.ts'
+import { type Command, command } from '../frame/command.ts'
+import { briefAllowlist, listing } from '../rules/describe.ts'
 
 export const list: Command = command({
   async run({ admin, show }) {

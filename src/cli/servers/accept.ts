@@ -1,8 +1,8 @@
 import { acceptDefinitions } from '../../admin/servers/accept.ts'
 import { printable } from '../../wire/printable.ts'
-import { type Command, command } from '../command.ts'
 import { NAMED } from '../flags/edit.ts'
 import { readList } from '../flags/values.ts'
+import { type Command, command } from '../frame/command.ts'
 
 export const accept: Command = command({
   args: {

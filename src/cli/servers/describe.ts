@@ -1,7 +1,7 @@
 import { MIB } from '../../admin/servers/defaults.ts'
 import type { ServerView } from '../../admin/servers/view.ts'
 import { formatUsd } from '../../policy/money.ts'
-import { type Fact, facts, ruleFacts } from '../describe.ts'
+import { type Fact, facts, ruleFacts } from '../rules/describe.ts'
 
 export const address = ({ url, program }: ServerView): string => url ?? program ?? 'lost; give it to "servers edit"'
 

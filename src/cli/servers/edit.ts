@@ -1,9 +1,9 @@
 import { editServer } from '../../admin/servers/edit.ts'
-import { type Command, command } from '../command.ts'
-import { warned } from '../describe.ts'
 import { editFlags, readEdit } from '../flags/edit.ts'
-import { RULE_DEFAULTS, readRuleEdits } from '../flags/rules.ts'
 import { readList } from '../flags/values.ts'
+import { type Command, command } from '../frame/command.ts'
+import { warned } from '../rules/describe.ts'
+import { RULE_DEFAULTS, readRuleEdits } from '../rules/flags.ts'
 import { describeServer } from './describe.ts'
 import { readServerFlags, SERVER_FLAGS } from './flags.ts'
 

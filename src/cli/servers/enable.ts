@@ -1,6 +1,6 @@
 import { editServer } from '../../admin/servers/edit.ts'
-import { type Command, command } from '../command.ts'
 import { NAMED } from '../flags/edit.ts'
+import { type Command, command } from '../frame/command.ts'
 
 const switchTo = (enabled: boolean): Command =>
   command({

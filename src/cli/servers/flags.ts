@@ -1,10 +1,10 @@
 import type { z } from 'zod'
-import { withAuthScheme } from '../../admin/auth-scheme.ts'
 import type { addServer } from '../../admin/servers/add.ts'
-import { type Arguments, UsageError, type Values } from '../command.ts'
-import { RULE_FLAGS } from '../flags/rules.ts'
+import { withAuthScheme } from '../../admin/servers/auth-scheme.ts'
 import { readSecretInput, readVariable } from '../flags/secrets.ts'
 import { ifGiven, readDuration, readPair, readSize, readTextFile, readUsd } from '../flags/values.ts'
+import { type Arguments, UsageError, type Values } from '../frame/command.ts'
+import { RULE_FLAGS } from '../rules/flags.ts'
 
 const repeatable = { type: 'string', multiple: true } as const
 

@@ -1,8 +1,8 @@
 import { listServers } from '../../admin/servers/show.ts'
 import { formatUsd } from '../../policy/money.ts'
 import { printable } from '../../wire/printable.ts'
-import { type Command, command } from '../command.ts'
-import { briefAllowlist, listing } from '../describe.ts'
+import { type Command, command } from '../frame/command.ts'
+import { briefAllowlist, listing } from '../rules/describe.ts'
 import { address, condition } from './describe.ts'
 
 export const list: Command = command({

@@ -5,7 +5,7 @@ import { createInterface } from 'node:readline'
 import type { Browser } from '../../admin/servers/login.ts'
 import { MINUTE_MS } from '../../policy/periods.ts'
 import { Problem } from '../../problem.ts'
-import { note } from '../output.ts'
+import { note } from '../terminal/output.ts'
 
 const PATIENCE_MINUTES = 10
 

@@ -1,8 +1,8 @@
 import { loginToServer } from '../../admin/servers/login.ts'
-import { type Command, command, UsageError } from '../command.ts'
-import { allowlist, warned } from '../describe.ts'
 import { NAMED } from '../flags/edit.ts'
 import { readVariable } from '../flags/secrets.ts'
+import { type Command, command, UsageError } from '../frame/command.ts'
+import { allowlist, warned } from '../rules/describe.ts'
 import { TerminalBrowser } from './login-browser.ts'
 
 const LOOPBACK_URL = /^http:\/\/(127\.0\.0\.1|localhost|\[::1\])(:\d+)?(\/[^#]*)?$/

@@ -1,7 +1,7 @@
 import { removeServer } from '../../admin/servers/remove.ts'
-import { type Command, command } from '../command.ts'
-import { warn } from '../describe.ts'
 import { NAMED } from '../flags/edit.ts'
+import { type Command, command } from '../frame/command.ts'
+import { warn } from '../rules/describe.ts'
 
 export const remove: Command = command({
   args: NAMED,

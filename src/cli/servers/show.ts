@@ -1,8 +1,8 @@
 import { showServer, type ToolChange } from '../../admin/servers/show.ts'
 import { printable } from '../../wire/printable.ts'
-import { type Command, command } from '../command.ts'
 import { NAMED } from '../flags/edit.ts'
-import { note } from '../output.ts'
+import { type Command, command } from '../frame/command.ts'
+import { note } from '../terminal/output.ts'
 import { describeServer } from './describe.ts'
 
 function describeChange({ tool, accepted_fp, diff }: ToolChange): string {

@@ -1,7 +1,7 @@
 import { testServer } from '../../admin/servers/test.ts'
-import { type Command, command } from '../command.ts'
-import { allowlist, facts, warn } from '../describe.ts'
 import { NAMED } from '../flags/edit.ts'
+import { type Command, command } from '../frame/command.ts'
+import { allowlist, facts, warn } from '../rules/describe.ts'
 
 export const test: Command = command({
   args: NAMED,

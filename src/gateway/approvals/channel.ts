@@ -6,7 +6,7 @@ import { randomBytes } from 'node:crypto'
 import { once } from 'node:events'
 import { type AddressInfo, connect, createServer, type Socket } from 'node:net'
 import type { Store } from '../../store/store.ts'
-import { seal, unseal } from '../../store/vault.ts'
+import { seal, unseal } from '../../store/vault/vault.ts'
 import type { ApprovalDetail, DecidedApproval, Decision, WaitingApproval } from './waiting.ts'
 
 export interface Holder {

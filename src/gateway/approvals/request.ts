@@ -1,7 +1,7 @@
 import type { Refusal } from '../../policy/refusal.ts'
 import type { ApprovalStamp, LedgerEvent } from '../../receipts/record.ts'
-import type { Key, Server } from '../../store/entities.ts'
 import { newId } from '../../store/ids.ts'
+import type { Key, Server } from '../../store/registry/entities.ts'
 import { canonical } from '../../wire/canonical.ts'
 import type { JsonNode } from '../../wire/json.ts'
 import type { ApprovalDetail, WaitingApproval } from './waiting.ts'

@@ -1,7 +1,7 @@
 import { createHmac } from 'node:crypto'
 import { Problem } from '../../problem.ts'
 import type { Store } from '../../store/store.ts'
-import { AddressRefused, type Network } from '../../upstream/address-guard.ts'
+import { AddressRefused, type Network } from '../../upstream/address/guard.ts'
 import { printable } from '../../wire/printable.ts'
 import type { WaitingApproval } from './waiting.ts'
 
@@ -57,7 +57,7 @@ const failure = (cause: string): Problem =>
 async function post(webhook: Webhook, approval: WaitingApproval, { stop, network }: Delivery): Promise<number> {
   const [{ Client }, { guardedConnector }] = await Promise.all([
     import('undici'),
-    import('../../upstream/guarded-connector.ts'),
+    import('../../upstream/address/guarded-connector.ts'),
   ])
   const { origin, pathname, search } = new URL(webhook.url)
   const notice = (webhook.format === 'ntfy' ? ntfyNotice : jsonNotice)(approval, webhook.secret)

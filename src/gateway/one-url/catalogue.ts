@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Store } from '../../store/store.ts'
+import { toolName } from '../../upstream/client/listing.ts'
+import { OwnSession } from '../../upstream/client/own-session.ts'
 import { unusable } from '../../upstream/failures.ts'
-import { toolName } from '../../upstream/listing.ts'
-import { OwnSession } from '../../upstream/own-session.ts'
 import { notSent } from '../../upstream/route.ts'
 import { type JsonNode, readJson } from '../../wire/json.ts'
 import type { Grant } from '../access.ts'
-import type { Agent } from '../agent.ts'
-import { noteDefinitions } from '../pins.ts'
+import type { Agent } from '../keys/agent.ts'
+import { noteDefinitions } from '../listings/pins.ts'
 
 /** How long a listing waits for a server that has not been slow before. */
 const PATIENCE_MS = 1500

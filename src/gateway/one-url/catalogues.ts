@@ -1,11 +1,11 @@
 import { MINUTE_MS } from '../../policy/periods.ts'
 import { Refusal } from '../../policy/refusal.ts'
 import type { Store } from '../../store/store.ts'
-import { toolName } from '../../upstream/listing.ts'
+import { toolName } from '../../upstream/client/listing.ts'
 import type { JsonNode } from '../../wire/json.ts'
 import { applyEdits, replaceValue } from '../../wire/splice.ts'
 import type { Access, Grant } from '../access.ts'
-import type { Agent } from '../agent.ts'
+import type { Agent } from '../keys/agent.ts'
 import { Catalogue } from './catalogue.ts'
 import { exposedName, isHashed } from './names.ts'
 

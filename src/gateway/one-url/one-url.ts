@@ -6,9 +6,9 @@ import { SESSION_HEADER } from '../../wire/mcp.ts'
 import { isId, resultText } from '../../wire/rpc.ts'
 import { replaceValue } from '../../wire/splice.ts'
 import type { Grant } from '../access.ts'
-import type { Agent } from '../agent.ts'
 import type { Caller } from '../caller.ts'
 import type { Gateway } from '../gateway.ts'
+import type { Agent } from '../keys/agent.ts'
 import { methodKind } from '../methods.ts'
 import { unknownMethod } from '../refusal-answer.ts'
 import type { McpRequest } from '../request.ts'
@@ -47,7 +47,7 @@ export class OneUrl {
   }
 
   async handle(agent: Agent, request: McpRequest, caller: Caller): Promise<void> {
-    const session = request.question.headers[SESSION_HEADER]
+    const session = request.outgoing.headers[SESSION_HEADER]
     const isStranger = session !== undefined && !isSessionOf(agent, session)
     const refusal = isStranger
       ? UNKNOWN_SESSION
@@ -68,9 +68,9 @@ export class OneUrl {
   }
 
   async #serve(agent: Agent, request: McpRequest, caller: Caller): Promise<Refusal | undefined> {
-    const { method, question, isModern } = request
+    const { method, outgoing, isModern } = request
     if (method === 'tools/call') return this.#call(agent, request, caller)
-    if (question.listening) this.#watchers.add(agent, request, caller)
+    if (outgoing.listening) this.#watchers.add(agent, request, caller)
     else if (method === 'tools/list') await this.#list(agent, request, caller)
     else if (method === 'server/discover' && isModern) reply(request, caller, DISCOVERY)
     else if (method === 'ping' && !isModern) reply(request, caller, {})
@@ -81,19 +81,19 @@ export class OneUrl {
     else {
       if (method === 'notifications/cancelled') this.#cancel(agent, request)
       // There is nothing of a session to delete.
-      caller.answer(question.method === 'DELETE' ? 405 : 202, [])
+      caller.answer(outgoing.method === 'DELETE' ? 405 : 202, [])
     }
     return undefined
   }
 
   async #call(agent: Agent, request: McpRequest, caller: Caller): Promise<Refusal | undefined> {
-    const { tool: name, params, question } = request
+    const { tool: name, params, outgoing } = request
     const own = OWN_TOOLS.get(name as string)
     if (own) return void reply(request, caller, await own.run(this.#gateway.store, agent, params.arguments))
     const address = await this.#catalogues.resolve(agent, name as string)
     if (!address) return NO_SUCH_TOOL
     const edits = [replaceValue(params.name as JsonNode, JSON.stringify(address.tool))]
-    const real = { ...request, tool: address.tool, question: { ...question, edits } }
+    const real = { ...request, tool: address.tool, outgoing: { ...outgoing, edits } }
     return void (await this.#gateway.handle(agent, address.serverId, real, caller, this.#via))
   }
 
@@ -112,13 +112,13 @@ export class OneUrl {
     ])
   }
 
-  #cancel({ key }: Agent, { params: { requestId }, question }: McpRequest): void {
+  #cancel({ key }: Agent, { params: { requestId }, outgoing }: McpRequest): void {
     const { visits } = this.#gateway
     const own = visits
       .list()
       .filter(
         ({ via, grant, session }) =>
-          via && grant.agent.key.id === key.id && session === question.headers[SESSION_HEADER],
+          via && grant.agent.key.id === key.id && session === outgoing.headers[SESSION_HEADER],
       )
     if (isId(requestId)) for (const visit of visits.named(own, requestId)) visit.interrupt(CANCELLED)
   }

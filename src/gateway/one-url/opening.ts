@@ -1,10 +1,10 @@
 /** How a client of either era meets the one URL. */
 import type { Refusal } from '../../policy/refusal.ts'
 import { hashSecret, newId } from '../../store/ids.ts'
-import { GATEWAY_INFO } from '../../upstream/handshake.ts'
+import { GATEWAY_INFO } from '../../upstream/client/handshake.ts'
 import { LEGACY_VERSIONS, META_PREFIX, MODERN_VERSION, VERSION_HEADER, VERSION_META } from '../../wire/mcp.ts'
 import type { RpcRequest } from '../../wire/rpc.ts'
-import type { Agent } from '../agent.ts'
+import type { Agent } from '../keys/agent.ts'
 import { SpecifiedRefusal } from '../refusal-answer.ts'
 import type { McpRequest } from '../request.ts'
 
@@ -25,7 +25,7 @@ export function initializeResult({ message }: McpRequest): object {
   return { protocolVersion, capabilities, serverInfo: GATEWAY_INFO }
 }
 
-export function versionFault({ question: { headers, id }, params, isModern }: McpRequest): Refusal | undefined {
+export function versionFault({ outgoing: { headers, id }, params, isModern }: McpRequest): Refusal | undefined {
   if (!isModern || !id) return undefined
   const requested = headers[VERSION_HEADER]
   if (requested !== params._meta?.get(VERSION_META)?.string()) {

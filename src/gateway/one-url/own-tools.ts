@@ -2,8 +2,8 @@ import { formatUsd } from '../../policy/money.ts'
 import { nodeCrypto } from '../../receipts/node-crypto.ts'
 import type { Store } from '../../store/store.ts'
 import type { JsonNode } from '../../wire/json.ts'
-import type { Agent } from '../agent.ts'
-import { creditOf } from '../credit.ts'
+import type { Agent } from '../keys/agent.ts'
+import { creditOf } from '../keys/credit.ts'
 
 interface OwnTool {
   description: string
@@ -44,7 +44,7 @@ export const OWN_TOOLS: Map<string, OwnTool> = new Map<string, OwnTool>([
         const receipt = args?.get('receipt')
         if (!receipt)
           return { content: [{ type: 'text', text: 'Give the whole receipt as "receipt".' }], isError: true }
-        const { verifyReceipt } = await import('../../receipts/verify.ts')
+        const { verifyReceipt } = await import('../../receipts/verify/verify.ts')
         const verdict = verifyReceipt(nodeCrypto, receipt, store.signers.publicKeys())
         return result(verdict.reason ?? 'The receipt is intact, and this gateway signed it.', verdict)
       },

@@ -2,8 +2,8 @@ import { Refusal } from '../../policy/refusal.ts'
 import { META_PREFIX } from '../../wire/mcp.ts'
 import { resultText } from '../../wire/rpc.ts'
 import type { Access } from '../access.ts'
-import type { Agent } from '../agent.ts'
 import type { Caller } from '../caller.ts'
+import type { Agent } from '../keys/agent.ts'
 import type { McpRequest } from '../request.ts'
 
 interface Watcher {

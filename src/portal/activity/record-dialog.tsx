@@ -1,5 +1,5 @@
 import type { VNode } from 'preact'
-import type { showReceipt } from '../../admin/receipts.ts'
+import type { showReceipt } from '../../admin/ledger/receipts.ts'
 import { formatUsd } from '../../policy/money.ts'
 import type { LedgerRecord } from '../../receipts/record.ts'
 import type { Answer } from '../api.ts'

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact'
-import type { listReceipts } from '../../admin/receipts.ts'
+import type { listReceipts } from '../../admin/ledger/receipts.ts'
 import type { LedgerRecord } from '../../receipts/record.ts'
 import type { Answer } from '../api.ts'
 import { latency, longTime, shortTime, usd } from '../format.ts'

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact'
-import type { usage } from '../../admin/usage.ts'
+import type { usage } from '../../admin/ledger/usage.ts'
 import { type Answer, withQuery } from '../api.ts'
 import { linkTo } from '../route.ts'
 import { Failure } from '../ui/notice.tsx'

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact'
-import type { UsageLine } from '../../admin/usage.ts'
+import type { UsageLine } from '../../admin/ledger/usage.ts'
 import { withQuery } from '../api.ts'
 import { count, usd } from '../format.ts'
 import { RANGES, sinceOf } from '../ranges.ts'

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact'
-import type { ApprovalList } from '../../admin/approvals.ts'
+import type { ApprovalList } from '../../admin/approvals/operations.ts'
 import { type RecordPage, RecordTable } from '../activity/record-table.tsx'
 import { count } from '../format.ts'
 import { linkTo } from '../route.ts'

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact'
 import type { KeyView } from '../../admin/keys/view.ts'
-import type { Warned } from '../../admin/unknown-tools.ts'
+import type { Warned } from '../../admin/rules/unknown-tools.ts'
 import { longTime } from '../format.ts'
 import { linkTo } from '../route.ts'
 import { Card, PendingPage } from '../ui/page.tsx'

@@ -1,7 +1,7 @@
 /** What keys and mandates have in common. */
 import type { VNode } from 'preact'
 import { useState } from 'preact/hooks'
-import type { LimitsView, Status } from '../../admin/limits.ts'
+import type { LimitsView, Status } from '../../admin/rules/limits.ts'
 import { DAY_MS, type Period } from '../../policy/periods.ts'
 import { count, counted, longTime, PERIOD_WORDS, usd, words } from '../format.ts'
 import { type Option, SelectField, TextField, textOf, UsdField, usdOf } from '../ui/fields.tsx'

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact'
-import type { MandateView } from '../../admin/mandates.ts'
-import type { Warned } from '../../admin/unknown-tools.ts'
+import type { MandateView } from '../../admin/mandates/operations.ts'
+import type { Warned } from '../../admin/rules/unknown-tools.ts'
 import { NO_RULES } from '../../policy/rules.ts'
 import { send } from '../api.ts'
 import { More, TextField, textOf } from '../ui/fields.tsx'

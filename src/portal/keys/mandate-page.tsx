@@ -1,6 +1,6 @@
 import type { VNode } from 'preact'
 import type { KeyView } from '../../admin/keys/view.ts'
-import type { MandateView } from '../../admin/mandates.ts'
+import type { MandateView } from '../../admin/mandates/operations.ts'
 import { longTime } from '../format.ts'
 import { Card, Loaded, PendingPage } from '../ui/page.tsx'
 import { ruleFacts } from '../ui/rules.tsx'

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact'
 import { useState } from 'preact/hooks'
-import type { MandateView } from '../../admin/mandates.ts'
+import type { MandateView } from '../../admin/mandates/operations.ts'
 import { Button } from '../ui/button.tsx'
 import { useDialog } from '../ui/dialog.tsx'
 import { Warnings } from '../ui/notice.tsx'

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact'
 import { useState } from 'preact/hooks'
-import type { UsageLine } from '../../admin/usage.ts'
+import type { UsageLine } from '../../admin/ledger/usage.ts'
 import { count, latency, usd } from '../format.ts'
 import { type Range, startOf } from '../ranges.ts'
 import { Card } from '../ui/page.tsx'

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact'
-import { withAuthScheme } from '../../admin/auth-scheme.ts'
+import { withAuthScheme } from '../../admin/servers/auth-scheme.ts'
 import type { TriedServerView } from '../../admin/servers/test.ts'
 import type { ServerView } from '../../admin/servers/view.ts'
 import { send } from '../api.ts'

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact'
 import { useState } from 'preact/hooks'
-import { type Connection, claudeAddLine, mcpServersSnippet } from '../../admin/snippets.ts'
+import { type Connection, claudeAddLine, mcpServersSnippet } from '../../admin/import/snippets.ts'
 import { Copyable } from './copyable.tsx'
 import { Segments } from './segments.tsx'
 

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact'
-import type { UsageFigures } from '../../admin/usage.ts'
+import type { UsageFigures } from '../../admin/ledger/usage.ts'
 import { count, counted, latency, usd } from '../format.ts'
 
 const percent = new Intl.NumberFormat('en', { style: 'percent', maximumFractionDigits: 1 }).format

@@ -1,6 +1,6 @@
 /** Runs the command line's own verifier off the page's thread: a signature takes tweetnacl several milliseconds. */
 import { portableCrypto } from '../../receipts/portable-crypto.ts'
-import { type Verdict, verifyReceipts } from '../../receipts/verify.ts'
+import { type Verdict, verifyReceipts } from '../../receipts/verify/verify.ts'
 
 export interface Job {
   input: Blob

@@ -1,7 +1,7 @@
 import { isAlias, isMap, isNode, isScalar, isSeq, type Node } from 'yaml'
+import { nearestName } from '../../nearest-name.ts'
 import { parseUsd } from '../../policy/money.ts'
 import type { Finding } from './agentfile.ts'
-import { suggestKey } from './suggest.ts'
 
 export interface Source {
   findings: Finding[]
@@ -57,7 +57,7 @@ export class Field {
       if (fields[name] instanceof Field) field.fail('is given twice')
       else if (known.includes(name)) fields[name] = field
       else {
-        const meant = suggestKey(name, known)
+        const meant = nearestName(name, known)
         field.fail(`is an unknown key; ${meant ? `did you mean "${meant}"?` : `the keys here are ${known.join(', ')}`}`)
       }
     }

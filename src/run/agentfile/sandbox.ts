@@ -1,5 +1,5 @@
 import { isIP } from 'node:net'
-import { classifyAddress } from '../../upstream/classify-address.ts'
+import { classifyAddress } from '../../upstream/address/classify.ts'
 import { isLoopback, parseHostRule } from '../hosts.ts'
 import type { Agentfile, AllowedHost, Credential } from './agentfile.ts'
 import type { Field } from './field.ts'

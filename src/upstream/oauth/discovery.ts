@@ -4,7 +4,7 @@ import {
   discoverOAuthServerInfo,
   extractWWWAuthenticateParams,
 } from '@modelcontextprotocol/client'
-import { checkUrl } from '../address-guard.ts'
+import { checkUrl } from '../address/guard.ts'
 import { FetchFailed, guardedFetch, type Site } from './guarded-fetch.ts'
 
 export interface Discovery {

@@ -1,9 +1,9 @@
 import type { FetchLike } from '@modelcontextprotocol/client'
 import { Agent } from 'undici'
-import type { HttpTarget, Server } from '../../store/entities.ts'
+import type { HttpTarget, Server } from '../../store/registry/entities.ts'
 import { VERSION } from '../../version.ts'
-import { guardedConnector } from '../guarded-connector.ts'
-import type { Network } from '../network.ts'
+import { guardedConnector } from '../address/guarded-connector.ts'
+import type { Network } from '../address/network.ts'
 
 export const FETCH_TIMEOUT_MS = 15_000
 const MAX_BODY_BYTES = 1 << 20

@@ -3,7 +3,7 @@ import type {
   OAuthClientInformationMixed,
   OAuthTokens,
 } from '@modelcontextprotocol/client'
-import type { HttpTarget } from '../../store/entities.ts'
+import type { HttpTarget } from '../../store/registry/entities.ts'
 import type { Store } from '../../store/store.ts'
 
 const REFRESH_AHEAD_MS = 60_000

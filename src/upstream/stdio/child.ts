@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs'
 import { stripVTControlCharacters } from 'node:util'
-import type { StdioTarget } from '../../store/entities.ts'
+import type { StdioTarget } from '../../store/registry/entities.ts'
 import { LineReader } from '../../wire/lines.ts'
 import { scrubber } from '../scrub.ts'
 import { credentialsOf } from './environment.ts'

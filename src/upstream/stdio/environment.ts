@@ -1,5 +1,5 @@
 import { delimiter, dirname, isAbsolute } from 'node:path'
-import type { StdioTarget } from '../../store/entities.ts'
+import type { StdioTarget } from '../../store/registry/entities.ts'
 import { isSecretName } from '../scrub.ts'
 
 /** What programs need in order to find their tools and folders, on POSIX systems and on Windows. */

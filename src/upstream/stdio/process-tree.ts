@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto'
 import { readdir, readFile } from 'node:fs/promises'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { promisify } from 'node:util'
-import type { StdioTarget } from '../../store/entities.ts'
+import type { StdioTarget } from '../../store/registry/entities.ts'
 import { childEnvironment } from './environment.ts'
 
 const GRACE_MS = 1000

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import { Refusal } from '../../policy/refusal.ts'
-import type { Server, StdioTarget } from '../../store/entities.ts'
+import type { Server, StdioTarget } from '../../store/registry/entities.ts'
 import { type JsonNode, readJson } from '../../wire/json.ts'
 import { SESSION_HEADER, VERSION_META } from '../../wire/mcp.ts'
 import { applyEdits } from '../../wire/splice.ts'

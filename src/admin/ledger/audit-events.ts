@@ -1,0 +1,67 @@
+import type { CallFacts } from '../../receipts/call-receipt.ts'
+import type { CallReceipt, EventRecord, LedgerRecord } from '../../receipts/record.ts'
+import type { NameOf } from './names.ts'
+
+/** One line of an audit log. `key` and `server` are names. Members that do not apply are undefined. */
+export interface AuditEvent {
+  timestamp: string
+  event: string
+  request_id: string
+  key?: string
+  key_id?: string
+  server?: string
+  server_id?: string
+  tool?: string
+  run_id?: string
+  /** The record that the event is drawn from. A call in flight has none yet. */
+  seq?: number
+  [detail: string]: unknown
+}
+
+const GATE_EVENTS = {
+  requested: 'gate_triggered',
+  approved: 'gate_approved',
+  denied: 'gate_denied',
+  expired: 'gate_timeout',
+  withdrawn: 'gate_withdrawn',
+}
+
+type Subjects = Pick<EventRecord, 'request_id' | 'key_id' | 'server_id' | 'tool'> & { run_id?: string | null }
+
+function auditEvent(timestamp: string, event: string, subjects: Subjects, nameOf: NameOf): AuditEvent {
+  const { request_id, key_id, server_id, tool, run_id } = subjects
+  const names = { key: nameOf(key_id), server: nameOf(server_id) }
+  return { timestamp, event, ...names, tool, run_id: run_id ?? undefined, request_id, key_id, server_id }
+}
+
+/** The first event of a call that was forwarded at the time `at`. */
+export function callStart(
+  call: Subjects & Pick<CallFacts, 'args_fp' | 'args_len'>,
+  at: number,
+  nameOf: NameOf,
+): AuditEvent {
+  const { args_fp, args_len } = call
+  return { ...auditEvent(new Date(at).toISOString(), 'tool_call_start', call, nameOf), args_fp, args_len }
+}
+
+function callEvents(receipt: CallReceipt, nameOf: NameOf): AuditEvent[] {
+  const { created_at, seq, status, latency_ms, cost_micro_usd, result_fp, result_len, approval } = receipt
+  const start = callStart({ ...receipt, ...receipt.actions.calls[0] }, Date.parse(created_at) - latency_ms, nameOf)
+  const end = auditEvent(created_at, 'tool_call_end', receipt, nameOf)
+  return [
+    { ...start, seq },
+    { ...end, status, latency_ms, cost_micro_usd, result_fp, result_len, approval, seq },
+  ]
+}
+
+function eventName(record: EventRecord): string {
+  if (record.kind === 'approval') return GATE_EVENTS[record.decision]
+  return record.kind === 'mcp_refusal' || record.kind === 'run' ? record.event : record.kind
+}
+
+/** What a record means in an audit log: a start and an end for a call, and one event for anything else. */
+export function auditEvents(record: LedgerRecord, nameOf: NameOf): AuditEvent[] {
+  if (record.kind === 'mcp_call') return callEvents(record, nameOf)
+  const { v, kind, node_id, created_at, prev, signer, signature, ...own } = record
+  return [{ ...auditEvent(created_at, eventName(record), record, nameOf), ...own }]
+}

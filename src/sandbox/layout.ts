@@ -1,0 +1,108 @@
+import { statSync } from 'node:fs'
+import { homedir } from 'node:os'
+import { delimiter, dirname, resolve } from 'node:path'
+import { Problem } from '../problem.ts'
+import { type Home, locateHome } from '../store/home.ts'
+import { keyFiles } from '../store/vault/master-key.ts'
+import { findInstalls } from './installs.ts'
+import { isSteerable, isWithin, isWithinAny, type Link, type Trace, trace } from './paths.ts'
+import { boundSockets, systemPaths } from './system.ts'
+
+export interface Mount {
+  path: string
+  access: 'write' | 'read' | 'scratch' | 'empty-folder' | 'empty-file'
+}
+
+export interface LayoutRequest {
+  home: Home
+  agentfilePath: string
+  /** The values of `--mount`. */
+  mounts: string[]
+  command: string[]
+  /** The words that start sablegw itself. */
+  self: string[]
+}
+
+/** The files that a confined agent sees. Everything is at its real path, and the links that lead there are copied. */
+export interface Layout {
+  /** Outer ones first. */
+  mounts: Mount[]
+  links: Link[]
+  writable: string[]
+  /** Files that are in sight, and hidden only for as long as nobody replaces them. */
+  covered: string[]
+}
+
+export const searchPath = (): string[] => (process.env.PATH ?? '/usr/bin:/bin').split(delimiter)
+
+export function planLayout({ home, agentfilePath, mounts, command, self }: LayoutRequest): Layout {
+  // The last word on a path counts, so that `--mount .:ro` makes the working folder read-only.
+  const asked = ['.', ...mounts]
+    .map(readMount)
+    .filter(({ real }, at, all) => all.findLastIndex((each) => each.real === real) === at)
+  const writable = asked.filter(({ access }) => access === 'write').map(({ real }) => real)
+  const secrets = [home.folder, agentfilePath, ...keyFiles(home.masterKeyFile)].flatMap((path) => trace(path) ?? [])
+  for (const traced of [...asked, ...secrets]) refuseSteerable(traced, writable)
+  const hidden = [...secrets, trace(locateHome(undefined, {}).folder)].flatMap((traced) => traced?.real ?? [])
+  for (const { real } of asked) {
+    if (real === '/' || isWithinAny(real, ['/proc', '/dev', ...hidden])) {
+      throw new Problem('forbidden', `An agent may not be given ${real}; run it from, or mount, another folder.`)
+    }
+  }
+
+  const userHome = trace(homedir())
+  const context = { searchPath: searchPath(), userHome: userHome?.real ?? resolve(homedir()), writable }
+  const needed = [
+    ...[...systemPaths(), ...self.filter((word) => word.startsWith('/'))].flatMap((path) => trace(path) ?? []),
+    ...findInstalls(command, context),
+    // A runtime may need libraries beside it, but nothing else that lies there.
+    ...(/\/bin\/[^/]+$/.test(process.execPath) ? [trace(resolve(process.execPath, '../../lib')) ?? []].flat() : []),
+  ]
+  const shown: Mount[] = asked.map(({ real, access }) => ({ path: real, access }))
+  const isShown = (path: string): boolean => shown.some((mount) => isWithin(path, mount.path))
+  for (const path of needed.map(({ real }) => real).sort()) if (!isShown(path)) shown.push({ path, access: 'read' })
+
+  const sockets = boundSockets()
+    .flatMap((path) => trace(path)?.real ?? [])
+    .filter((path) => !asked.some(({ real }) => real === path))
+  const masks = outermost([...hidden, ...sockets].filter(isShown)).map(
+    (path): Mount => ({ path, access: statSync(path).isDirectory() ? 'empty-folder' : 'empty-file' }),
+  )
+  const kept = masks.filter(({ path }) => hidden.includes(path))
+  const pins = kept.flatMap(({ path }) => foldersAbove(path, shown))
+  const scratch = [...new Set(['/tmp', context.userHome])].filter((path) => path !== '/' && !isShown(path))
+  const links = [...asked, ...needed, ...(userHome ? [userHome] : [])].flatMap((traced) => traced.links)
+  return {
+    mounts: [...scratch.map((path): Mount => ({ path, access: 'scratch' })), ...shown, ...pins, ...masks].sort(
+      (a, b) => a.path.length - b.path.length,
+    ),
+    links: [...new Map(links.filter(({ path }) => !isShown(path)).map((link) => [link.path, link])).values()],
+    writable,
+    covered: kept.filter(({ access }) => access === 'empty-file').map(({ path }) => path),
+  }
+}
+
+function readMount(text: string): Trace & Pick<Mount, 'access'> {
+  const path = text.replace(/:r[ow]$/, '')
+  const traced = path ? trace(path) : undefined
+  if (!traced) throw new Problem('not_found', `Cannot mount "${path}": there is no such file or folder.`)
+  return { ...traced, access: text.endsWith(':ro') ? 'read' : 'write' }
+}
+
+function refuseSteerable(traced: Trace, writable: string[]): void {
+  if (!isSteerable(traced, writable)) return
+  const cause = `The way to ${traced.real} is a symbolic link that the agent could point elsewhere`
+  throw new Problem('forbidden', `${cause}; give that real path instead.`)
+}
+
+const outermost = (paths: string[]): string[] =>
+  [...new Set(paths)].filter((path) => !paths.some((other) => other !== path && isWithin(path, other)))
+
+/** A mount point cannot be renamed. Without these, an agent could move a hidden file aside and leave its own. */
+function foldersAbove(path: string, shown: Mount[]): Mount[] {
+  const folder = dirname(path)
+  const [holder] = shown.filter((mount) => isWithin(folder, mount.path)).sort((a, b) => b.path.length - a.path.length)
+  if (!holder || folder === '/') return []
+  const isMovable = holder.access === 'write' && holder.path !== folder
+  return [...(isMovable ? [{ path: folder, access: 'write' as const }] : []), ...foldersAbove(folder, shown)]
+}

@@ -1,0 +1,72 @@
+import type { Rules } from '../../policy/rules.ts'
+import type { Limits } from '../../policy/spending.ts'
+
+/** Nothing is deleted from the registry: the ledger refers to it. Removing or revoking sets `ended_at`. */
+export interface Entity {
+  id: string
+  name: string
+  created_at: string
+  ended_at: string | null
+}
+
+export interface Server extends Entity {
+  enabled: boolean
+  allow_private: boolean
+  timeout_ms: number
+  max_response_bytes: number
+  price_micro_usd_per_call: number
+  tool_prices: Record<string, number>
+  pin: boolean
+  rules: Rules
+  /** Set for a server that an Agentfile declared. Only that run can reach it. */
+  run_id: string | null
+}
+
+export interface HttpTarget {
+  transport: 'http'
+  url: string
+  /** Sent with every request, `authorization` among them. Names are lower case. */
+  headers: Record<string, string>
+  /** Further certificates to trust, in PEM. */
+  ca?: string
+}
+
+export interface StdioTarget {
+  transport: 'stdio'
+  command: string
+  args: string[]
+  env: Record<string, string>
+  cwd: string
+}
+
+/** All that reaches an upstream. It is kept sealed. */
+export type Target = HttpTarget | StdioTarget
+
+export interface Policy extends Entity {
+  rules: Rules
+  /** Set for the policy that a key's own tool list became. */
+  key_id: string | null
+}
+
+export interface Mandate extends Entity {
+  expires_at: string | null
+  limits: Limits
+  rules: Rules
+  /** The budgets that an Agentfile last gave it. While they are still the ones in `limits`, the file may change them. */
+  agentfile_budgets?: Limits['budgets']
+}
+
+export interface Key extends Entity {
+  hash: string
+  expires_at: string | null
+  parent_id: string | null
+  /** The first key of the delegation line: this key's own id unless it was delegated. */
+  root_id: string
+  mandate_id: string | null
+  policy_id: string | null
+  /** Null permits every server. */
+  server_ids: string[] | null
+  limits: Limits
+  /** Set for the temporary key of a run. */
+  run: { id: string; process_id: string } | null
+}

@@ -1,0 +1,42 @@
+import type { Transform } from 'node:stream'
+import { constants, createBrotliDecompress, createUnzip } from 'node:zlib'
+import { LineReader, TooLarge } from '../../wire/lines.ts'
+import { Pieces } from '../../wire/pieces.ts'
+import { SseReader } from '../../wire/sse.ts'
+
+/** Cuts a response body into messages. `push` throws `TooLarge` for one over the cap. */
+export interface BodyReader {
+  push(chunk: Buffer): void
+  end(): void
+}
+
+export type Framing = 'events' | 'lines' | 'whole'
+
+export function bodyReader(framing: Framing, maxBytes: number, onMessage: (bytes: Buffer) => void): BodyReader {
+  if (framing === 'events') return new SseReader(maxBytes, onMessage)
+  if (framing === 'lines') {
+    return new LineReader(maxBytes, (source, start, end) => start < end && onMessage(source.subarray(start, end)))
+  }
+  const pieces = new Pieces()
+  return {
+    push(chunk) {
+      if (pieces.size + chunk.length > maxBytes) throw new TooLarge()
+      pieces.add(chunk)
+    },
+    end() {
+      const body = pieces.take()
+      const hasByteOrderMark = body[0] === 0xef && body[1] === 0xbb && body[2] === 0xbf
+      if (body.length > 0) onMessage(hasByteOrderMark ? body.subarray(3) : body)
+    },
+  }
+}
+
+// As in fetch, a missing end is no error, since servers label even an empty body. A message cut short is unreadable.
+const unzip = (): Transform => createUnzip({ finishFlush: constants.Z_SYNC_FLUSH })
+
+export const DECOMPRESSORS: Map<string, () => Transform> = new Map<string, () => Transform>([
+  ['gzip', unzip],
+  ['x-gzip', unzip],
+  ['deflate', unzip],
+  ['br', () => createBrotliDecompress({ finishFlush: constants.BROTLI_OPERATION_FLUSH })],
+])

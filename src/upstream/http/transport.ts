@@ -1,0 +1,76 @@
+import { type Dispatcher, Pool } from 'undici'
+import type { HttpTarget, Server } from '../../store/registry/entities.ts'
+import { VERSION } from '../../version.ts'
+import { guardedConnector } from '../address/guarded-connector.ts'
+import type { Network } from '../address/network.ts'
+import { isSecretName } from '../scrub.ts'
+import type { HeaderMap, Sending, Transport, UpstreamRequest, UpstreamSink } from '../transport.ts'
+import { type Endpoint, HttpSending } from './sending.ts'
+
+/** Servers on the official SDK answer 406 to a POST that does not accept both. */
+const BY_METHOD: Record<UpstreamRequest['method'], HeaderMap> = {
+  POST: { accept: 'application/json, text/event-stream', 'content-type': 'application/json' },
+  GET: { accept: 'text/event-stream' },
+  DELETE: { accept: 'application/json, text/event-stream' },
+}
+
+/** Streamable HTTP on pooled connections, each of which has passed the address guard. */
+export class HttpTransport implements Transport, Endpoint {
+  readonly server: Server
+  readonly #path: string
+  /** Names and values in turn, which is the form that undici takes fastest. */
+  readonly #headersFor: Record<string, string[]>
+  readonly #credentials: string[]
+  readonly #calls: Pool
+  /** A pool searches its busy connections on every request, so the long-lived ones are kept apart. */
+  readonly #streams: Pool
+
+  constructor(server: Server, target: HttpTarget, network?: Network) {
+    const url = new URL(target.url)
+    const connect = guardedConnector({ allowPrivate: server.allow_private, ca: target.ca, network })
+    const options = { connect, headersTimeout: 0, bodyTimeout: 0 }
+    this.server = server
+    this.#path = url.pathname + url.search
+    const own = { 'user-agent': `sablegw/${VERSION}`, ...target.headers }
+    this.#headersFor = Object.fromEntries(
+      Object.entries(BY_METHOD).map(([method, usual]) => [method, Object.entries({ ...usual, ...own }).flat()]),
+    )
+    this.#credentials = credentialsOf(target, url)
+    this.#calls = new Pool(url.origin, options)
+    this.#streams = new Pool(url.origin, options)
+  }
+
+  send(request: UpstreamRequest, sink: UpstreamSink): Sending {
+    return new HttpSending(this, request, sink)
+  }
+
+  dispatch(request: UpstreamRequest, body: Buffer | undefined, handler: Dispatcher.DispatchHandler): void {
+    const { method } = request
+    const headers = (this.#headersFor[method] as string[]).slice()
+    for (const name in request.headers) {
+      // A login's token replaces a stored one.
+      const at = headers.indexOf(name)
+      if (at % 2 === 0) headers[at + 1] = request.headers[name] as string
+      else headers.push(name, request.headers[name] as string)
+    }
+    const pool = request.listening ? this.#streams : this.#calls
+    pool.dispatch({ path: this.#path, method, headers, body }, handler)
+  }
+
+  credentials(): string[] {
+    return this.#credentials
+  }
+
+  async close(force: boolean): Promise<void> {
+    await Promise.all([force ? this.#calls.destroy() : this.#calls.close(), this.#streams.destroy()])
+  }
+}
+
+function credentialsOf({ headers }: HttpTarget, url: URL): string[] {
+  const withoutScheme = Object.values(headers).map((value) => value.replace(/^[A-Za-z]+ +(?=\S+$)/, ''))
+  const inQuery = [...url.searchParams].filter(([name]) => isSecretName(name)).map(([, value]) => value)
+  const basic = /^basic +(\S+)$/i.exec(headers.authorization ?? '')?.[1]
+  const userAndPassword = basic ? Buffer.from(basic, 'base64').toString() : ''
+  const password = userAndPassword.slice(userAndPassword.indexOf(':') + 1)
+  return [...withoutScheme, ...Object.values(headers), ...inQuery, ...(password ? [password] : [])]
+}
