@@ -2,19 +2,26 @@ import type { z } from 'zod'
 import { Problem } from '../problem.ts'
 import type { Store } from '../store/store.ts'
 import { inputMessage } from './input-messages.ts'
+import { type ActingPerson, checkRole, type Role } from './roles.ts'
 
 /** Who is managing which home. */
 export interface Admin {
   store: Store
-  /** How the ledger names them: `cli:USER`, `api` or `portal`. */
+  /** How the ledger names them: `cli:USER`, `api`, `portal`, or a person's name. */
   actor: string
   /** Only the command line may do what runs a program or reads a file. */
   isLocal: boolean
+  /** Absent for the anonymous administrator: the command line, or a token or link made without `--as`. */
+  person?: ActingPerson
+  /** The versions that the caller will accept, from `If-Match`. See `checkVersion`. */
+  expectedVersions?: string[]
 }
 
 interface Definition<Schema extends z.ZodObject, Output> {
   /** One line, for the OpenAPI document. */
   summary: string
+  /** Who may run it besides admins. By default, nobody. */
+  roles?: Role[]
   input: Schema
   run(admin: Admin, input: z.output<Schema>): Output | Promise<Output>
 }
@@ -23,19 +30,24 @@ interface Definition<Schema extends z.ZodObject, Output> {
 export interface Operation<Schema extends z.ZodObject = z.ZodObject, Output = unknown> {
   (admin: Admin, input: z.input<Schema>): Promise<Output>
   summary: string
+  roles: Role[]
   input: Schema
 }
 
-/** Any operation, for a door that passes on input which it has not checked. */
-export type AnyOperation = ((admin: Admin, input: never) => Promise<unknown>) & Pick<Operation, 'summary' | 'input'>
+/** Any operation, for a route that passes on input which it has not checked. */
+export type AnyOperation = ((admin: Admin, input: never) => Promise<unknown>) & Pick<Operation, keyof Operation>
 
 export function operation<Schema extends z.ZodObject, Output>({
   summary,
+  roles = [],
   input,
   run,
 }: Definition<Schema, Output>): Operation<Schema, Output> {
-  const call = async (admin: Admin, raw: z.input<Schema>): Promise<Output> => run(admin, parseInput(input, raw))
-  return Object.assign(call, { summary, input })
+  async function call(admin: Admin, raw: z.input<Schema>): Promise<Output> {
+    checkRole(admin, roles)
+    return run(admin, parseInput(input, raw))
+  }
+  return Object.assign(call, { summary, roles, input })
 }
 
 /** The message names the field and never quotes its value, which may be a credential. */

@@ -6,15 +6,15 @@ import { signedInAdmin } from './portal-session.ts'
 import { bearerToken } from './request-input.ts'
 
 /** Who is asking, if the request may manage the gateway. */
-export function authenticateAdmin(c: Context, store: Store): Admin {
-  if (store.adminTokens.scopeOf(bearerToken(c)) === 'admin') return { store, actor: 'api', isLocal: false }
-  const admin = signedInAdmin(c, store)
+export async function authenticateAdmin(c: Context, store: Store): Promise<Admin> {
+  if ((await store.adminTokens.scopeOf(bearerToken(c))) === 'admin') return { store, actor: 'api', isLocal: false }
+  const admin = await signedInAdmin(c, store)
   if (admin) return admin
   throw new ApiError(401, 'unauthorized', 'This needs a current admin token; get one with "sablegw session".')
 }
 
-export function authenticateScraper(c: Context, store: Store): void {
-  const scope = store.adminTokens.scopeOf(bearerToken(c))
+export async function authenticateScraper(c: Context, store: Store): Promise<void> {
+  const scope = await store.adminTokens.scopeOf(bearerToken(c))
   if (scope === 'metrics' || scope === 'admin') return
   throw new ApiError(401, 'unauthorized', 'This needs a token; get one with "sablegw session --metrics".')
 }

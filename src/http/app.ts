@@ -15,7 +15,7 @@ import type { CallCounts } from './call-counts.ts'
 import { openApiDocument } from './openapi.ts'
 import { servePortalFiles } from './portal-files.ts'
 import { answerSignIn, answerSignOut } from './portal-session.ts'
-import { bearerToken, readBody, readInput } from './request-input.ts'
+import { bearerToken, expectedVersions, readBody, readInput } from './request-input.ts'
 
 /** What an agent sends here is stored. */
 const MAX_DELEGATION_KIB = 16
@@ -26,14 +26,14 @@ export function createApp(gateway: Gateway, counts: CallCounts): Hono {
   const app = new Hono()
   let openApi: object | undefined
 
-  function authenticateAgent(c: Context): Agent {
-    const agent = gateway.authenticate(bearerToken(c))
+  async function authenticateAgent(c: Context): Promise<Agent> {
+    const agent = await gateway.authenticate(bearerToken(c))
     if (agent instanceof Refusal) throw new ApiError(401, agent.code, agent.message)
     return agent
   }
 
   app.onError((thrown, c) => {
-    const error = explainStoreError(thrown, store.db.file)
+    const error = explainStoreError(thrown, store.home.storeFile)
     if (error instanceof ApiError || error instanceof Problem) return errorResponse(c, error)
     gateway.reportFault(error)
     return errorResponse(c, new ApiError(500, 'internal', 'The gateway failed unexpectedly; its log says why.'))
@@ -50,9 +50,9 @@ export function createApp(gateway: Gateway, counts: CallCounts): Hono {
     openApi ??= openApiDocument()
     return c.json(openApi)
   })
-  app.get('/v1/receipts/signers', (c) => c.json({ data: store.signers.list() }))
+  app.get('/v1/receipts/signers', async (c) => c.json({ data: await store.signers.list() }))
   app.post('/v1/receipts/verify', async (c) => {
-    const trusted = store.signers.publicKeys()
+    const trusted = await store.signers.publicKeys()
     return c.json(verifyReceipt(nodeCrypto, await readBody(c), trusted))
   })
 
@@ -60,21 +60,23 @@ export function createApp(gateway: Gateway, counts: CallCounts): Hono {
   app.post('/v1/sign-in', (c) => answerSignIn(c, store))
   app.post('/v1/sign-out', (c) => answerSignOut(c, store))
   app.get('/metrics', async (c) => {
-    authenticateScraper(c, store)
+    await authenticateScraper(c, store)
     return (await import('./metrics.ts')).scrape(gateway, counts)
   })
 
-  app.get('/v1/credit', (c) => c.json(creditOf(store, authenticateAgent(c))))
+  app.get('/v1/credit', async (c) => c.json(await creditOf(store, await authenticateAgent(c))))
   app.post('/v1/keys/delegate', async (c) => {
-    const parent = authenticateAgent(c)
+    const parent = await authenticateAgent(c)
     return c.json(await delegateKey(store, parent, (await readBody(c, MAX_DELEGATION_KIB)).value()))
   })
 
   for (const [method, path, operation] of ADMIN_ROUTES) {
     app.on(method, path, async (c) => {
-      const admin = authenticateAdmin(c, store)
+      const admin = { ...(await authenticateAdmin(c, store)), expectedVersions: expectedVersions(c) }
       const result = await operation(admin, (await readInput(c, operation.input)) as never)
-      return result instanceof Response ? c.newResponse(result.body, result) : c.json(result)
+      if (result instanceof Response) return c.newResponse(result.body, result)
+      const { version } = result as { version?: string }
+      return c.json(result, 200, version ? { etag: `"${version}"` } : {})
     })
   }
   return app

@@ -28,13 +28,13 @@ function writeCookie(c: Context, value: string, maxAge: number): void {
   setCookie(c, cookieName(c), value, { httpOnly: true, sameSite: 'Strict', secure, maxAge, path: undefined })
 }
 
-function portalToken(c: Context, store: Store): string | undefined {
+async function portalToken(c: Context, store: Store): Promise<string | undefined> {
   const token = [getCookie(c, cookieName(c)), c.req.header('x-sable-csrf')].join('')
-  return store.adminTokens.scopeOf(token) === 'portal' ? token : undefined
+  return (await store.adminTokens.scopeOf(token)) === 'portal' ? token : undefined
 }
 
-export const signedInAdmin = (c: Context, store: Store): Admin | undefined =>
-  portalToken(c, store) === undefined ? undefined : portalAdmin(store)
+export const signedInAdmin = async (c: Context, store: Store): Promise<Admin | undefined> =>
+  (await portalToken(c, store)) === undefined ? undefined : portalAdmin(store)
 
 export async function answerSignIn(c: Context, store: Store): Promise<Response> {
   const token = await signIn(portalAdmin(store), parseInput(SIGN_IN, (await readBody(c)).value()).token)
@@ -44,7 +44,7 @@ export async function answerSignIn(c: Context, store: Store): Promise<Response> 
 }
 
 export async function answerSignOut(c: Context, store: Store): Promise<Response> {
-  const token = portalToken(c, store)
+  const token = await portalToken(c, store)
   if (!token) throw new ApiError(401, 'unauthorized', 'This browser is not signed in.')
   await signOut(portalAdmin(store), token)
   writeCookie(c, '', 0)

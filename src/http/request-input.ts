@@ -20,6 +20,13 @@ const incomingOf = (c: Context): IncomingMessage => (c.env as HttpBindings).inco
 
 export const bearerToken = (c: Context): string => bearerOf(incomingOf(c)) ?? ''
 
+/** A proxy that compresses an answer marks its ETag as weak. The version in it is still exact. */
+export function expectedVersions(c: Context): string[] | undefined {
+  const header = c.req.header('if-match')
+  if (header === undefined || header === '*') return undefined
+  return header.split(',').map((tag) => tag.trim().replace(/^(W\/)?"(.*)"$/, '$2'))
+}
+
 /** The body as a JSON object with only one reading. An empty body is `{}`. */
 export async function readBody(c: Context, maxKib: number = MAX_BODY_KIB): Promise<JsonNode> {
   const bytes = await readBytes(incomingOf(c), maxKib * 1024)

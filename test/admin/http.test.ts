@@ -29,9 +29,9 @@ test('an admin token lasts 12 hours, a metrics token until all are revoked, and 
   await api.ok('GET /v1/keys')
   skipHours(2)
   expect((await api.send('GET /v1/keys')).status).toBe(401)
-  expect(api.store.adminTokens.scopeOf(metrics)).toBe('metrics')
+  expect(await api.store.adminTokens.scopeOf(metrics)).toBe('metrics')
   await revokeSessions(api.local, {})
-  expect(api.store.adminTokens.scopeOf(metrics)).toBeUndefined()
+  expect(await api.store.adminTokens.scopeOf(metrics)).toBeUndefined()
 })
 
 test.each([

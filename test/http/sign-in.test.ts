@@ -10,7 +10,7 @@ const gateway = await home.serve()
 const admin = { store: await openHome(home.path), actor: 'test', isLocal: true }
 
 afterAll(async () => {
-  admin.store.close()
+  await admin.store.close()
   await home.remove()
 })
 
@@ -55,7 +55,7 @@ test('a change needs the header and the right origin, and is recorded as the por
   expect((await create('no-header', { cookie: headers.cookie })).status).toBe(401)
   expect((await create('other-port', { ...headers, origin: 'http://127.0.0.1:1' })).status).toBe(403)
   expect((await create('mine', { ...headers, origin: gateway.url })).status).toBe(200)
-  expect(admin.store.keys.all().map(({ name }) => name)).toEqual(['mine'])
+  expect((await admin.store.keys.all()).map(({ name }) => name)).toEqual(['mine'])
   const [last] = await admin.store.records.list({ newestFirst: true, limit: 1 })
   expect(last).toMatchObject({ action: 'key.create', actor: 'portal' })
 })
@@ -83,9 +83,9 @@ test('a link lasts ten minutes, and a sign-in seven days', async () => {
   const clock = vi.spyOn(Date, 'now').mockReturnValue(now + 600_001)
   try {
     expect(await signIn(admin, link)).toBeUndefined()
-    expect(admin.store.adminTokens.scopeOf(portalToken)).toBe('portal')
+    expect(await admin.store.adminTokens.scopeOf(portalToken)).toBe('portal')
     clock.mockReturnValue(now + 7 * 86_400_000 + 1)
-    expect(admin.store.adminTokens.scopeOf(portalToken)).toBeUndefined()
+    expect(await admin.store.adminTokens.scopeOf(portalToken)).toBeUndefined()
   } finally {
     clock.mockRestore()
   }

@@ -10,9 +10,9 @@ export const startSession = operation({
   summary: 'Issue a token for the admin API, or one that can read only the metrics',
   input: z.strictObject({ scope: z.enum(['admin', 'metrics']), expires_at: futureTime.optional() }),
   run: (admin, { scope, expires_at: asked }): Promise<{ token: string; scope: string; expires_at: string | null }> =>
-    change(admin, async ({ record }) => {
+    change(admin, async ({ store, record }) => {
       const expires_at = asked ?? (scope === 'admin' ? new Date(Date.now() + ADMIN_TOKEN_MS).toISOString() : null)
-      const token = admin.store.adminTokens.issue(scope, expires_at === null ? null : Date.parse(expires_at))
+      const token = await store.adminTokens.issue(scope, expires_at === null ? null : Date.parse(expires_at))
       await record({ action: 'session.start', details: { scope, expires_at } })
       return { token, scope, expires_at }
     }),
@@ -22,8 +22,8 @@ export const revokeSessions = operation({
   summary: 'Revoke every admin token, metrics token and portal sign-in',
   input: noInput,
   run: (admin): Promise<{ revoked: number }> =>
-    change(admin, async ({ record }) => {
-      const revoked = admin.store.adminTokens.revokeAll()
+    change(admin, async ({ store, record }) => {
+      const revoked = await store.adminTokens.revokeAll()
       await record({ action: 'session.revoke_all', details: { revoked } })
       return { revoked }
     }),
