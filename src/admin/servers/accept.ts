@@ -29,12 +29,11 @@ export const acceptDefinitions = operation({
   summary: "Accept a server's changed tool definitions, as they were last seen",
   input,
   run: (admin, input): Promise<{ accepted: string[] }> =>
-    change(admin, async ({ record }) => {
-      const { toolPins } = admin.store
-      const server = registeredServer(admin.store, input.id)
+    change(admin, async ({ store, record }) => {
+      const server = await registeredServer(store, input.id)
       const { id } = server
-      const pins = chosen(changedPins(admin.store, server), input)
-      for (const pin of pins) toolPins.save(id, { ...pin, accepted_fp: pin.seen_fp, accepted: pin.seen })
+      const pins = chosen(await changedPins(store, server), input)
+      for (const pin of pins) await store.toolPins.save(id, { ...pin, accepted_fp: pin.seen_fp, accepted: pin.seen })
       const tools = pins.map(({ tool, seen_fp }) => ({ tool, fp: seen_fp }))
       if (tools.length > 0) await record({ action: 'server.accept', subject: id, server_id: id, details: { tools } })
       return { accepted: pins.map(({ tool }) => tool) }
