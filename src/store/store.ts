@@ -1,12 +1,14 @@
 import type { LedgerEvent } from '../receipts/record.ts'
-import type { Database } from './db/database.ts'
+import { type Database, explainStoreError } from './db/database.ts'
 import { Presence } from './db/presence.ts'
+import { type Collection, Documents } from './documents.ts'
 import type { Home } from './home.ts'
 import { Chain } from './ledger/chain.ts'
 import { Ledger } from './ledger/ledger.ts'
 import { Meters } from './ledger/meters.ts'
 import { Records } from './ledger/records.ts'
 import { Usage } from './ledger/usage.ts'
+import { LEASES, Locks } from './locks.ts'
 import { AdminTokens } from './registry/admin-tokens.ts'
 import type { Mandate, Policy } from './registry/entities.ts'
 import { Keys, Registry, Servers } from './registry/registry.ts'
@@ -42,6 +44,7 @@ export class Store {
   readonly chain: Chain
   readonly records: Records
   readonly ledger: Ledger
+  readonly locks: Locks
   #revision: number | undefined
 
   constructor(home: Home, db: Database) {
@@ -63,6 +66,7 @@ export class Store {
     this.chain = new Chain(db, this.signers, this.usage)
     this.records = new Records(db, this.usage)
     this.ledger = new Ledger(db, this.chain, this.meters, this.presence)
+    this.locks = new Locks(this.documents(LEASES), this.presence)
     db.register({ forget: () => this.#forgetRevision(), flush: () => this.#forgetRevision() })
   }
 
@@ -81,6 +85,31 @@ export class Store {
   /** Makes a change and the signed records of it in one durable transaction. */
   change<T>(work: (changing: Changing) => T | Promise<T>): Promise<T> {
     return this.db.write(() => work({ store: this, record: async (event) => this.chain.append(event) }))
+  }
+
+  /** The revision as of this moment, whichever process or node moved it. */
+  async freshRevision(): Promise<number> {
+    return this.revision()
+  }
+
+  documents<T>(collection: Collection<T>): Documents<T> {
+    return new Documents(this.db, this.vault, collection)
+  }
+
+  /** Wipes old copies of deleted values from the disk. Returns a sentence for the operator if some remain. */
+  async scrub(): Promise<string | undefined> {
+    if (await this.db.scrub()) return undefined
+    return `Another program is reading the store, so sealed copies of old credentials stay in ${this.db.file}-wal for now.`
+  }
+
+  /** Says in one sentence why the store failed. Any other error comes back as it is. */
+  explain(error: unknown): unknown {
+    return explainStoreError(error, this.db.file)
+  }
+
+  /** Why calls cannot be recorded now, if they cannot. */
+  async whyNotRecording(): Promise<string | undefined> {
+    return this.db.write(() => undefined).catch((error: Error) => error.message)
   }
 
   close(): void {

@@ -89,6 +89,10 @@ export class Database {
     return result
   }
 
+  async joinOrWrite<T>(work: () => T): Promise<T> {
+    return this.#isWriting ? work() : this.write(work)
+  }
+
   /** Makes all that is committed durable, whichever process wrote it. */
   async sync(): Promise<void> {
     // SQLite takes no lock on this file, so closing a descriptor of our own drops none.

@@ -113,4 +113,9 @@ export const MIGRATIONS: string[] = [
   ${movesRevision('policies', 'update')}
   ${movesRevision('mandates', 'update')}
   `,
+  `
+  CREATE TABLE documents (
+    collection TEXT NOT NULL, key TEXT NOT NULL, json TEXT, sealed BLOB, expires_at INTEGER, PRIMARY KEY (collection, key)
+  );
+  `,
 ]

@@ -1,4 +1,4 @@
-import { emptyMeter, type Meter } from '../../policy/spending.ts'
+import { emptyMeter, type Meter, resetBreaker } from '../../policy/spending.ts'
 import type { Database } from '../db/database.ts'
 
 const MAX_CACHED = 20_000
@@ -18,6 +18,20 @@ export class Meters {
   read(accountId: string): Meter {
     const text = this.#db.value<string>('SELECT meter FROM meters WHERE account_id = ?', accountId)
     return text === undefined ? emptyMeter() : JSON.parse(text)
+  }
+
+  /** The meters of these accounts, in the same order. */
+  async readMany(accountIds: string[]): Promise<Meter[]> {
+    return accountIds.map((id) => this.read(id))
+  }
+
+  /** Changes a meter in place, while no call can charge it. */
+  async update(accountId: string, change: (meter: Meter) => void): Promise<void> {
+    await this.#db.joinOrWrite(() => change(this.edit(accountId)))
+  }
+
+  resetBreaker(accountId: string): Promise<void> {
+    return this.update(accountId, resetBreaker)
   }
 
   /** The meter itself, inside a transaction. Changes to it are stored at the commit. */

@@ -24,6 +24,11 @@ export class Registry<T extends Entity> {
     return this.where('id = ?', id)[0]
   }
 
+  async byIds(ids: string[]): Promise<Map<string, T>> {
+    const found = this.where('id IN (SELECT value FROM json_each(?))', JSON.stringify(ids))
+    return new Map(found.map((entity) => [entity.id, entity]))
+  }
+
   /** The live one with this id, or to which the operator gave this name. */
   findLive(ref: string): T | undefined {
     const byId = this.byId(ref)
@@ -171,10 +176,9 @@ export class Servers extends Registry<Server> {
     return row ? { ...(row as ServerHealth) } : undefined
   }
 
-  setHealth(serverId: string, problem: string | null): void {
+  async setHealth(serverId: string, problem: string | null): Promise<void> {
     if (this.health(serverId)?.problem === problem) return
-    this.db
-      .sql('INSERT OR REPLACE INTO server_health VALUES (?, ?, ?)')
-      .run(serverId, problem, new Date().toISOString())
+    const upsert = this.db.sql('INSERT OR REPLACE INTO server_health VALUES (?, ?, ?)')
+    await this.db.joinOrWrite(() => upsert.run(serverId, problem, new Date().toISOString()))
   }
 }

@@ -20,13 +20,17 @@ export class Sessions {
     return this.#db.value('SELECT 1 FROM sessions WHERE id = ?', rowId(key, serverId, sessionId)) !== undefined
   }
 
-  open(key: Key, serverId: string, sessionId: string): void {
-    this.#db.sql('INSERT OR REPLACE INTO sessions VALUES (?, ?)').run(rowId(key, serverId, sessionId), key.root_id)
-    const surplus = `SELECT rowid FROM sessions WHERE root_id = ? ORDER BY rowid DESC LIMIT -1 OFFSET ${MAX_SESSIONS_PER_ROOT}`
-    this.#db.sql(`DELETE FROM sessions WHERE rowid IN (${surplus})`).run(key.root_id)
+  async open(key: Key, serverId: string, sessionId: string): Promise<void> {
+    await this.#db.joinOrWrite(() => {
+      this.#db.sql('INSERT OR REPLACE INTO sessions VALUES (?, ?)').run(rowId(key, serverId, sessionId), key.root_id)
+      const surplus = `SELECT rowid FROM sessions WHERE root_id = ? ORDER BY rowid DESC LIMIT -1 OFFSET ${MAX_SESSIONS_PER_ROOT}`
+      this.#db.sql(`DELETE FROM sessions WHERE rowid IN (${surplus})`).run(key.root_id)
+    })
   }
 
-  close(key: Key, serverId: string, sessionId: string): void {
-    this.#db.sql('DELETE FROM sessions WHERE id = ?').run(rowId(key, serverId, sessionId))
+  async close(key: Key, serverId: string, sessionId: string): Promise<void> {
+    await this.#db.joinOrWrite(() =>
+      this.#db.sql('DELETE FROM sessions WHERE id = ?').run(rowId(key, serverId, sessionId)),
+    )
   }
 }

@@ -49,6 +49,14 @@ export class Vault {
     this.#put(this.unlock(), owner, value)
   }
 
+  seal(owner: string, value: unknown): Buffer {
+    return seal(this.unlock(), owner, value)
+  }
+
+  unseal<T>(owner: string, sealed: Uint8Array): T {
+    return unseal(this.unlock(), owner, sealed)?.value as T
+  }
+
   delete(owner: string): void {
     this.#db.sql('DELETE FROM secrets WHERE owner = ?').run(owner)
   }
