@@ -1,5 +1,6 @@
+import { canonicalText } from '../wire/canonical.ts'
 import type { ReceiptCrypto } from './crypto.ts'
-import type { CallStatus, ChainLink } from './record.ts'
+import type { CallStatus, ChainLink, ReceiptExtras } from './record.ts'
 
 /** The parts of a call's receipt that vary. The store keeps these, not the text. */
 export interface CallFacts {
@@ -14,6 +15,10 @@ export interface CallFacts {
   policy: string
   /** The canonical `approval` object. */
   approval: string | null
+  /** The owner of the key. */
+  person_id?: string | null
+  /** Those known before the call, which even the receipt of an interrupted one has. */
+  extras?: ReceiptExtras | null
 }
 
 export interface CallEnding {
@@ -22,7 +27,20 @@ export interface CallEnding {
   cost_micro_usd: number
   result_fp: string | null
   result_len: number
+  /** Those that depend on the answer. */
+  extras?: ReceiptExtras | null
 }
+
+/** Null when the receipt has none. */
+export function receiptExtras(
+  call: Pick<CallFacts, 'extras'>,
+  ending: Pick<CallEnding, 'extras'>,
+): ReceiptExtras | null {
+  return call.extras && ending.extras ? { ...call.extras, ...ending.extras } : (call.extras ?? ending.extras ?? null)
+}
+
+const optional = (name: string, value: unknown): string =>
+  value === undefined || value === null ? '' : `"${name}":${canonicalText(value)},`
 
 /** A record's canonical text, cut where its signature belongs. Joined, the halves are the signed bytes. */
 export type RecordText = [head: string, tail: string]
@@ -46,11 +64,15 @@ export function callReceiptText(
   const approval = call.approval === null ? '' : `"approval":${call.approval},`
   const run = call.run_id === null ? '' : `"run_id":${JSON.stringify(call.run_id)},`
   const resultFp = ending.result_fp === null ? 'null' : `"${ending.result_fp}"`
+  const extras = receiptExtras(call, ending)
+  const person = call.person_id ? `"person_id":"${call.person_id}",` : ''
   const head =
     `{"actions":{"calls":[${action}],"count":1,"root":"${crypto.sha256(call.args_fp)}"},${approval}` +
     `"cost_micro_usd":${ending.cost_micro_usd},"created_at":"${link.created_at}","is_error":${ending.status !== 'ok'},` +
-    `"key_id":"${call.key_id}","kind":"mcp_call","latency_ms":${ending.latency_ms},"node_id":"${link.node_id}",` +
-    `"policy":${call.policy},"prev":"${link.prev}","quantity":1,"request_id":"${call.request_id}",` +
+    `"key_id":"${call.key_id}","kind":"mcp_call",${optional('labels', extras?.labels)}"latency_ms":${ending.latency_ms},` +
+    `${optional('metered', extras?.metered)}"node_id":"${link.node_id}",${person}"policy":${call.policy},` +
+    `"prev":"${link.prev}","quantity":1,${optional('redacted', extras?.redacted)}"request_id":"${call.request_id}",` +
     `"result_fp":${resultFp},"result_len":${ending.result_len},${run}"seq":${link.seq},"server_id":"${call.server_id}",`
-  return [head, `"signer":"${link.signer}","status":"${ending.status}","tool":${tool},"unit":"calls","v":1}`]
+  const task = optional('task_fp', extras?.task_fp)
+  return [head, `"signer":"${link.signer}","status":"${ending.status}",${task}"tool":${tool},"unit":"calls","v":1}`]
 }

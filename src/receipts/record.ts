@@ -22,14 +22,29 @@ export interface ApprovalStamp {
   approved_at: string
   approved_by: string
   id: string
+  /** Set when a standing approval let the call through, and nobody saw this very call. */
+  standing?: true
 }
 
-export interface CallReceipt extends ChainLink {
+/** The members that a rule adds to the record of a call or read. Each is absent unless its rule is in use. */
+export interface ReceiptExtras {
+  /** What the flow rule took the tool for. */
+  labels?: ('outbound' | 'private' | 'untrusted')[]
+  /** What each meter read in the answer. `quantity` is null where the figure was missing or invalid. */
+  metered?: { path: string; quantity: number | null; cost_micro_usd: number }[]
+  /** The credentials that were found in the answer. `withheld` means that the caller got none of the answer. */
+  redacted?: { count: number; kinds: string[]; withheld?: true }
+  /** The hash of the id of the task that the call started, or whose result was read. */
+  task_fp?: string
+}
+
+export interface CallReceipt extends ChainLink, ReceiptExtras {
   v: 1
   kind: 'mcp_call'
   request_id: string
   server_id: string
   key_id: string
+  person_id?: string
   run_id?: string
   tool: string
   unit: 'calls'
@@ -49,6 +64,8 @@ export interface CallReceipt extends ChainLink {
 interface Subjects {
   request_id?: string
   key_id?: string
+  /** The owner of the key. */
+  person_id?: string
   server_id?: string
   run_id?: string
   tool?: string
@@ -57,7 +74,7 @@ interface Subjects {
 /** Every record other than a call, before it is chained and signed. */
 export type LedgerEvent = Subjects &
   (
-    | {
+    | (ReceiptExtras & {
         kind: 'mcp_read'
         method: string
         params_fp: string
@@ -65,7 +82,9 @@ export type LedgerEvent = Subjects &
         latency_ms: number
         result_fp: string | null
         result_len: number
-      }
+        /** For a task's result, the call that started the task. */
+        call_request_id?: string
+      })
     | {
         kind: 'mcp_refusal'
         event: 'mcp_tool_blocked' | 'mcp_request_blocked' | 'network_blocked'
@@ -82,6 +101,10 @@ export type LedgerEvent = Subjects &
         args_fp: string
         decision: 'requested' | 'approved' | 'denied' | 'expired' | 'withdrawn'
         decided_by?: string
+        /** What the person who denied the call told the agent, or why nobody could decide. */
+        reason?: string
+        /** The end of the standing approval that the decision made. */
+        standing_until?: string
       }
     | { kind: 'tool_change'; old_fp: string | null; new_fp: string }
     | { kind: 'admin'; action: string; actor: string; subject?: string; details?: Record<string, unknown> }
