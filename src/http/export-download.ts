@@ -6,7 +6,7 @@ export const downloadExport = operation({
   summary: 'Download records as a signed export, in JSON Lines',
   input: recordFilterInput,
   async run({ store }, input) {
-    const { chunks } = await exportReceipts(store, resolveFilter(store, input))
+    const { chunks } = await exportReceipts(store, await resolveFilter(store, input))
     const body = new ReadableStream({
       async pull(controller) {
         const { done, value } = await chunks.next()

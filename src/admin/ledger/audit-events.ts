@@ -1,6 +1,6 @@
 import type { CallFacts } from '../../receipts/call-receipt.ts'
 import type { CallReceipt, EventRecord, LedgerRecord } from '../../receipts/record.ts'
-import type { NameOf } from './names.ts'
+import type { Names } from './names.ts'
 
 /** One line of an audit log. `key` and `server` are names. Members that do not apply are undefined. */
 export interface AuditEvent {
@@ -28,26 +28,26 @@ const GATE_EVENTS = {
 
 type Subjects = Pick<EventRecord, 'request_id' | 'key_id' | 'server_id' | 'tool'> & { run_id?: string | null }
 
-function auditEvent(timestamp: string, event: string, subjects: Subjects, nameOf: NameOf): AuditEvent {
+function auditEvent(timestamp: string, event: string, subjects: Subjects, names: Names): AuditEvent {
   const { request_id, key_id, server_id, tool, run_id } = subjects
-  const names = { key: nameOf(key_id), server: nameOf(server_id) }
-  return { timestamp, event, ...names, tool, run_id: run_id ?? undefined, request_id, key_id, server_id }
+  const named = { key: names[key_id ?? ''], server: names[server_id ?? ''] }
+  return { timestamp, event, ...named, tool, run_id: run_id ?? undefined, request_id, key_id, server_id }
 }
 
 /** The first event of a call that was forwarded at the time `at`. */
 export function callStart(
   call: Subjects & Pick<CallFacts, 'args_fp' | 'args_len'>,
   at: number,
-  nameOf: NameOf,
+  names: Names,
 ): AuditEvent {
   const { args_fp, args_len } = call
-  return { ...auditEvent(new Date(at).toISOString(), 'tool_call_start', call, nameOf), args_fp, args_len }
+  return { ...auditEvent(new Date(at).toISOString(), 'tool_call_start', call, names), args_fp, args_len }
 }
 
-function callEvents(receipt: CallReceipt, nameOf: NameOf): AuditEvent[] {
+function callEvents(receipt: CallReceipt, names: Names): AuditEvent[] {
   const { created_at, seq, status, latency_ms, cost_micro_usd, result_fp, result_len, approval } = receipt
-  const start = callStart({ ...receipt, ...receipt.actions.calls[0] }, Date.parse(created_at) - latency_ms, nameOf)
-  const end = auditEvent(created_at, 'tool_call_end', receipt, nameOf)
+  const start = callStart({ ...receipt, ...receipt.actions.calls[0] }, Date.parse(created_at) - latency_ms, names)
+  const end = auditEvent(created_at, 'tool_call_end', receipt, names)
   return [
     { ...start, seq },
     { ...end, status, latency_ms, cost_micro_usd, result_fp, result_len, approval, seq },
@@ -60,8 +60,8 @@ function eventName(record: EventRecord): string {
 }
 
 /** What a record means in an audit log: a start and an end for a call, and one event for anything else. */
-export function auditEvents(record: LedgerRecord, nameOf: NameOf): AuditEvent[] {
-  if (record.kind === 'mcp_call') return callEvents(record, nameOf)
+export function auditEvents(record: LedgerRecord, names: Names): AuditEvent[] {
+  if (record.kind === 'mcp_call') return callEvents(record, names)
   const { v, kind, node_id, created_at, prev, signer, signature, ...own } = record
-  return [{ ...auditEvent(created_at, eventName(record), record, nameOf), ...own }]
+  return [{ ...auditEvent(created_at, eventName(record), record, names), ...own }]
 }

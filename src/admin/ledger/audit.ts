@@ -4,7 +4,7 @@ import type { Hold } from '../../store/ledger/holds.ts'
 import type { RecordFilter } from '../../store/ledger/records.ts'
 import type { Store } from '../../store/store.ts'
 import { type AuditEvent, auditEvents, callStart } from './audit-events.ts'
-import { nameLookup } from './names.ts'
+import { namesIn } from './names.ts'
 
 const POLL_MS = 200
 
@@ -25,23 +25,27 @@ export async function* auditTrail(
   const started = new Set<string>()
   for (; ; await sleep(POLL_MS, undefined, { signal: stop }).catch(() => {})) {
     const isLastPass = !follow || stop?.aborted
-    const nameOf = nameLookup(store)
     // Holds are read first, so a call that ends meanwhile is among the records below.
-    const holds = follow ? store.ledger.openHolds().filter((hold) => matches(hold, filter)) : []
+    const holds = follow ? (await store.ledger.openHolds()).filter((hold) => matches(hold, filter)) : []
     const inFlight = new Map(holds.map((hold) => [hold.call.request_id, hold]))
-    const { last } = store.records.bounds()
+    const { last } = await store.records.bounds()
     for await (const step of store.records.scan({ filter, after, before: last + 1 })) {
-      yield step.flatMap(({ text }) => {
-        const record: LedgerRecord = JSON.parse(text)
+      const records = step.map(({ text }): LedgerRecord => JSON.parse(text))
+      const names = await namesIn(store, records)
+      yield records.flatMap((record) => {
         inFlight.delete(record.request_id)
-        return auditEvents(record, nameOf).slice(started.delete(record.request_id) ? 1 : 0)
+        return auditEvents(record, names).slice(started.delete(record.request_id) ? 1 : 0)
       })
     }
     if (isLastPass) return
     after = last
     const fresh = [...inFlight.values()].filter(({ call }) => !started.has(call.request_id))
     for (const { call } of fresh) started.add(call.request_id)
-    if (fresh.length > 0) yield fresh.map(({ call, at }) => callStart(call, at, nameOf))
+    const names = await namesIn(
+      store,
+      fresh.map(({ call }) => call),
+    )
+    if (fresh.length > 0) yield fresh.map(({ call, at }) => callStart(call, at, names))
   }
 }
 

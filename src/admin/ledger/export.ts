@@ -20,7 +20,7 @@ export async function exportReceipts(
   filter: RecordFilter,
   onProgress: (fraction: number) => void = () => {},
 ): Promise<Export> {
-  const { first, last } = store.records.bounds()
+  const { first, last } = await store.records.bounds()
   const query: RecordQuery = { filter, after: first - 1, before: last + 1 }
   const digest = nodeCrypto.hasher()
   const contents: Pick<ExportHeader, 'count' | 'first_seq' | 'last_seq'> = { count: 0, first_seq: null, last_seq: null }
@@ -31,7 +31,7 @@ export async function exportReceipts(
     contents.last_seq = (step.at(-1) as StoredRecord).seq
     onProgress((contents.last_seq - first) / (last - first + 1) / 2)
   }
-  const header = signHeader(store, { ...contents, filter: describeFilter(filter), digest: digest.hex() })
+  const header = await signHeader(store, { ...contents, filter: describeFilter(filter), digest: digest.hex() })
 
   async function* chunks(): AsyncGenerator<string> {
     yield `${canonicalText(header)}\n`
@@ -54,8 +54,8 @@ function describeFilter(filter: RecordFilter): ExportHeader['filter'] {
 
 type Contents = Pick<ExportHeader, 'count' | 'first_seq' | 'last_seq' | 'filter' | 'digest'>
 
-function signHeader(store: Store, contents: Contents): ExportHeader {
-  const { publicKey: signer, sign } = store.signers.current()
+async function signHeader(store: Store, contents: Contents): Promise<ExportHeader> {
+  const { publicKey: signer, sign } = await store.signers.current()
   const header = { kind: 'export' as const, node_id: NODE_ID, ...contents, created_at: isoTime(Date.now()), signer }
   return { ...header, signature: sign(Buffer.from(canonicalText(header))) }
 }

@@ -38,12 +38,12 @@ export const recordFilterInput = z.strictObject({
   status: z.string().min(1).optional().describe("A call's status or a refusal's code"),
 })
 
-export function resolveFilter(store: Store, input: z.output<typeof recordFilterInput>): RecordFilter {
+export async function resolveFilter(store: Store, input: z.output<typeof recordFilterInput>): Promise<RecordFilter> {
   const { key, server, tool, run, since, until, kind, status } = input
   if (since !== undefined && until !== undefined && since > until) {
     throw new Problem('invalid_input', 'Invalid since: it is later than until.')
   }
-  const key_id = key === undefined ? undefined : store.keys.resolve(key).id
-  const server_id = server === undefined ? undefined : store.servers.resolve(server).id
+  const key_id = key === undefined ? undefined : (await store.keys.resolve(key)).id
+  const server_id = server === undefined ? undefined : (await store.servers.resolve(server)).id
   return { key_id, server_id, tool, run_id: run, since, until, kind, status }
 }

@@ -14,9 +14,9 @@ export const listReceipts = operation({
     after: seq.describe('Only records above this seq, oldest first: for polling'),
   }),
   async run({ store }, { limit, before, after, ...input }) {
-    const { last } = store.records.bounds()
+    const { last } = await store.records.bounds()
     const found = await store.records.list({
-      filter: resolveFilter(store, input),
+      filter: await resolveFilter(store, input),
       after,
       before: Math.min(before ?? Number.POSITIVE_INFINITY, last + 1),
       newestFirst: after === undefined,
@@ -26,7 +26,7 @@ export const listReceipts = operation({
     const stoppedAt = found.length > limit ? data.at(-1)?.seq : undefined
     return {
       data,
-      names: namesIn(store, data),
+      names: await namesIn(store, data),
       has_more: stoppedAt !== undefined,
       next_before: (after === undefined ? stoppedAt : undefined) ?? null,
       next_after: (after === undefined ? undefined : stoppedAt) ?? last,
@@ -40,7 +40,7 @@ export const showReceipt = operation({
   async run({ store }, { id }) {
     const receipt = await store.records.find(id)
     if (!receipt) throw new Problem('not_found', `There is no record "${id}".`)
-    const rules = receipt.kind === 'mcp_call' ? store.records.rules(receipt.policy.sha256) : null
-    return { receipt, rules, names: namesIn(store, [receipt]) }
+    const rules = receipt.kind === 'mcp_call' ? await store.records.rules(receipt.policy.sha256) : null
+    return { receipt, rules, names: await namesIn(store, [receipt]) }
   },
 })

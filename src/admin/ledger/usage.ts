@@ -4,7 +4,7 @@ import type { UsageGroup, UsageRow } from '../../store/ledger/usage.ts'
 import { addUp, sumExactly } from '../../store/ledger/usage-exact.ts'
 import { operation } from '../operation.ts'
 import { resolveFilter, usageFilterFields } from './filter.ts'
-import { type NameOf, nameLookup } from './names.ts'
+import { type Names, namesOf } from './names.ts'
 
 const GROUPS = { key: 'key_id', server: 'server_id', tool: 'tool', run: 'run_id', day: 'day', hour: 'hour' } as const
 
@@ -30,20 +30,20 @@ export const usage = operation({
     ...usageFilterFields,
   }),
   async run({ store }, { by, ...input }) {
-    const rows = await sumExactly(store, GROUPS[by], resolveFilter(store, input))
+    const rows = await sumExactly(store, GROUPS[by], await resolveFilter(store, input))
     if (by !== 'day' && by !== 'hour') rows.sort((a, b) => b.cost_micro_usd - a.cost_micro_usd)
-    const nameOf = nameLookup(store)
-    const data = rows.map((row): UsageLine => ({ ...label(GROUPS[by], row.group, nameOf), ...figures(row) }))
+    const names = await namesOf(store, by === 'key' || by === 'server' ? rows.map(({ group }) => group as string) : [])
+    const data = rows.map((row): UsageLine => ({ ...label(GROUPS[by], row.group, names), ...figures(row) }))
     return { by, data, total: figures(addUp('', rows)) }
   },
 })
 
-function label(by: UsageGroup, group: string | number, nameOf: NameOf): Pick<UsageLine, 'id' | 'name'> {
+function label(by: UsageGroup, group: string | number, names: Names): Pick<UsageLine, 'id' | 'name'> {
   if (typeof group === 'number') {
     const id = isoTime(group)
     return { id, name: by === 'day' ? id.slice(0, 10) : `${id.slice(0, 16)}Z` }
   }
-  const name = by === 'key_id' || by === 'server_id' ? nameOf(group) : undefined
+  const name = by === 'key_id' || by === 'server_id' ? names[group] : undefined
   return { id: group || null, name: name ?? (group || null) }
 }
 

@@ -18,7 +18,7 @@ export const receiptsExport: Command = command({
   async run({ args, home, admin, show }) {
     const input = parseInput(recordFilterInput, valuesOf(RECORD_FILTER_FLAGS, args))
     const { store } = await admin()
-    const filter = resolveFilter(store, input)
+    const filter = await resolveFilter(store, input)
     const { output = '-' } = args
     if (output === '-') {
       const quiet = process.stdout.isTTY

@@ -77,6 +77,6 @@ export const show: Command = command({
 export const signer: Command = command({
   async run({ admin, show }) {
     const { store } = await admin()
-    show({ signer: store.signers.current().publicKey }, ({ signer }) => signer)
+    show({ signer: (await store.signers.current()).publicKey }, ({ signer }) => signer)
   },
 })
