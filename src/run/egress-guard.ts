@@ -7,7 +7,7 @@ import { admits, type Endpoint, type HostRule, isLoopback, isSameHost, sharesPor
 export interface EgressRules {
   allowedHosts: HostRule[]
   /** Every declared or registered server, as of now. */
-  servers(): Endpoint[]
+  servers(): Promise<Endpoint[]>
   network: Network
 }
 
@@ -20,7 +20,7 @@ const IS_SERVER = 'It is an MCP server, which may be reached only through the ga
 export async function dialAllowed({ allowedHosts, servers, network }: EgressRules, target: Endpoint): Promise<Socket> {
   const rules = allowedHosts.filter((rule) => admits(rule, target))
   if (rules.length === 0) throw new EgressRefused('It is not in allowed_hosts.')
-  const rivals = servers().filter((server) => sharesPort(target.port, server))
+  const rivals = (await servers()).filter((server) => sharesPort(target.port, server))
   if (rivals.some(({ host }) => isSameHost(host, target.host))) throw new EgressRefused(IS_SERVER)
 
   const addresses = await resolve(network, target.host)

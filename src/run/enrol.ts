@@ -4,6 +4,7 @@ import type { Rules } from '../policy/rules.ts'
 import { NO_LIMITS } from '../policy/spending.ts'
 import { newId } from '../store/ids.ts'
 import type { Key } from '../store/registry/entities.ts'
+import type { Store } from '../store/store.ts'
 import type { Agentfile } from './agentfile/agentfile.ts'
 import { fitMandate } from './mandate.ts'
 import type { RunServer } from './servers.ts'
@@ -23,40 +24,47 @@ export interface Enrolment {
 }
 
 /** Makes a run's key, mandate and servers, and puts its start on record, in one transaction. */
-export function enrol(
+export async function enrol(
   { store, actor }: Admin,
   run: { id: string; agentfile: Agentfile; servers: RunServer[]; confined: boolean },
 ): Promise<Enrolment> {
   const { name, spending, gates } = run.agentfile
-  const owner = { id: run.id, process_id: store.presence.enter() }
+  const owner = { id: run.id, process_id: await store.presence.enter() }
 
-  function addKey(fields: Partial<Key>): [Key, string] {
+  async function addKey({ keys }: Store, fields: Partial<Key>): Promise<[Key, string]> {
     const { key: blank, secret } = mintKey(name)
     const key = { ...blank, run: owner, ...fields }
-    store.keys.save(key)
+    await keys.save(key)
     return [key, secret]
   }
 
   /** A policy covers all of a key's servers, so each registered server is narrowed by a key of its own. */
-  function narrow(parent: Key, serverId: string, rules: Rules): string {
+  async function narrow(store: Store, parent: Key, serverId: string, rules: Rules): Promise<string> {
     const id = newId('pol')
     const lineage = { parent_id: parent.id, root_id: parent.id, mandate_id: parent.mandate_id }
-    const [key, secret] = addKey({ ...lineage, policy_id: id, server_ids: [serverId] })
+    const [key, secret] = await addKey(store, { ...lineage, policy_id: id, server_ids: [serverId] })
     // A policy would read a prompt named "a/b" as the prompt "b" of the server "a".
     const allowed_prompts = rules.allowed_prompts?.map((prompt) => `${serverId}/${prompt}`) ?? null
     const { created_at } = key
-    store.policies.save({ id, name, created_at, ended_at: null, rules: { ...rules, allowed_prompts }, key_id: key.id })
+    await store.policies.save({
+      id,
+      name,
+      created_at,
+      ended_at: null,
+      rules: { ...rules, allowed_prompts },
+      key_id: key.id,
+    })
     return secret
   }
 
-  return store.change(async ({ record }) => {
-    const { mandate, change, notes } = fitMandate(store, run.agentfile)
+  return store.change(async ({ store, record }) => {
+    const { mandate, change, notes } = await fitMandate(store, run.agentfile)
     if (change) {
-      store.mandates.save(mandate)
+      await store.mandates.save(mandate)
       const details = { name, budgets: mandate.limits.budgets }
       await record({ kind: 'admin', action: `mandate.${change}`, actor, subject: mandate.id, details })
     }
-    const [key, secret] = addKey({
+    const [key, secret] = await addKey(store, {
       mandate_id: mandate.id,
       server_ids: [...new Set(run.servers.map(({ server }) => server.id))],
       limits: { ...NO_LIMITS, budgets: spending.run === undefined ? {} : { total: spending.run } },
@@ -65,10 +73,13 @@ export function enrol(
     for (const { entry, server, target } of run.servers) {
       const rules = { ...entry.rules, require_approval_for: gates.tools }
       if (target) {
-        store.servers.save({ ...server, rules })
-        store.servers.setTarget(server.id, target)
+        await store.servers.save({ ...server, rules })
+        await store.servers.setTarget(server.id, target)
       }
-      routes.set(entry.id, { serverRef: server.id, secret: target ? secret : narrow(key, server.id, rules) })
+      routes.set(entry.id, {
+        serverRef: server.id,
+        secret: target ? secret : await narrow(store, key, server.id, rules),
+      })
     }
     const details = { actor, confined: run.confined, servers: [...routes.keys()] }
     await record({ kind: 'run', event: 'run_started', agent: name, run_id: run.id, key_id: key.id, details })

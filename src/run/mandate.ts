@@ -20,10 +20,10 @@ export interface MandateFit {
 const describe = (budget: number | undefined): string => (budget === undefined ? 'no limit' : formatUsd(budget))
 
 /** The mandate named for the agent, with the file's budgets. One that an operator made or edited is never loosened. */
-export function fitMandate(store: Store, { name, spending }: Agentfile): MandateFit {
+export async function fitMandate(store: Store, { name, spending }: Agentfile): Promise<MandateFit> {
   const wanted: Limits['budgets'] = {}
   for (const period of PERIODS) if (spending[period] !== undefined) wanted[period] = spending[period]
-  const stored = findMandate(store, name)
+  const stored = await findMandate(store, name)
   if (!stored) {
     const entity = { id: newId('mnd'), name, created_at: new Date().toISOString(), ended_at: null, expires_at: null }
     const limits = { ...NO_LIMITS, budgets: wanted }
@@ -49,8 +49,8 @@ export function fitMandate(store: Store, { name, spending }: Agentfile): Mandate
 }
 
 /** Making a fresh mandate in place of a revoked one would undo the revocation, and forget what was spent. */
-function findMandate(store: Store, name: string): Mandate | undefined {
-  const named = store.mandates.all().filter((mandate) => mandate.name === name)
+async function findMandate(store: Store, name: string): Promise<Mandate | undefined> {
+  const named = (await store.mandates.all()).filter((mandate) => mandate.name === name)
   const live = named.find(({ ended_at }) => ended_at === null)
   if (!live && named.length > 0) {
     const remedy = 'to let this agent run again, make a new one of that name with "sablegw mandates create"'

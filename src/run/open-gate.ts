@@ -24,10 +24,10 @@ interface GatedRun {
 }
 
 /** Joins a gate to a gateway of the run's own: the same call path as `serve`. */
-export function openGate(run: GatedRun): { gate: Gate; close(): Promise<void> } {
+export async function openGate(run: GatedRun): Promise<{ gate: Gate; close(): Promise<void> }> {
   const { store, agentfile, supervisor } = run
   const { routes, secret, key } = run.enrolment
-  const agent = loadAgent(store, key)
+  const agent = await loadAgent(store, key)
   const onFault = (error: unknown): void => run.tell(`The gate failed: ${(error as Error).message}`)
   const gateway = new Gateway(store, { approvals: approvalOptions(run), onFault })
   const gate = new Gate({

@@ -39,13 +39,14 @@ interface Run extends RunRequest {
 export async function runAgent(admin: Admin, request: RunRequest): Promise<number> {
   const { store } = admin
   const id = newId('run')
-  const servers = resolveServers(store, id, request.agentfile, request.secrets)
-  const run: Run = { ...request, id, admin, servers, folder: runFolder(store), supervisor: new Supervisor() }
+  const servers = await resolveServers(store, id, request.agentfile, request.secrets)
+  const run: Run = { ...request, id, admin, servers, folder: await runFolder(store), supervisor: new Supervisor() }
   let log: RunLog | undefined
   let ending: Ending
   try {
     makePrivateFolder(run.folder)
-    log = new RunLog(store, run.agentfile.name, id, (event) => observe(run, event))
+    const after = (await store.records.bounds()).last
+    log = new RunLog(store, { id, agent: run.agentfile.name, after }, (event) => observe(run, event))
     const enclosure = await enclose(run)
     ending = await govern(run, enclosure).finally(() => enclosure.close())
   } finally {
@@ -53,7 +54,7 @@ export async function runAgent(admin: Admin, request: RunRequest): Promise<numbe
     rmSync(run.folder, { recursive: true, force: true })
     run.supervisor.release()
   }
-  run.tell(summarise(store, { id, agent: run.agentfile.name, logFile: log.file }, ending))
+  run.tell(await summarise(store, { id, agent: run.agentfile.name, logFile: log.file }, ending))
   return ending.exitCode
 }
 
@@ -74,7 +75,7 @@ async function govern(run: Run, enclosure: Enclosure): Promise<Ending> {
   await sweepDeadRuns(admin.store)
   const enrolment = await enrol(admin, run)
   for (const note of enrolment.notes) run.tell(note)
-  const { gate, close } = openGate({ ...run, store: admin.store, enrolment })
+  const { gate, close } = await openGate({ ...run, store: admin.store, enrolment })
   const started = Date.now()
   let ending: Ending | undefined
   try {

@@ -8,6 +8,13 @@ import type { Store } from '../store/store.ts'
 import { systemCause } from '../system-error.ts'
 import { printable } from '../wire/printable.ts'
 
+interface LoggedRun {
+  id: string
+  agent: string
+  /** The ledger's last record before the run. */
+  after: number
+}
+
 /** Copies a run's records from the ledger to the agent's log of the day, as they come. */
 export class RunLog {
   readonly file: string
@@ -16,7 +23,7 @@ export class RunLog {
   readonly #copied: Promise<boolean>
 
   /** `annotate` sees each event once, and gives what is written. */
-  constructor(store: Store, agent: string, runId: string, annotate: (event: AuditEvent) => AuditEvent) {
+  constructor(store: Store, { agent, id, after }: LoggedRun, annotate: (event: AuditEvent) => AuditEvent) {
     const folder = join(store.home.folder, 'logs')
     makePrivateFolder(folder)
     this.file = join(folder, `${agent}-${new Date().toISOString().slice(0, 10)}.jsonl`)
@@ -25,7 +32,7 @@ export class RunLog {
     } catch (error) {
       throw new Problem('unavailable', `Cannot write the log ${this.file} (${systemCause(error)}).`)
     }
-    this.#copied = this.#copy(store, runId, annotate).catch(() => false)
+    this.#copied = this.#copy(store, id, after, annotate).catch(() => false)
   }
 
   /** Resolves to whether the log is whole. */
@@ -34,8 +41,13 @@ export class RunLog {
     return this.#copied.finally(() => closeSync(this.#descriptor))
   }
 
-  async #copy(store: Store, run_id: string, annotate: (event: AuditEvent) => AuditEvent): Promise<boolean> {
-    const stretch = { after: store.records.bounds().last, stop: this.#stop.signal }
+  async #copy(
+    store: Store,
+    run_id: string,
+    after: number,
+    annotate: (event: AuditEvent) => AuditEvent,
+  ): Promise<boolean> {
+    const stretch = { after, stop: this.#stop.signal }
     for await (const events of auditTrail(store, { run_id }, true, stretch)) {
       // One write of whole lines to a file opened for appending, so that runs never cut into each other's lines.
       writeFileSync(this.#descriptor, events.map((event) => `${printable(JSON.stringify(annotate(event)))}\n`).join(''))

@@ -37,7 +37,7 @@ async function start(allowed: string[], servers: string[] = []) {
     },
     egress: {
       allowedHosts: allowed.map((entry) => parseHostRule(entry) as HostRule),
-      servers: () => servers.map((url) => endpointOf(new URL(url))),
+      servers: async () => servers.map((url) => endpointOf(new URL(url))),
       onBlocked: async (attempt) => void seen.blocked.push(attempt),
       network: {
         async resolve(host) {

@@ -35,7 +35,7 @@ export const run: Command = command({
       throw new UsageError('There is nothing to run: give a command after "--", or set sandbox.command')
     const secrets = readSecrets(agentfile, process.env)
     const opened = await admin()
-    if (!passes(checkAgainstHome(opened.store, agentfile))) return 1
+    if (!passes(await checkAgainstHome(opened.store, agentfile))) return 1
 
     if (args.unconfined)
       note('Unconfined: the agent can read the sablegw home and the Agentfile, and go around the gate.')

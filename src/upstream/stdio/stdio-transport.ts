@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import { Refusal } from '../../policy/refusal.ts'
+import type { Home } from '../../store/home.ts'
 import type { Server, StdioTarget } from '../../store/registry/entities.ts'
 import { type JsonNode, readJson } from '../../wire/json.ts'
 import { SESSION_HEADER, VERSION_META } from '../../wire/mcp.ts'
@@ -9,7 +10,7 @@ import { denyDiscovery, discover } from './discover.ts'
 import { credentialsOf } from './environment.ts'
 import { Exchange } from './exchange.ts'
 import { errorBytes, metaOf, numberOf } from './messages.ts'
-import { leastMissed, ProcessPool } from './pool.ts'
+import { leastMissed, type Owner, ProcessPool } from './pool.ts'
 import { MAX_HANDSHAKE_BYTES, Replay } from './replay.ts'
 import { type Host, Session, type SessionKind } from './session.ts'
 
@@ -18,7 +19,8 @@ const MAX_SESSIONS_PER_ROOT = 1000
 
 export interface StdioOptions {
   /** The first key of a key's delegation line. */
-  rootOf(keyId: string): string
+  rootOf(keyId: string): string | Promise<string>
+  home?: Home
   pool: ProcessPool
   idleMs: number
   departedMs: number
@@ -33,6 +35,7 @@ export class StdioTransport implements Transport {
   readonly #credentials: string[]
   /** By key and session id, or by key and kind. */
   readonly #sessions = new Map<string, Session>()
+  readonly #roots = new Map<string, Promise<string>>()
   #lacksDiscovery = false
   #isClosed = false
 
@@ -43,7 +46,10 @@ export class StdioTransport implements Transport {
 
   send(request: UpstreamRequest, sink: UpstreamSink): Sending {
     const exchange = new Exchange(sink)
-    void Promise.resolve().then(() => exchange.isOpen && this.#serve(request, exchange))
+    this.#rootOf(request.keyId).then(
+      (rootId) => exchange.isOpen && this.#serve(request, rootId, exchange),
+      () => exchange.fail(new Refusal('ledger_unavailable', 'The gateway cannot read its store. Try again.')),
+    )
     return exchange
   }
 
@@ -53,7 +59,7 @@ export class StdioTransport implements Transport {
 
   async close(force: boolean): Promise<void> {
     // What was sent in this turn has yet to be served.
-    await Promise.resolve()
+    await Promise.allSettled(this.#roots.values())
     this.#isClosed = true
     const end = async (session: Session): Promise<void> => {
       if (!force) await session.drained()
@@ -63,7 +69,23 @@ export class StdioTransport implements Transport {
     await Promise.all(this.#host.stopping)
   }
 
-  #serve({ method: verb, headers, message: sent, edits, keyId }: UpstreamRequest, exchange: Exchange): void {
+  /** A key's requests all wait on one promise, which keeps them in order. */
+  #rootOf(keyId: string): Promise<string> {
+    let root = this.#roots.get(keyId)
+    if (!root) {
+      root = Promise.resolve(this.#host.rootOf(keyId))
+      this.#roots.set(keyId, root)
+      root.catch(() => this.#roots.delete(keyId))
+    }
+    return root
+  }
+
+  #serve(
+    { method: verb, headers, message: sent, edits, keyId }: UpstreamRequest,
+    rootId: string,
+    exchange: Exchange,
+  ): void {
+    const owner = { serverId: this.#host.server.id, keyId, rootId }
     const message = sent && edits.length > 0 ? readJson(applyEdits(sent.source, edits)) : sent
     const method = message?.get('method')?.string()
     const isRequest = method !== undefined && message?.get('id') !== undefined
@@ -72,7 +94,7 @@ export class StdioTransport implements Transport {
       return
     }
     if (message && isRequest && method === 'initialize') {
-      this.#initialize(keyId, message, exchange)
+      this.#initialize(owner, message, exchange)
       return
     }
 
@@ -80,7 +102,7 @@ export class StdioTransport implements Transport {
     const sessionId = isStateless ? undefined : headers[SESSION_HEADER]
     const name = `${keyId} id ${sessionId}`
     const session =
-      sessionId === undefined ? this.#shared(keyId, isStateless ? 'stateless' : 'anonymous') : this.#sessions.get(name)
+      sessionId === undefined ? this.#shared(owner, isStateless ? 'stateless' : 'anonymous') : this.#sessions.get(name)
 
     if (sessionId === undefined && verb !== 'POST') exchange.finish(405)
     else if (!session) {
@@ -97,15 +119,15 @@ export class StdioTransport implements Transport {
     else session.request(message, method, exchange)
   }
 
-  #initialize(keyId: string, request: JsonNode, exchange: Exchange): void {
+  #initialize(owner: Owner, request: JsonNode, exchange: Exchange): void {
     if (request.end - request.start > MAX_HANDSHAKE_BYTES) {
       const limit = `A stdio server takes an initialize request of at most ${MAX_HANDSHAKE_BYTES} bytes.`
       exchange.finish(400, errorBytes((request.get('id') as JsonNode).text(), -32600, limit))
       return
     }
     const sessionId = randomUUID()
-    const name = `${keyId} id ${sessionId}`
-    const session = this.#open(name, keyId, 'client')
+    const name = `${owner.keyId} id ${sessionId}`
+    const session = this.#open(name, owner, 'client')
     exchange.headers[SESSION_HEADER] = sessionId
     session.request(request, 'initialize', exchange, (response) => {
       if (response.get('result')) session.replay = new Replay(request)
@@ -125,23 +147,24 @@ export class StdioTransport implements Transport {
     else discover({ session, request, exchange, patienceMs: this.#host.discoverMs, onResponse })
   }
 
-  #shared(keyId: string, kind: SessionKind): Session {
-    const name = `${keyId} ${kind}`
-    return this.#sessions.get(name) ?? this.#open(name, keyId, kind)
+  #shared(owner: Owner, kind: SessionKind): Session {
+    const name = `${owner.keyId} ${kind}`
+    return this.#sessions.get(name) ?? this.#open(name, owner, kind)
   }
 
-  #open(name: string, keyId: string, kind: SessionKind): Session {
-    const rootId = this.#host.rootOf(keyId)
-    const family = [...this.#sessions].filter(([, { owner, isBusy }]) => owner.rootId === rootId && !isBusy)
+  #open(name: string, owner: Owner, kind: SessionKind): Session {
+    const family = [...this.#sessions].filter(([, each]) => each.owner.rootId === owner.rootId && !each.isBusy)
     if (family.length >= MAX_SESSIONS_PER_ROOT)
       this.#end(family.sort(([, a], [, b]) => leastMissed(a, b))[0]?.[0] ?? '')
-    const session = new Session(this.#host, { serverId: this.#host.server.id, keyId, rootId }, kind)
+    const session = new Session(this.#host, owner, kind)
     this.#sessions.set(name, session)
     return session
   }
 
   #end(name: string): void {
-    this.#sessions.get(name)?.end()
+    const session = this.#sessions.get(name)
+    if (session) this.#roots.delete(session.owner.keyId)
+    session?.end()
     this.#sessions.delete(name)
   }
 }
