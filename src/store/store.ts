@@ -10,7 +10,7 @@ import { Records } from './ledger/records.ts'
 import { Usage } from './ledger/usage.ts'
 import { LEASES, Locks } from './locks.ts'
 import { AdminTokens } from './registry/admin-tokens.ts'
-import type { Mandate, Policy } from './registry/entities.ts'
+import type { Mandate, Person, Policy } from './registry/entities.ts'
 import { Keys, Registry, Servers } from './registry/registry.ts'
 import { Sessions } from './registry/sessions.ts'
 import { Settings } from './registry/settings.ts'
@@ -36,6 +36,7 @@ export class Store {
   readonly keys: Keys
   readonly policies: Registry<Policy>
   readonly mandates: Registry<Mandate>
+  readonly people: Registry<Person>
   readonly sessions: Sessions
   readonly toolPins: ToolPins
   readonly presence: Presence
@@ -58,6 +59,7 @@ export class Store {
     this.keys = new Keys(db)
     this.policies = new Registry<Policy>(db, 'policies', 'policy', (policy) => policy.key_id === null)
     this.mandates = new Registry<Mandate>(db, 'mandates', 'mandate')
+    this.people = new Registry<Person>(db, 'people', 'person')
     this.sessions = new Sessions(db)
     this.toolPins = new ToolPins(db)
     this.presence = new Presence(home.locksFolder)

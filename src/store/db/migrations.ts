@@ -117,5 +117,8 @@ export const MIGRATIONS: string[] = [
   CREATE TABLE documents (
     collection TEXT NOT NULL, key TEXT NOT NULL, json TEXT, sealed BLOB, expires_at INTEGER, PRIMARY KEY (collection, key)
   );
+  ${documents('people')}
+  ${movesRevision('people', 'update')}
+  ALTER TABLE admin_tokens ADD person_id TEXT;
   `,
 ]

@@ -20,7 +20,16 @@ export interface Server extends Entity {
   rules: Rules
   /** Set for a server that an Agentfile declared. Only that run can reach it. */
   run_id: string | null
+  /** Which tools return private data, return strangers' text, or can send data out. A missing list has its default. */
+  labels?: { private?: string[]; untrusted?: string[]; outbound?: string[] }
+  /** A call costs the number at each path of its response times the price, which is decimal text so that it is exact. */
+  meters?: { path: string; usd_per_unit: string }[]
+  /** A call uses the credential of its key's owner. */
+  per_person?: boolean
 }
+
+/** By name, what the operator said is or is not a credential. Absent from a target that the first release stored. */
+type Marks = Record<string, 'secret' | 'plain'>
 
 export interface HttpTarget {
   transport: 'http'
@@ -29,6 +38,9 @@ export interface HttpTarget {
   headers: Record<string, string>
   /** Further certificates to trust, in PEM. */
   ca?: string
+  marks?: Marks
+  /** Set once a probe has found the old HTTP+SSE transport at this URL. */
+  sse?: boolean
 }
 
 export interface StdioTarget {
@@ -37,6 +49,13 @@ export interface StdioTarget {
   args: string[]
   env: Record<string, string>
   cwd: string
+  marks?: Marks
+  /** May reach the home and the master key. */
+  unconfined?: boolean
+  /** One process serves all keys. */
+  shared?: boolean
+  /** Confined to its own code, these folders (absolute) and these hosts. */
+  sandbox?: { mounts: { path: string; read_only: boolean }[]; hosts: string[] }
 }
 
 /** All that reaches an upstream. It is kept sealed. */
@@ -69,4 +88,17 @@ export interface Key extends Entity {
   limits: Limits
   /** Set for the temporary key of a run. */
   run: { id: string; process_id: string } | null
+  /** The person whose key it is. A delegated key has its root's. */
+  owner_id?: string
+  /** Set for a key that an OAuth consent made. */
+  client_id?: string
+}
+
+export interface Person extends Entity {
+  role: 'admin' | 'approver' | 'auditor' | 'member'
+  email: string | null
+  /** These three bound all of the person's keys together. */
+  policy_id: string | null
+  server_ids: string[] | null
+  limits: Limits
 }

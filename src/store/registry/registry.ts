@@ -106,6 +106,11 @@ export class Keys extends Registry<Key> {
     return this.where('hash = ?', hash)[0]
   }
 
+  /** A person's keys that are not revoked. */
+  async ownedBy(personId: string): Promise<Key[]> {
+    return this.where("doc ->> 'owner_id' = ? AND ended_at IS NULL", personId)
+  }
+
   /** How many delegated keys still work, given that the root does. Dead ones cost nothing, however many there are. */
   countLiveUnder(rootId: string, now: number): number {
     const count = `${withLiveKeysFrom('VALUES (?)')} SELECT count(*) - 1 FROM live`
