@@ -65,7 +65,9 @@ function summary(server: Server, target: Target): string {
 /** Decides what to do with each entry. Nothing is run, dialled or stored. */
 export async function planImport(admin: Admin, config: ClientConfig, allowPrivate: boolean): Promise<Step[]> {
   const { store } = admin
-  const known = store.servers.registered().map((server) => ({ server, target: storedTarget(store, server) }))
+  const known = await Promise.all(
+    (await store.servers.registered()).map(async (server) => ({ server, target: await storedTarget(store, server) })),
+  )
   const names = new Set(config.entries.map(({ key }) => nameFor(key)))
 
   async function plan(entry: Entry): Promise<Step> {
@@ -85,7 +87,8 @@ export async function planImport(admin: Admin, config: ClientConfig, allowPrivat
     // Two entries of one file may share a URL, to log in as two people. A server that was renamed is not added again.
     const isTwin = ({ server }: { server: Server }): boolean => server.name === name || !names.has(server.name)
     const twin = known.find((other) => isTwin(other) && isSame(other.target, target))?.server
-    if (twin && awaitsTools(store, twin.id)) return { row: row('needs_login', twin.name, loginAdvice(twin.name)) }
+    if (twin && (await awaitsTools(store, twin.id)))
+      return { row: row('needs_login', twin.name, loginAdvice(twin.name)) }
     if (twin) return { row: row('present', twin.name, 'It is in the gateway already.') }
     if (known.some(({ server }) => server.name === name)) {
       throw new Problem('conflict', `A different server is named "${name}"; rename one of them.`)

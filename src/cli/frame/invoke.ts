@@ -40,6 +40,6 @@ export async function invoke(command: Command, parsed: Parsed): Promise<number> 
   } catch (error) {
     throw opened ? (await import('../../store/db/database.ts')).explainStoreError(error, home.storeFile) : error
   } finally {
-    opened?.store.close()
+    await opened?.store.close()
   }
 }

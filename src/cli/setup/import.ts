@@ -69,7 +69,7 @@ export const importServers: Command = command({
       throw new Problem('upstream_failed', 'No server could be imported.')
     }
     note(nextSteps(args.file, data))
-    const replacement = replacementConfig(config.client, `${operator.store.settings.get('public_url')}/v1/mcp`)
+    const replacement = replacementConfig(config.client, `${await operator.store.settings.get('public_url')}/v1/mcp`)
     show({ data, config: replacement }, () => JSON.stringify(replacement, null, 2))
   },
 })
