@@ -1,0 +1,15 @@
+import type { CommandTree } from '../frame/command.ts'
+
+export const KEY_COMMANDS: CommandTree = {
+  keys: [
+    'Make and manage API keys for agents',
+    {
+      create: ['Make a key', async () => (await import('./create.ts')).create],
+      list: ['List the keys and what they have spent', async () => (await import('./list.ts')).list],
+      show: ['Show a key', async () => (await import('./by-name.ts')).show],
+      edit: ['Change the limits or rules of a key', async () => (await import('./edit.ts')).edit],
+      reset: ['Close the circuit breaker of a key', async () => (await import('./by-name.ts')).reset],
+      revoke: ['Revoke a key and those under it', async () => (await import('./by-name.ts')).revoke],
+    },
+  ],
+}
