@@ -1,83 +1,26 @@
-import { type Context, Hono } from 'hono'
-import { delegateKey } from '../admin/keys/delegate.ts'
+import { Hono } from 'hono'
 import type { Gateway } from '../gateway/gateway.ts'
-import type { Agent } from '../gateway/keys/agent.ts'
-import { creditOf } from '../gateway/keys/credit.ts'
-import { Refusal } from '../policy/refusal.ts'
-import { Problem } from '../problem.ts'
-import { nodeCrypto } from '../receipts/node-crypto.ts'
-import { verifyReceipt } from '../receipts/verify/verify.ts'
-import { explainStoreError } from '../store/db/database.ts'
-import { authenticateAdmin, authenticateScraper } from './admin-auth.ts'
-import { ADMIN_ROUTES } from './admin-routes.ts'
-import { ApiError, errorResponse } from './api-error.ts'
 import type { CallCounts } from './call-counts.ts'
-import { openApiDocument } from './openapi.ts'
-import { servePortalFiles } from './portal-files.ts'
-import { answerSignIn, answerSignOut } from './portal-session.ts'
-import { bearerToken, expectedVersions, readBody, readInput } from './request-input.ts'
+import type { NodeEnv } from './request-input.ts'
 
-/** What an agent sends here is stored. */
-const MAX_DELEGATION_KIB = 16
+type App = Hono<NodeEnv>
 
-/** Every route other than MCP's own. */
-export function createApp(gateway: Gateway, counts: CallCounts): Hono {
-  const { store } = gateway
-  const app = new Hono()
-  let openApi: object | undefined
-
-  async function authenticateAgent(c: Context): Promise<Agent> {
-    const agent = await gateway.authenticate(bearerToken(c))
-    if (agent instanceof Refusal) throw new ApiError(401, agent.code, agent.message)
-    return agent
-  }
-
-  app.onError((thrown, c) => {
-    const error = explainStoreError(thrown, store.home.storeFile)
-    if (error instanceof ApiError || error instanceof Problem) return errorResponse(c, error)
-    gateway.reportFault(error)
-    return errorResponse(c, new ApiError(500, 'internal', 'The gateway failed unexpectedly; its log says why.'))
+/** Routes that are loaded by their first request, so that a gateway which only passes calls starts without them. */
+function onFirstUse(app: App, path: string, load: () => Promise<App>): void {
+  let loaded: Promise<App> | undefined
+  app.all(path, async (c) => {
+    loaded ??= load()
+    return (await loaded).fetch(c.req.raw, c.env)
   })
-  app.notFound((c) => errorResponse(c, new ApiError(404, 'not_found', 'There is no such route; see /v1/openapi.json.')))
-  app.use('/v1/*', (c, next) => {
-    c.header('cache-control', 'no-store')
-    c.header('x-content-type-options', 'nosniff')
-    return next()
-  })
+}
 
-  app.get('/healthz', (c) => c.json({ status: 'ok' }))
-  app.get('/v1/openapi.json', (c) => {
-    openApi ??= openApiDocument()
-    return c.json(openApi)
-  })
-  app.get('/v1/receipts/signers', async (c) => c.json({ data: await store.signers.list() }))
-  app.post('/v1/receipts/verify', async (c) => {
-    const trusted = await store.signers.publicKeys()
-    return c.json(verifyReceipt(nodeCrypto, await readBody(c), trusted))
-  })
+export function createApp(gateway: Gateway, counts: CallCounts): App {
+  const app: App = new Hono()
 
-  servePortalFiles(app)
-  app.post('/v1/sign-in', (c) => answerSignIn(c, store))
-  app.post('/v1/sign-out', (c) => answerSignOut(c, store))
-  app.get('/metrics', async (c) => {
-    await authenticateScraper(c, store)
-    return (await import('./metrics.ts')).scrape(gateway, counts)
+  app.get('/healthz', async (c) => {
+    const reason = await gateway.store.whyNotRecording()
+    return reason === undefined ? c.json({ status: 'ok' }) : c.json({ status: 'unavailable', reason }, 503)
   })
-
-  app.get('/v1/credit', async (c) => c.json(await creditOf(store, await authenticateAgent(c))))
-  app.post('/v1/keys/delegate', async (c) => {
-    const parent = await authenticateAgent(c)
-    return c.json(await delegateKey(store, parent, (await readBody(c, MAX_DELEGATION_KIB)).value()))
-  })
-
-  for (const [method, path, operation] of ADMIN_ROUTES) {
-    app.on(method, path, async (c) => {
-      const admin = { ...(await authenticateAdmin(c, store)), expectedVersions: expectedVersions(c) }
-      const result = await operation(admin, (await readInput(c, operation.input)) as never)
-      if (result instanceof Response) return c.newResponse(result.body, result)
-      const { version } = result as { version?: string }
-      return c.json(result, 200, version ? { etag: `"${version}"` } : {})
-    })
-  }
+  onFirstUse(app, '*', async () => (await import('./api.ts')).createApi(gateway, counts))
   return app
 }

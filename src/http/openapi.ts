@@ -26,7 +26,11 @@ const ENTRIES: Entry[] = [
   ['POST', '/v1/receipts/verify', { summary: 'Say whether a receipt is intact and was signed by this gateway' }],
   ['GET', '/v1/receipts/signers', { summary: 'List the public keys that this gateway has signed with' }],
   ['GET', '/v1/openapi.json', { summary: 'This document' }],
-  ['GET', '/healthz', { summary: 'Say that the gateway is up' }],
+  [
+    'GET',
+    '/healthz',
+    { summary: 'Say that the gateway is up. It is 503, with a reason, while calls cannot be recorded' },
+  ],
 ]
 
 const json = (schema: object): object => ({ 'application/json': { schema } })

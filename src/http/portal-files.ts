@@ -2,6 +2,7 @@ import { extname } from 'node:path'
 import type { Hono } from 'hono'
 import { etag } from 'hono/etag'
 import { nodeCrypto } from '../receipts/node-crypto.ts'
+import type { NodeEnv } from './request-input.ts'
 
 /** The built portal, by URL path. build/portal.js defines it. */
 declare const PORTAL_FILES: Record<string, string>
@@ -25,7 +26,7 @@ const HEADERS = {
   'x-content-type-options': 'nosniff',
 }
 
-export function servePortalFiles(app: Hono): void {
+export function servePortalFiles(app: Hono<NodeEnv>): void {
   for (const [path, text] of Object.entries(PORTAL_FILES)) {
     const headers = {
       ...HEADERS,

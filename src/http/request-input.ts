@@ -8,6 +8,9 @@ import { Problem } from '../problem.ts'
 import { type JsonError, type JsonNode, readJson } from '../wire/json.ts'
 import { ApiError } from './api-error.ts'
 
+/** Gives a handler Node's own request and response. */
+export type NodeEnv = { Bindings: HttpBindings }
+
 export type JsonSchema = z.core.JSONSchema.JSONSchema
 
 export const inputSchema = (schema: z.ZodType): JsonSchema => z.toJSONSchema(schema, { io: 'input' })

@@ -1,5 +1,5 @@
 import { Ajv2020 } from 'ajv/dist/2020.js'
-import { expect, test } from 'vitest'
+import { expect, test, vi } from 'vitest'
 import { revokeSessions, startSession } from '../../src/admin/sign-in/tokens.ts'
 import { ADMIN_ROUTES } from '../../src/http/admin-routes.ts'
 import { RpcCaller } from '../support/rpc.ts'
@@ -87,6 +87,15 @@ test('anyone may check health, list the signers and verify a receipt', async () 
     reason: expect.stringMatching(/altered/),
   })
   expect(await verify({ ...receipt, signer: 'A'.repeat(43) })).toMatchObject({ valid: false })
+})
+
+test('health is 503, with the reason, while calls cannot be recorded', async () => {
+  vi.spyOn(api.store, 'whyNotRecording').mockResolvedValueOnce('The disk is full.')
+  expect(await api.send('GET /healthz')).toEqual({
+    status: 503,
+    body: { status: 'unavailable', reason: 'The disk is full.' },
+  })
+  expect((await api.send('GET /healthz')).status).toBe(200)
 })
 
 test('the OpenAPI document has every admin route, with schemas that judge as the gateway does', async () => {
