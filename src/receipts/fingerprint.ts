@@ -1,7 +1,7 @@
 import { borrowCanonical } from '../wire/canonical.ts'
 import { type JsonNode, readJson } from '../wire/json.ts'
 import { encodeText } from '../wire/json-text.ts'
-import type { ReceiptCrypto } from './crypto.ts'
+import type { Hashing } from './crypto.ts'
 import type { Fingerprint } from './record.ts'
 
 const NO_ARGUMENTS = readJson(encodeText('{}'))
@@ -11,7 +11,7 @@ function byteLength(text: string): number {
   return text.length
 }
 
-export function fingerprintArguments(crypto: ReceiptCrypto, tool: string, args: JsonNode | undefined): Fingerprint {
+export function fingerprintArguments(crypto: Hashing, tool: string, args: JsonNode | undefined): Fingerprint {
   const prefix = `${tool}|`
   const bytes = borrowCanonical(args && args.type !== 'null' ? args : NO_ARGUMENTS, undefined, prefix)
   return { fp: crypto.sha256(bytes), len: bytes.length - byteLength(prefix) }
@@ -30,7 +30,12 @@ function receiptPart(holder: JsonNode | undefined): JsonNode | undefined {
   return holder.keys().length === (receipt ? 1 : 0) ? holder : receipt
 }
 
-export function fingerprintAnswer(crypto: ReceiptCrypto, answer: JsonNode, member: 'result' | 'error'): Fingerprint {
+export function fingerprintAnswer(crypto: Hashing, answer: JsonNode, member: 'result' | 'error'): Fingerprint {
   const bytes = borrowCanonical(answer, receiptPart(receiptHolder(answer, member)))
   return { fp: crypto.sha256(bytes), len: bytes.length }
+}
+
+/** An entry of an export's `blocks`. It only says where to look, as the header's `digest` covers the same bytes. */
+export function blockDigest(crypto: Hashing, signatures: string[]): string {
+  return crypto.sha256(signatures.join('')).slice(0, 16)
 }

@@ -2,7 +2,7 @@ import { sha256 } from '@noble/hashes/sha2.js'
 import { bytesToHex } from '@noble/hashes/utils.js'
 import nacl from 'tweetnacl'
 import { encodeText } from '../wire/json-text.ts'
-import { type Hasher, isSignature, isSigner, type ReceiptCrypto } from './crypto.ts'
+import { type Hasher, isSignature, isSigner, type ReceiptCrypto, type VerifierCrypto } from './crypto.ts'
 
 const GROUP_ORDER = 2n ** 252n + 27742317777372353535851937790883648493n
 
@@ -10,7 +10,7 @@ function bytesOf(data: string | Uint8Array): Uint8Array {
   return typeof data === 'string' ? encodeText(data) : data
 }
 
-function fromBase64Url(text: string): Uint8Array {
+function fromBase64Url(text: string): Uint8Array<ArrayBuffer> {
   return Uint8Array.from(atob(text.replaceAll('-', '+').replaceAll('_', '/')), (char) => char.charCodeAt(0))
 }
 
@@ -33,4 +33,27 @@ export const portableCrypto: ReceiptCrypto = {
     const raw = fromBase64Url(signature)
     return hasReducedScalar(raw) && nacl.sign.detached.verify(message, raw, fromBase64Url(signer))
   },
+}
+
+/** The browser's own Ed25519, about a hundred times as fast. Undefined in an older one, or on a plain http page. */
+export async function nativeCrypto(): Promise<VerifierCrypto | undefined> {
+  const importKey = (raw: Uint8Array<ArrayBuffer>) => crypto.subtle.importKey('raw', raw, 'Ed25519', false, ['verify'])
+  try {
+    await importKey(new Uint8Array(nacl.sign.keyPair.fromSeed(new Uint8Array(32)).publicKey))
+  } catch {
+    return undefined
+  }
+  let latest: { signer: string; key: ReturnType<typeof importKey> } | undefined
+  return {
+    ...portableCrypto,
+    async verify(message: Uint8Array, signature: string, signer: string): Promise<boolean> {
+      if (!isSignature(signature) || !isSigner(signer)) return false
+      if (latest?.signer !== signer) latest = { signer, key: importKey(fromBase64Url(signer)) }
+      const raw = fromBase64Url(signature)
+      // A browser may refuse to import a signer that is no point on the curve.
+      const key = await latest.key.catch(() => undefined)
+      if (!key || !hasReducedScalar(raw)) return false
+      return crypto.subtle.verify('Ed25519', key, raw, message as Uint8Array<ArrayBuffer>)
+    },
+  }
 }

@@ -117,7 +117,10 @@ export type EventRecord = LedgerEvent & ChainLink & { v: 1; request_id: string; 
 
 export type LedgerRecord = CallReceipt | EventRecord
 
-/** The first line of an export. It stands outside the chain. */
+/** An export's `blocks` holds a digest for each so many of its records. */
+export const BLOCK_RECORDS = 256
+
+/** The line before each chain's records in an export. It stands outside the chain. */
 export interface ExportHeader {
   kind: 'export'
   node_id: string
@@ -126,6 +129,14 @@ export interface ExportHeader {
   last_seq: number | null
   filter: Record<string, string> | null
   digest: string
+  /** The names of the keys, servers and people in its records, by id. */
+  names?: Record<string, string>
+  /** Every chain of the export, where there are several. */
+  chains?: string[]
+  /** Shows that a date range is whole: the neighbours dated outside it, and the prune that it starts at. */
+  range?: { outside: LedgerRecord[]; prune?: LedgerRecord }
+  /** Digests of the signatures in a long export, which lead a verifier to a damaged one. */
+  blocks?: string[]
   created_at: string
   signer: string
   signature: string

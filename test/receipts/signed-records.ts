@@ -1,11 +1,14 @@
 import { createHash, createPrivateKey, createPublicKey, sign } from 'node:crypto'
 import { nodeCrypto } from '../../src/receipts/node-crypto.ts'
-import { portableCrypto } from '../../src/receipts/portable-crypto.ts'
+import { nativeCrypto, portableCrypto } from '../../src/receipts/portable-crypto.ts'
 import { FIRST_PREV } from '../../src/receipts/record.ts'
 import { verifyReceipts } from '../../src/receipts/verify/verify.ts'
 import { canonicalText } from '../../src/wire/canonical.ts'
 
 export const CRYPTOS = Object.entries({ node: nodeCrypto, portable: portableCrypto })
+
+/** Verifying a file also takes the asynchronous Ed25519 of a browser. */
+export const FILE_CRYPTOS = [...CRYPTOS, ['web', await nativeCrypto()] as const]
 
 export const sha256 = (text: string) => createHash('sha256').update(text).digest('hex')
 
@@ -58,7 +61,7 @@ export function chain(bodies, key = KEY, earlier = []) {
   for (const body of bodies) {
     const last = records.at(-1)
     records.push(
-      key.sign({ v: 1, ...body, ...STAMP, seq: (last?.seq ?? 0) + 1, prev: last ? hashOf(last) : FIRST_PREV }),
+      key.sign({ v: 1, ...STAMP, ...body, seq: (last?.seq ?? 0) + 1, prev: last ? hashOf(last) : FIRST_PREV }),
     )
   }
   return records
@@ -67,10 +70,10 @@ export function chain(bodies, key = KEY, earlier = []) {
 export const jsonLines = (values) => values.map((value) => `${canonicalText(value)}\n`).join('')
 
 /** The records after a header that is honest about them. */
-export function exportOf(records, filter = null, key = KEY) {
+export function exportOf(records, filter = null, key = KEY, more = {}) {
   const range = { first_seq: records[0]?.seq ?? null, last_seq: records.at(-1)?.seq ?? null }
   const digest = sha256(jsonLines(records))
-  return [key.sign({ kind: 'export', ...STAMP, count: records.length, ...range, filter, digest }), ...records]
+  return [key.sign({ kind: 'export', ...STAMP, count: records.length, ...range, filter, digest, ...more }), ...records]
 }
 
 export function verify(

@@ -1,6 +1,6 @@
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
-import { CRYPTOS, call, chain, exportOf, hashOf, jsonLines, KEY, OTHER_KEY, verify } from './signed-records.ts'
+import { call, chain, exportOf, FILE_CRYPTOS, hashOf, jsonLines, KEY, OTHER_KEY, verify } from './signed-records.ts'
 
 const calls = (count: number) => Array.from({ length: count }, (_, a) => call({ a }))
 const records = chain(calls(5))
@@ -58,7 +58,7 @@ const TAMPERINGS = {
   'a swap in a filtered export': [swapped(filtered, 2, 3), 'Record 3 on line 4 is repeated or out of order'],
 }
 
-describe.each(CRYPTOS)('with %s crypto', (_, crypto) => {
+describe.each(FILE_CRYPTOS)('with %s crypto', (_, crypto) => {
   test.each(Object.entries(TAMPERINGS))('%s is named', async (_, [values, words]) => {
     const verdict = await verify(jsonLines(values), { crypto, checkAllUpTo: 0 })
     expect(verdict).toMatchObject({ outcome: 'broken', message: expect.stringContaining(words) })

@@ -24,6 +24,7 @@ const events = (answer) =>
 const INPUTS = {
   'a receipt': [indented(receipt), { count: 1, completeness: 'unproven' }],
   'a shown receipt': [indented({ receipt, rules: {} }), { count: 1 }],
+  'a receipt under its name': [indented({ sable_receipt: receipt }), { count: 1 }],
   'a list': [indented({ data: records }), { count: 4 }],
   'an array': [JSON.stringify(records), { count: 4 }],
   'a response': [indented(response), { answers_checked: 1 }],
@@ -62,6 +63,7 @@ test.each([
   [`${line}\n${line.slice(0, 99)}`, 'cut off: the value on line 2'],
   [`${line.slice(0, 5)}\n${line}`, 'Line 1 is damaged'],
   [`[${line}`, 'cut off'],
+  [`\nx${line.slice(1)}\n${line}`, 'Line 2 is damaged'],
   [`\n{"cost_micro_usd":0,${line.slice(1)}`, 'line 2 is damaged: a key is repeated'],
   [`{"data":[\n${line},\n${line.replace('"ok"', '"error"')}]}`, 'Record 1 on line 3 was altered'],
   [events(withResult({ content: [] }, receipt)), 'The result on line 9 was altered'],
@@ -107,6 +109,7 @@ describe.each(CRYPTOS)('one receipt, with %s crypto', (_, crypto) => {
 
   test('is valid as signed', () => {
     expect(check(receipt)).toEqual({ valid: true })
+    expect(check({ sable_receipt: receipt })).toEqual({ valid: true })
   })
 
   test.each([

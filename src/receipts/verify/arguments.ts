@@ -1,6 +1,6 @@
 import { JsonError, type JsonNode, readJson } from '../../wire/json.ts'
 import { encodeText } from '../../wire/json-text.ts'
-import type { ReceiptCrypto } from '../crypto.ts'
+import type { Hashing } from '../crypto.ts'
 import { fingerprintArguments } from '../fingerprint.ts'
 import { Fault } from './fault.ts'
 import { decoderFor } from './input.ts'
@@ -27,11 +27,11 @@ function readArguments(file: Uint8Array): JsonNode {
 /** Finds the calls and approvals that were for the arguments in a file. */
 export class ArgumentMatcher {
   readonly matches: ArgumentMatches = { count: 0, seqs: [] }
-  private readonly crypto: ReceiptCrypto
+  private readonly crypto: Hashing
   private readonly args: JsonNode
   private readonly fingerprints = new Map<string, string>()
 
-  constructor(crypto: ReceiptCrypto, file: Uint8Array) {
+  constructor(crypto: Hashing, file: Uint8Array) {
     this.crypto = crypto
     this.args = readArguments(file)
   }

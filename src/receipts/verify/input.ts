@@ -15,6 +15,8 @@ function eventSplitter(onValue: OnValue): Splitter {
   const decoder = new TextDecoder()
   let line = 1
   let eventBytes = 0
+  let firstLine: number | undefined
+  let atLineStart = true
   const parser = createParser({
     onEvent({ data }): void {
       eventBytes = 0
@@ -27,7 +29,11 @@ function eventSplitter(onValue: OnValue): Splitter {
       eventBytes += chunk.length
       if (eventBytes > MAX_VALUE_BYTES) throw new Fault('The input is neither JSON nor an event stream.')
       for (const piece of decoder.decode(chunk, { stream: true }).split(/(?<=\n)/)) {
+        if (piece.trim() !== '') firstLine ??= line
+        // No line of an event stream starts so. This is JSON that has lost its first character.
+        if (atLineStart && /^\s*[{"]/.test(piece)) throw new Fault(`Line ${firstLine} is damaged: it holds no receipt.`)
         parser.feed(piece)
+        atLineStart = piece === '' ? atLineStart : piece.endsWith('\n')
         if (piece.endsWith('\n')) line++
       }
     },
@@ -52,7 +58,12 @@ async function* asUtf8(chunks: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Ar
   }
 }
 
-export async function readValues(chunks: AsyncIterable<Uint8Array>, onValue: OnValue): Promise<void> {
+/** Waits for `afterChunk` before it reads on. */
+export async function readValues(
+  chunks: AsyncIterable<Uint8Array>,
+  onValue: OnValue,
+  afterChunk: () => Promise<void>,
+): Promise<void> {
   const objects = new ObjectSplitter(onValue)
   const events = eventSplitter(onValue)
   let chosen: Splitter | undefined
@@ -61,6 +72,7 @@ export async function readValues(chunks: AsyncIterable<Uint8Array>, onValue: OnV
     if (first !== undefined) chosen = first === OPEN_BRACE || first === OPEN_BRACKET ? objects : events
     // Until the format shows, both count the blank lines.
     for (const splitter of chosen ? [chosen] : [objects, events]) splitter.push(chunk)
+    await afterChunk()
   }
   chosen?.end()
 }

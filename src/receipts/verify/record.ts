@@ -1,7 +1,7 @@
 /** What can be checked of one record alone: its signature, and that it fits the answer or rules beside it. */
 import { borrowCanonical } from '../../wire/canonical.ts'
 import type { JsonNode } from '../../wire/json.ts'
-import { isSignature, type ReceiptCrypto } from '../crypto.ts'
+import { type Hashing, isSignature } from '../crypto.ts'
 import { fingerprintAnswer } from '../fingerprint.ts'
 import { Fault } from './fault.ts'
 
@@ -32,8 +32,10 @@ export function signedBytes(record: Signed): Uint8Array {
   return borrowCanonical(record.node, record.signature)
 }
 
-export function hasValidSignature(crypto: ReceiptCrypto, record: Signed): boolean {
-  return crypto.verify(signedBytes(record), record.signature.string() as string, record.signer)
+/** Whether `prune` accounts for every record before `first`. */
+export function isPruneBefore({ kind, node }: Signed, first: Signed): boolean {
+  if (kind !== 'prune' || countOf(node.get('through_seq')) !== (first.seq ?? 0) - 1) return false
+  return node.get('through_hash')?.string() === first.node.get('prev')?.string()
 }
 
 export function hasSignatureForm(record: Signed): boolean {
@@ -49,12 +51,7 @@ export function nameOf({ kind, seq, line }: Signed): string {
  * Throws unless the receipt was issued for this answer. Returns false for an error of the gateway's own, which has no
  * fingerprint because the upstream never answered.
  */
-export function checkAnswer(
-  crypto: ReceiptCrypto,
-  receipt: Signed,
-  answer: JsonNode,
-  member: 'result' | 'error',
-): boolean {
+export function checkAnswer(crypto: Hashing, receipt: Signed, answer: JsonNode, member: 'result' | 'error'): boolean {
   const status = receipt.node.get('status')?.string()
   const expected = receipt.node.get('result_fp')?.string()
   const fitsStatus = (status === 'ok' || status === 'tool_error') === (member === 'result')
@@ -64,7 +61,7 @@ export function checkAnswer(
   throw new Fault(`The ${member} on line ${receipt.line} was altered: it is not the one its receipt was signed for.`)
 }
 
-export function checkRules(crypto: ReceiptCrypto, receipt: Signed, rules: JsonNode | undefined): void {
+export function checkRules(crypto: Hashing, receipt: Signed, rules: JsonNode | undefined): void {
   if (!rules || rules.type === 'null') return
   if (crypto.sha256(borrowCanonical(rules)) === receipt.node.get('policy')?.get('sha256')?.string()) return
   throw new Fault(`The rules on line ${receipt.line} were altered: they are not the ones their receipt was signed for.`)
