@@ -1,7 +1,14 @@
 export type ProblemCode =
-  'invalid_input' | 'unknown_name' | 'not_found' | 'conflict' | 'forbidden' | 'unavailable' | 'upstream_failed'
+  | 'invalid_input'
+  | 'unknown_name'
+  | 'not_found'
+  | 'conflict'
+  | 'stale'
+  | 'forbidden'
+  | 'unavailable'
+  | 'upstream_failed'
 
-/** A failure whose message is written for the user, and is safe to show through any door. */
+/** A failure whose message is written for the user, and is safe to show to anyone. */
 export class Problem extends Error {
   readonly code: ProblemCode
 

@@ -13,6 +13,7 @@ export interface Grant extends Terms {
   agent: Agent
   server: Server
   upstream: Upstream
+  isPaused: boolean
 }
 
 const MAX_AGENTS = 20_000
@@ -25,10 +26,9 @@ const UNKNOWN_SERVER = new Refusal(
   'unknown_server',
   "There is no such server, or it is not one of this key's. Check the URL.",
 )
-export const PAUSED: Refusal = new Refusal('paused', 'The gateway is paused. Ask the operator to run: sablegw resume')
 
 /** Why this key cannot reach this server at all, if it cannot. */
-export function closedTo(agent: Agent, server: Server): Refusal | undefined {
+function closedTo(agent: Agent, server: Server): Refusal | undefined {
   if (!agent.mayUse(server)) return UNKNOWN_SERVER
   if (server.enabled) return undefined
   const { name } = server
@@ -38,32 +38,41 @@ export function closedTo(agent: Agent, server: Server): Refusal | undefined {
   )
 }
 
+/** Reads each thing once, however many ask at the same time. A failure is not kept. */
+class Memo<Value> {
+  readonly #values = new Map<string, Promise<Value>>()
+
+  get size(): number {
+    return this.#values.size
+  }
+
+  get(name: string, read: () => Value | Promise<Value>): Promise<Value> {
+    let value = this.#values.get(name)
+    if (!value) {
+      value = Promise.resolve().then(read)
+      value.catch(() => this.#values.delete(name))
+      this.#values.set(name, value)
+    }
+    return value
+  }
+}
+
 /** What has been read from the store since its revision last moved. */
 class Known {
   readonly revision: number
   readonly bySecret = new Map<string, Agent>()
-  readonly byId = new Map<string, Agent>()
   readonly grants = new Map<Agent, Map<string, Grant>>()
-  readonly terms = new Map<string, Terms>()
-  readonly upstreams = new Map<string, Upstream | Refusal>()
-  servers: Server[] | undefined
-  paused: boolean | undefined
+  readonly agents = new Memo<Agent>()
+  readonly terms = new Memo<Terms>()
+  readonly upstreams = new Memo<Upstream | Refusal>()
+  readonly shared = new Memo<{ servers: Server[]; isPaused: boolean }>()
 
   constructor(revision: number) {
     this.revision = revision
   }
 }
 
-function remembered<K, V>(map: Map<K, V>, key: K, make: () => V): V {
-  let value = map.get(key)
-  if (value === undefined) {
-    value = make()
-    map.set(key, value)
-  }
-  return value
-}
-
-/** Says who is calling and what they may reach. A change in the store applies to the next question. */
+/** Says who is calling and what they may reach. A change in the store applies to the next request. */
 export class Access {
   readonly #store: Store
   readonly #upstreams: Upstreams
@@ -74,72 +83,75 @@ export class Access {
     this.#upstreams = upstreams
   }
 
-  authenticate(secret: string | undefined): Agent | Refusal {
+  async authenticate(secret: string | undefined): Promise<Agent | Refusal> {
     if (!secret) return INVALID_KEY
-    const known = this.#current()
+    const known = this.#at(await this.#store.freshRevision())
     let agent = known.bySecret.get(secret)
     if (!agent) {
-      const key = this.#store.keys.byHash(hashSecret(secret))
+      const key = await this.#store.keys.byHash(hashSecret(secret))
       if (!key) return INVALID_KEY
-      agent = this.#agent(known, key.id)
+      agent = await this.#agent(known, key.id)
       known.bySecret.set(secret, agent)
     }
     return agent.refusal(Date.now()) ?? agent
   }
 
-  /** The key as it stands now. */
-  refresh({ key }: Agent): Agent | Refusal {
-    const agent = this.#agent(this.#current(), key.id)
+  /** The key with this id, as it stands now. */
+  async agent(keyId: string): Promise<Agent | Refusal> {
+    const agent = await this.#agent(this.#at(this.#store.revision()), keyId)
     return agent.refusal(Date.now()) ?? agent
   }
 
   /** Decided afresh, for an agent that may have been authenticated a while ago. */
-  grant(earlier: Agent, serverRef: string): Grant | Refusal {
-    const agent = this.refresh(earlier)
-    if (agent instanceof Refusal) return agent
-    const known = this.#known
-    const cached = known.grants.get(agent)?.get(serverRef)
-    if (cached) return cached
-    const server = this.server(serverRef)
-    if (!server) return UNKNOWN_SERVER
-    const closed = closedTo(agent, server)
-    if (closed) return closed
-    const upstream = remembered(known.upstreams, server.id, () => this.#upstreams.get(server))
+  async grant(earlier: Agent, serverRef: string): Promise<Grant | Refusal> {
+    const known = this.#at(this.#store.revision())
+    const cached = known.grants.get(earlier)?.get(serverRef)
+    if (cached) return earlier.refusal(Date.now()) ?? cached
+
+    const agent = await this.#agent(known, earlier.key.id)
+    const { servers, isPaused } = await this.#shared(known)
+    const server = named(servers, serverRef)
+    const closed = agent.refusal(Date.now()) ?? (server && closedTo(agent, server))
+    if (closed || !server) return closed ?? UNKNOWN_SERVER
+    const upstream = await known.upstreams.get(server.id, () => this.#upstreams.get(server))
     if (upstream instanceof Refusal) return upstream
-    const terms = remembered(known.terms, termsName(agent, server), () => termsFor(agent, server))
-    const grant = { ...terms, revision: known.revision, agent, server, upstream }
-    remembered(known.grants, agent, () => new Map()).set(serverRef, grant)
+    const terms = await known.terms.get(termsName(agent, server), () => termsFor(agent, server))
+    const grant = { ...terms, revision: known.revision, agent, server, upstream, isPaused }
+    known.grants.set(agent, (known.grants.get(agent) ?? new Map()).set(serverRef, grant))
     return grant
   }
 
-  isPaused(): boolean {
-    const known = this.#current()
-    known.paused ??= this.#store.settings.get('paused') !== null
-    return known.paused
-  }
-
-  /** A run's servers have no names outside their run. */
-  server(idOrName: string): Server | undefined {
-    const live = this.servers()
-    return (
-      live.find(({ id }) => id === idOrName) ?? live.find(({ name, run_id }) => name === idOrName && run_id === null)
-    )
+  async isPaused(): Promise<boolean> {
+    return (await this.#shared(this.#at(this.#store.revision()))).isPaused
   }
 
   /** The live servers, of the operator and of runs. */
-  servers(): Server[] {
-    const known = this.#current()
-    known.servers ??= this.#store.servers.live()
-    return known.servers
+  async servers(): Promise<Server[]> {
+    return (await this.#shared(this.#at(this.#store.revision()))).servers
   }
 
-  #agent(known: Known, keyId: string): Agent {
-    return remembered(known.byId, keyId, () => loadAgent(this.#store, this.#store.keys.byId(keyId) as Key))
+  async server(idOrName: string): Promise<Server | undefined> {
+    return named(await this.servers(), idOrName)
   }
 
-  #current(): Known {
-    const revision = this.#store.revision()
-    if (revision !== this.#known.revision || this.#known.byId.size > MAX_AGENTS) this.#known = new Known(revision)
+  #shared(known: Known): ReturnType<Known['shared']['get']> {
+    const { servers, settings } = this.#store
+    return known.shared.get('', async () => ({
+      servers: await servers.live(),
+      isPaused: (await settings.get('paused')) !== null,
+    }))
+  }
+
+  #agent(known: Known, keyId: string): Promise<Agent> {
+    return known.agents.get(keyId, async () => loadAgent(this.#store, (await this.#store.keys.byId(keyId)) as Key))
+  }
+
+  #at(revision: number): Known {
+    if (revision !== this.#known.revision || this.#known.agents.size > MAX_AGENTS) this.#known = new Known(revision)
     return this.#known
   }
 }
+
+/** A run's servers have no names outside their run. */
+const named = (servers: Server[], idOrName: string): Server | undefined =>
+  servers.find(({ id }) => id === idOrName) ?? servers.find(({ name, run_id }) => name === idOrName && run_id === null)

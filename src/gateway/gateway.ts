@@ -1,49 +1,29 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Refusal } from '../policy/refusal.ts'
-import type { Charge } from '../store/ledger/holds.ts'
-import { costOf, type Settlement } from '../store/ledger/ledger.ts'
-import type { Server } from '../store/registry/entities.ts'
 import type { Store } from '../store/store.ts'
 import type { Network } from '../upstream/address/network.ts'
 import { Upstreams } from '../upstream/upstreams.ts'
 import { isUnreadable } from '../wire/rpc.ts'
 import { Access } from './access.ts'
+import type { Caller } from './answer/caller.ts'
+import { sendReply } from './answer/send-reply.ts'
 import { type ApprovalOptions, ApprovalQueue } from './approvals/queue.ts'
-import type { Caller } from './caller.ts'
+import { type Call, newCall, type Via } from './call.ts'
+import { InFlight, onHangUp } from './in-flight.ts'
 import type { Agent } from './keys/agent.ts'
-import { Cursors } from './listings/cursors.ts'
-import { PinCheck } from './listings/pin-check.ts'
-import { methodKind } from './methods.ts'
 import { OneUrl } from './one-url/one-url.ts'
-import { pass } from './pass.ts'
-import { ambiguous } from './read-http.ts'
-import { UnusableAnswer } from './reading-answer.ts'
+import { createPipeline } from './pipeline.ts'
 import { type RefusalEvent, RefusalLog } from './refusal-log.ts'
-import type { McpRequest } from './request.ts'
+import type { Observer } from './report.ts'
+import { methodKind } from './request/methods.ts'
+import { ambiguous } from './request/read-http.ts'
+import type { McpRequest } from './request/read-request.ts'
 import { SessionOwners } from './sessions.ts'
-import { Visit } from './visit.ts'
-import { Visits } from './visits.ts'
+import type { Next } from './stage.ts'
+import { FAULTED } from './stages/hold-and-settle.ts'
 
-/** A call, read or refusal, for logs and metrics. It holds no arguments and no result. */
-export interface Report {
-  /** Absent when the key was wrong. */
-  agent?: Agent
-  server?: Server
-  /** The tool, or else the method. */
-  subject?: string
-  /** A call's status, or `refused`. */
-  status: string
-  refusal?: Refusal
-  requestId?: string
-  latencyMs?: number
-  costMicroUsd?: number
-}
-
-export interface GatewayOptions {
+export interface GatewayOptions extends Observer {
   approvals?: ApprovalOptions
-  onOutcome?: (report: Report) => void
-  /** The store failed, or the gateway has a bug. */
-  onFault?: (error: unknown) => void
   network?: Network
 }
 
@@ -58,19 +38,17 @@ export const UNRECORDED: Refusal = new Refusal(
   'The gateway cannot use its ledger, so the tool did not run. Try again, or tell the operator.',
 )
 
-/** What every door leads to. */
+/** Takes requests through the pipeline, gives their answers, and looks after those in flight. */
 export class Gateway {
   readonly store: Store
   readonly access: Access
-  readonly approvals: ApprovalQueue
-  readonly sessions: SessionOwners
   readonly oneUrl: OneUrl
-  readonly visits: Visits = new Visits()
-  readonly pins: PinCheck = new PinCheck()
-  readonly cursors: Cursors = new Cursors()
-  readonly #options: GatewayOptions
+  readonly inFlight: InFlight = new InFlight()
+  readonly #observer: Observer
+  readonly #approvals: ApprovalQueue
   readonly #upstreams: Upstreams
   readonly #refusals: RefusalLog
+  readonly #pipeline: Next
   readonly #timers: NodeJS.Timeout[]
   #sweptAt = 0
   #isStopping = false
@@ -78,45 +56,49 @@ export class Gateway {
   constructor(store: Store, options: GatewayOptions = {}) {
     store.presence.enter()
     this.store = store
-    this.#options = options
+    this.#observer = options
     this.#upstreams = new Upstreams(store, options.network)
     this.#refusals = new RefusalLog(store.ledger)
+    this.#approvals = new ApprovalQueue(store, { onFault: options.onFault, ...options.approvals })
     this.access = new Access(store, this.#upstreams)
-    this.approvals = new ApprovalQueue(store, { onFault: options.onFault, ...options.approvals })
-    this.sessions = new SessionOwners(store)
+    this.#pipeline = createPipeline({
+      store,
+      access: this.access,
+      approvals: this.#approvals,
+      sessions: new SessionOwners(store),
+      inFlight: this.inFlight,
+      observer: options,
+    })
     this.oneUrl = new OneUrl(this)
     this.#timers = [this.#every(REVIEW_MS, () => this.#review()), this.#every(RECOVER_MS, () => store.ledger.recover())]
   }
 
-  authenticate(secret: string | undefined): Agent | Refusal {
-    const agent = this.access.authenticate(secret)
-    if (agent instanceof Refusal) this.#options.onOutcome?.({ status: 'refused', refusal: agent })
+  async authenticate(secret: string | undefined): Promise<Agent | Refusal> {
+    const agent = await this.access.authenticate(secret)
+    if (agent instanceof Refusal) this.#observer.onOutcome?.({ status: 'refused', refusal: agent })
     return agent
   }
 
-  /** Decides a request for one server and sees it through to its answer. */
-  async handle(
-    agent: Agent,
-    serverRef: string,
-    request: McpRequest,
-    caller: Caller,
-    via?: Visit['via'],
-  ): Promise<void> {
-    const grant = this.access.grant(agent, serverRef)
+  /** Takes a request for one server through the pipeline, and gives its answer. */
+  async handle(agent: Agent, serverRef: string, request: McpRequest, caller: Caller, via?: Via): Promise<void> {
+    const grant = await this.access.grant(agent, serverRef)
     if (grant instanceof Refusal) return this.refuse(agent, caller, grant, request, serverRef)
-    const visit = new Visit(this, request, caller, grant, via)
-    let refusal: Refusal | undefined
-    this.visits.add(visit)
+    const call = newCall(request, caller, grant, via)
+    const entry = this.inFlight.add(call)
+    followCaller(call)
     try {
-      refusal = this.#isStopping && (visit.isMetered || request.outgoing.listening) ? STOPPING : await pass(visit)
+      const isTooLate = this.#isStopping && (call.isRecorded || request.outgoing.listening)
+      const answer = isTooLate ? STOPPING : await this.#pipeline(call)
+      if (answer instanceof Refusal) await this.refuse(agent, caller, answer, request, serverRef)
+      else sendReply(call, answer)
     } catch (error) {
-      if (error instanceof UnusableAnswer) caller.refuse(error.refusal)
-      else if (isUnreadable(error)) refusal = ambiguous(error.message)
-      else throw error
+      if (!call.isForwarded && isUnreadable(error))
+        return await this.refuse(agent, caller, ambiguous(error.message), request, serverRef)
+      this.reportFault(error)
+      caller.refuse(call.isForwarded ? FAULTED : UNRECORDED)
     } finally {
-      if (!refusal) this.visits.delete(visit)
+      this.inFlight.delete(entry)
     }
-    if (refusal) await this.refuse(agent, caller, refusal, request, serverRef).finally(() => this.visits.delete(visit))
   }
 
   /** Records the refusal of a valid key's request, then tells the caller. */
@@ -127,7 +109,7 @@ export class Gateway {
     request?: McpRequest,
     serverRef?: string,
   ): Promise<void> {
-    const server = serverRef === undefined ? undefined : this.access.server(serverRef)
+    const server = serverRef === undefined ? undefined : await this.access.server(serverRef)
     const { tool, runId } = request ?? {}
     // An unknown method is the caller's own text.
     const method = request?.method && methodKind(request.method) ? request.method : undefined
@@ -140,7 +122,7 @@ export class Gateway {
       method,
       tool,
     })
-    this.#options.onOutcome?.({ agent, server, subject: tool ?? method, status: 'refused', refusal })
+    this.#observer.onOutcome?.({ agent, server, subject: tool ?? method, status: 'refused', refusal })
     caller.refuse(refusal)
   }
 
@@ -148,48 +130,48 @@ export class Gateway {
     return this.#refusals.record(agent, event)
   }
 
-  reportCall({ grant }: Visit, call: Charge, { status, latencyMs }: Settlement, refusal: Refusal | undefined): void {
-    const { agent, server } = grant
-    this.#options.onOutcome?.({
-      agent,
-      server,
-      subject: call.tool,
-      status,
-      refusal,
-      requestId: call.request_id,
-      latencyMs,
-      costMicroUsd: costOf(call, status),
-    })
-  }
-
   reportFault(error: unknown): void {
-    this.#options.onFault?.(error)
+    this.#observer.onFault?.(error)
   }
 
   /** Ends the streams, gives the calls in flight time to finish, and cuts the rest short with a receipt. */
   async close(patienceMs: number = DRAIN_MS): Promise<void> {
     this.#isStopping = true
-    await this.approvals.close()
-    for (const deadline = Date.now() + patienceMs; this.visits.size > 0; await sleep(10)) {
-      for (const visit of this.visits.list())
-        if (visit.request.outgoing.listening || Date.now() >= deadline) visit.interrupt(STOPPING)
+    await this.#approvals.close()
+    for (const deadline = Date.now() + patienceMs; this.inFlight.size > 0; await sleep(10)) {
+      for (const { outgoing, cancellation } of this.inFlight.list())
+        if (outgoing.listening || Date.now() >= deadline) cancellation.cancel(STOPPING)
     }
     for (const timer of this.#timers) clearInterval(timer)
     await this.oneUrl.close()
     await Promise.all([this.#refusals.flush(Number.POSITIVE_INFINITY), this.#upstreams.close()])
   }
 
-  #review(): Promise<void> {
-    const revision = this.store.revision()
-    this.visits.review(this.access, revision, Date.now())
-    this.oneUrl.review(revision, Date.now())
-    if (revision !== this.#sweptAt) this.#upstreams.sweep()
+  async #review(): Promise<void> {
+    const revision = await this.store.freshRevision()
+    await this.inFlight.review(this.access, revision, Date.now())
+    await this.oneUrl.review(revision, Date.now())
+    if (revision !== this.#sweptAt) await this.#upstreams.sweep()
     this.#sweptAt = revision
-    return this.#refusals.flush(Date.now())
+    await this.#refusals.flush(Date.now())
   }
 
+  /** A round that is slow, as when the store is, is not overtaken by the next. */
   #every(milliseconds: number, work: () => Promise<void>): NodeJS.Timeout {
-    const guarded = async (): Promise<void> => work()
-    return setInterval(() => guarded().catch((error: unknown) => this.reportFault(error)), milliseconds).unref()
+    let round: Promise<void> | undefined
+    const start = (): void => {
+      round ??= work()
+        .catch((error: unknown) => this.reportFault(error))
+        .finally(() => (round = undefined))
+    }
+    return setInterval(start, milliseconds).unref()
+  }
+}
+
+/** A caller that leaves may cancel its request, and one that reads slowly slows the server down. */
+function followCaller(call: Call): void {
+  call.caller.events = {
+    onHangUp: () => onHangUp(call),
+    onCongestion: (isCongested) => call.cancellation.pending?.[isCongested ? 'pause' : 'resume'](),
   }
 }

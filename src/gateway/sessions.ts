@@ -20,9 +20,9 @@ export class SessionOwners {
     this.#store = store
   }
 
-  owns(grant: Grant, session: string): boolean {
+  async owns(grant: Grant, session: string): Promise<boolean> {
     if (this.#remembered.has(nameOf(grant, session))) return true
-    const isOwn = this.#store.sessions.belongsTo(grant.agent.key, grant.server.id, session)
+    const isOwn = await this.#store.sessions.belongsTo(grant.agent.key, grant.server.id, session)
     if (isOwn) this.#remember(grant, session)
     return isOwn
   }

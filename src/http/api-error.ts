@@ -21,6 +21,7 @@ const STATUSES: Record<ProblemCode, ContentfulStatusCode> = {
   forbidden: 403,
   not_found: 404,
   conflict: 409,
+  stale: 412,
   upstream_failed: 502,
   unavailable: 503,
 }

@@ -1,6 +1,7 @@
 import { Hono } from 'hono'
 import type { Gateway } from '../gateway/gateway.ts'
 import type { CallCounts } from './call-counts.ts'
+import { mcpRoutes } from './mcp-routes.ts'
 import type { NodeEnv } from './request-input.ts'
 
 type App = Hono<NodeEnv>
@@ -14,9 +15,13 @@ function onFirstUse(app: App, path: string, load: () => Promise<App>): void {
   })
 }
 
-export function createApp(gateway: Gateway, counts: CallCounts): App {
-  const app: App = new Hono()
+const pathOf = (url: string): string => url.replace(/(?<=.)\/?(\?.*)?$/s, '')
 
+export function createApp(gateway: Gateway, counts: CallCounts): App {
+  // Routed by the path as it was sent: one with `..` in it may have meant something else to a proxy in front.
+  const app: App = new Hono({ getPath: (_, options) => pathOf(options?.env?.incoming.url ?? '') })
+
+  app.route('/', mcpRoutes(gateway))
   app.get('/healthz', async (c) => {
     const reason = await gateway.store.whyNotRecording()
     return reason === undefined ? c.json({ status: 'ok' }) : c.json({ status: 'unavailable', reason }, 503)

@@ -1,4 +1,4 @@
-import type { Report } from '../gateway/gateway.ts'
+import type { Report } from '../gateway/report.ts'
 import type { Server } from '../store/registry/entities.ts'
 
 /** Upper bounds, in milliseconds. The last bucket of a histogram has none. */

@@ -65,7 +65,7 @@ async function stateMetrics(admin: Admin, gateway: Gateway): Promise<object[]> {
     metric('gauge', 'sablegw_budget_remaining_usd', 'What a key or mandate may still spend', budgets),
     metric('gauge', 'sablegw_server_up', 'Whether a server answered when it was last tried', health),
     metric('gauge', 'sablegw_approvals_waiting', 'Calls that wait for a person', [[waiting]]),
-    metric('gauge', 'sablegw_requests_in_flight', 'Open requests and streams', [[gateway.visits.size]]),
+    metric('gauge', 'sablegw_requests_in_flight', 'Open requests and streams', [[gateway.inFlight.size]]),
     metric('gauge', 'sablegw_paused', 'Whether the kill switch is on', [[Number(settings.get('paused') !== null)]]),
   ]
 }

@@ -1,10 +1,10 @@
 import { once } from 'node:events'
-import { createServer, type IncomingMessage, type RequestListener, type Server, type ServerResponse } from 'node:http'
+import { createServer, type RequestListener, type Server, type ServerResponse } from 'node:http'
 import type { AddressInfo } from 'node:net'
+import { getRequestListener } from '@hono/node-server'
 import type { Gateway } from '../gateway/gateway.ts'
-import { type Door, serveProxy } from '../gateway/proxy.ts'
-import { ambiguous, bearerOf } from '../gateway/read-http.ts'
 import { Problem } from '../problem.ts'
+import { createApp } from './app.ts'
 import type { CallCounts } from './call-counts.ts'
 import { hostGuard } from './hosts.ts'
 
@@ -24,35 +24,17 @@ export interface Listening {
 
 /** Longer than a reverse proxy's or a client's usual, so that they are the ones to close an idle connection. */
 const KEEP_ALIVE_MS = 125_000
-const PROXY_PATH = /^\/v1\/mcp\/servers\/([^/?]+)\/?([^?]*)/
-const ONE_URL_PATH = /^\/v1\/mcp\/?(\?|$)/
-const SUB_PATH = ambiguous("its URL goes on after the server's id")
 
-/** MCP requests go straight to the gateway. All else goes to the Hono app, which is loaded when first needed. */
 function router(gateway: Gateway, counts: CallCounts, options: ListenOptions): RequestListener {
   const refuseHost = hostGuard(options.allowedHosts, options.publicUrl)
-  let app: Promise<RequestListener> | undefined
-
-  async function loadApp(): Promise<RequestListener> {
-    const [{ getRequestListener }, { createApp }] = await Promise.all([import('@hono/node-server'), import('./app.ts')])
-    const { fetch } = createApp(gateway, counts)
-    // It would otherwise replace the global Request and Response, which the OAuth client relies on.
-    return getRequestListener(fetch, { overrideGlobalObjects: false })
-  }
-
-  function doorFor(request: IncomingMessage): Door | undefined {
-    const [, serverRef, subPath] = PROXY_PATH.exec(request.url as string) ?? []
-    if (serverRef) return { secret: bearerOf(request), serverRef, refusal: subPath ? SUB_PATH : undefined }
-    return ONE_URL_PATH.test(request.url as string) ? { secret: bearerOf(request) } : undefined
-  }
+  const app = createApp(gateway, counts)
+  // It would otherwise replace the global Request and Response, which the OAuth client relies on.
+  const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false, autoCleanupIncoming: false })
 
   return (request, response) => {
     const wrongHost = refuseHost(request)
-    if (wrongHost) return forbid(response, wrongHost)
-    const door = doorFor(request)
-    if (door) return void serveProxy(gateway, request, response, door)
-    app ??= loadApp()
-    void app.then((listener) => listener(request, response))
+    if (wrongHost) forbid(response, wrongHost)
+    else void listener(request, response)
   }
 }
 

@@ -1,7 +1,7 @@
 import type { ApprovalOptions } from '../gateway/approvals/queue.ts'
 import { Gateway } from '../gateway/gateway.ts'
 import { loadAgent } from '../gateway/keys/agent.ts'
-import { serveProxy } from '../gateway/proxy.ts'
+import { serveMcp } from '../gateway/serve-mcp.ts'
 import type { Store } from '../store/store.ts'
 import { systemNetwork } from '../upstream/address/network.ts'
 import type { Agentfile } from './agentfile/agentfile.ts'
@@ -34,7 +34,7 @@ export async function openGate(run: GatedRun): Promise<{ gate: Gate; close(): Pr
     isOpen: () => !supervisor.isStopping,
     // An id that the file does not declare is never passed on, since it might be a registered server's name.
     serveMcp: (request, response, id) =>
-      serveProxy(gateway, request, response, routes.get(id) ?? { secret, serverRef: '?' }),
+      serveMcp(gateway, request, response, routes.get(id) ?? { secret, serverRef: '?' }),
     egress: {
       allowedHosts: agentfile.allowedHosts,
       servers: serverEndpoints(store),

@@ -11,6 +11,12 @@ export function optionalObject(node: JsonNode | undefined, name: string): JsonNo
   return undefined
 }
 
+/** Null counts as empty. */
+export function optionalList(node: JsonNode | undefined, name: string): JsonNode[] {
+  if (node && node.type !== 'array' && node.type !== 'null') throw new RpcError(`"${name}" must be a list`)
+  return node?.items() ?? []
+}
+
 interface Envelope {
   node: JsonNode
   id: JsonNode | undefined

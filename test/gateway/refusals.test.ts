@@ -83,7 +83,7 @@ test('a pause stops calls and reads until it is lifted, and lets a client connec
 
 test('past 600 refusals a minute under one root key, one record carries the count of the rest', async () => {
   const { agent, gateway, store, newKey, callerWith, records } = await startGateway({ server: { allowed_tools: [] } })
-  const root = gateway.authenticate(agent.secret)
+  const root = await gateway.authenticate(agent.secret)
   const child = await delegateKey(store, root, { name: 'child' })
   const event = { event: 'mcp_tool_blocked', code: 'policy_denied', reason: 'No.' }
   await Promise.all(Array.from({ length: 599 }, () => gateway.recordRefusal(root, event)))

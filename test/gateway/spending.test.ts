@@ -18,7 +18,7 @@ async function outcomes(...callers) {
 }
 
 async function childOf({ store, gateway, callerWith }, parent, input = {}) {
-  const { id, key } = await delegateKey(store, gateway.authenticate(parent.secret), { name: 'child', ...input })
+  const { id, key } = await delegateKey(store, await gateway.authenticate(parent.secret), { name: 'child', ...input })
   return Object.assign(callerWith(key), { id, secret: key })
 }
 

@@ -1,4 +1,4 @@
-import type { Report } from '../../gateway/gateway.ts'
+import type { Report } from '../../gateway/report.ts'
 import { formatUsd } from '../../policy/money.ts'
 import { MINUTE_MS } from '../../policy/periods.ts'
 import { Problem } from '../../problem.ts'

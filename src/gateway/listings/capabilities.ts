@@ -1,32 +1,23 @@
 import type { Permissions } from '../../policy/permissions.ts'
+import { Refusal } from '../../policy/refusal.ts'
 import type { JsonNode } from '../../wire/json.ts'
 import { memberReader } from '../../wire/members.ts'
-import { type Edit, removeMembers } from '../../wire/splice.ts'
+import type { Edit } from '../../wire/splice.ts'
+import { readCapabilities, without } from '../request/extensions.ts'
+import { readAnswer, type Stage } from '../stage.ts'
 
 const readOpening = memberReader('capabilities')
-const readCapabilities = memberReader(
-  'tasks',
-  'events',
-  'skills',
-  'prompts',
-  'resources',
-  'completions',
-  'extensions',
-  'experimental',
-)
-
-/** Those that bring methods of their own, which the gateway refuses. */
-const REFUSED = /(^|\/)(tasks|events|skills)$/
-
-const without = (object: JsonNode | undefined, more: string[] = []): Edit[] =>
-  object ? removeMembers(object, [...object.keys().filter((name) => REFUSED.test(name)), ...more]) : []
-
-/** A server may answer any call with a task, which would run unreceipted, if the client says that it takes them. */
-export const withoutRefusedExtensions = (clientCapabilities: JsonNode): Edit[] =>
-  without(readCapabilities(clientCapabilities).extensions)
 
 /** Takes out of a server's handshake what this key would only be refused. */
-export function withoutRefusedCapabilities(result: JsonNode, permissions: Permissions): Edit[] {
+export const hideClosedCapabilities: Stage = async (call, next) => {
+  const answer = await next(call)
+  if (answer instanceof Refusal || answer.outcome.response?.member !== 'result') return answer
+  const { body } = answer.outcome.response
+  answer.edits.push(...(readAnswer(call, answer, () => withoutRefusedCapabilities(body, call.grant.permissions)) ?? []))
+  return answer
+}
+
+function withoutRefusedCapabilities(result: JsonNode, permissions: Permissions): Edit[] {
   const { capabilities } = readOpening(result)
   if (!capabilities) return []
   const { extensions, experimental } = readCapabilities(capabilities)

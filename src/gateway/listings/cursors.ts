@@ -1,5 +1,5 @@
 import { nodeCrypto } from '../../receipts/node-crypto.ts'
-import type { Visit } from '../visit.ts'
+import type { Call } from '../call.ts'
 
 const MAX_REMEMBERED = 20_000
 
@@ -8,7 +8,7 @@ export class Cursors {
   readonly #cameFrom = new Map<string, string>()
 
   /** Whether `next` was already met on the way to `current`. */
-  loops({ grant, request, session }: Visit, current: string | undefined, next: string): boolean {
+  loops({ grant, request, session }: Call, current: string | undefined, next: string): boolean {
     const walk = [grant.agent.key.id, grant.server.id, session, request.method]
     const name = (cursor: string | undefined): string => nodeCrypto.sha256(JSON.stringify([...walk, cursor]))
     const [from, to] = [name(current), name(next)]

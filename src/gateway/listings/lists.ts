@@ -1,12 +1,13 @@
+import { Refusal } from '../../policy/refusal.ts'
+import type { Store } from '../../store/store.ts'
 import { MAX_PAGES, ownRequest } from '../../upstream/client/listing.ts'
-import type { Outcome } from '../../upstream/route.ts'
 import type { JsonNode } from '../../wire/json.ts'
 import { type Members, memberReader, RpcError } from '../../wire/members.ts'
-import { type Edit, keepItems, removeMembers, replaceValue } from '../../wire/splice.ts'
-import { answer } from '../answer.ts'
-import { readingAnswer } from '../reading-answer.ts'
-import type { Visit } from '../visit.ts'
-import { identityFor } from './pin-check.ts'
+import { keepItems, removeMembers } from '../../wire/splice.ts'
+import type { Call } from '../call.ts'
+import { readAnswer, type Stage } from '../stage.ts'
+import { Cursors } from './cursors.ts'
+import { type AcceptedTools, identityFor } from './pin-check.ts'
 import { noteDefinitions } from './pins.ts'
 
 interface Listing {
@@ -36,66 +37,47 @@ const LISTINGS: Record<string, Listing> = {
   'resources/templates/list': listing('resourceTemplates', 'uriTemplate', 'listsTemplate'),
 }
 
-const readCaching = memberReader('cacheScope', 'ttlMs')
-
-/** What one key may see is not for a shared cache, and a change of rules applies to the next request. */
-export function privateCache({ response }: Outcome): Edit[] {
-  const result = response?.member === 'result' ? response.body : undefined
-  return [
-    ['cacheScope', '"private"'],
-    ['ttlMs', '0'],
-  ].flatMap(([name, json]) => {
-    const value = result?.get(name as string)
-    return value ? replaceValue(value, json as string) : []
-  })
-}
-
 /** Passes one page with only what the key may use. Some clients stop at an empty page, so those are skipped. */
-export async function passList(visit: Visit): Promise<undefined> {
-  const { gateway, request } = visit
-  const method = request.method as string
-  const { readPage } = LISTINGS[method] as Listing
-  let cursor = request.params.cursor?.string()
-  let outcome = await visit.forward()
-  for (let pages = 1; outcome.response?.member === 'result'; pages++) {
-    const result = outcome.response.body
-    const { items, nextCursor } = readingAnswer(visit, () => {
-      readCaching(result)
-      const page = readPage(result)
-      if (page.items?.type !== 'array') throw new RpcError('its list is missing')
-      return { ...page, items: page.items }
-    })
-    const kept = await permittedItems(visit, method, items.items())
-    const next = nextCursor?.string()
-    const loops = next !== undefined && gateway.cursors.loops(visit, cursor, next)
-    if (kept.size > 0 || next === undefined || loops || pages === MAX_PAGES) {
-      const edits = [
-        ...keepItems(items, ({ start }) => kept.has(start)),
-        ...(loops ? removeMembers(result, ['nextCursor']) : []),
-      ]
-      return void answer(visit, outcome, [...edits, ...privateCache(outcome)])
-    }
-    cursor = next
-    outcome = await visit.forward(ownRequest(identityFor(visit), method, { cursor: nextCursor?.text() }))
+export function filterListing(store: Store, acceptedTools: AcceptedTools): Stage {
+  const cursors = new Cursors()
+
+  async function notePage(call: Call, page: JsonNode[]): Promise<Set<string> | undefined> {
+    const { server } = call.grant
+    // A pinned server's baseline is all of its pages, not the first.
+    if (server.pin && (await store.toolPins.fingerprints(server.id)).size === 0) await acceptedTools(call)
+    const accepted = await noteDefinitions(store, server, page)
+    return server.pin ? accepted : undefined
   }
-  return void answer(visit, outcome)
-}
 
-/** Where the permitted items start in the answer's bytes. */
-async function permittedItems(visit: Visit, method: string, items: JsonNode[]): Promise<Set<number>> {
-  const { nameOf, permits } = LISTINGS[method] as Listing
-  const { server, permissions } = visit.grant
-  const names = readingAnswer(visit, () => items.map(nameOf))
-  const accepted = method === 'tools/list' ? await acceptedTools(visit, items) : undefined
-  const isShown = (name: string | undefined): boolean =>
-    name !== undefined && permissions[permits](name) && (!server.pin || !accepted || accepted.has(name))
-  return new Set(items.filter((_, index) => isShown(names[index])).map(({ start }) => start))
-}
+  return async (call, next) => {
+    const method = call.request.method as string
+    const { readPage, nameOf, permits } = LISTINGS[method] as Listing
+    let cursor = call.request.params.cursor?.string()
+    for (let pages = 1; ; pages++) {
+      const answer = await next(call)
+      if (answer instanceof Refusal || answer.outcome.response?.member !== 'result') return answer
+      const result = answer.outcome.response.body
+      const page = readAnswer(call, answer, () => {
+        const { items: list, nextCursor } = readPage(result)
+        if (list?.type !== 'array') throw new RpcError('its list is missing')
+        const items = list.items()
+        return { list, items, names: items.map(nameOf), nextCursor }
+      })
+      if (!page) return answer
 
-async function acceptedTools(visit: Visit, page: JsonNode[]): Promise<Set<string>> {
-  const { gateway, grant } = visit
-  // A pinned server's baseline is all of its pages, not the first.
-  if (grant.server.pin && gateway.store.toolPins.fingerprints(grant.server.id).size === 0)
-    await gateway.pins.accepted(visit)
-  return noteDefinitions(gateway.store, grant.server, page)
+      const accepted = method === 'tools/list' ? await notePage(call, page.items) : undefined
+      const isShown = (name: string | undefined): boolean =>
+        name !== undefined && call.grant.permissions[permits](name) && (accepted?.has(name) ?? true)
+      const kept = new Set(page.items.filter((_, index) => isShown(page.names[index])).map(({ start }) => start))
+      const following = page.nextCursor?.string()
+      const loops = following !== undefined && cursors.loops(call, cursor, following)
+      if (kept.size > 0 || following === undefined || loops || pages === MAX_PAGES) {
+        answer.edits = keepItems(page.list, ({ start }) => kept.has(start))
+        if (loops) answer.edits.push(...removeMembers(result, ['nextCursor']))
+        return answer
+      }
+      cursor = following
+      call.outgoing = ownRequest(identityFor(call), method, { cursor: page.nextCursor?.text() })
+    }
+  }
 }

@@ -1,11 +1,17 @@
+import type { Refusal } from '../../policy/refusal.ts'
+import type { Store } from '../../store/store.ts'
 import { type ClientIdentity, listTools } from '../../upstream/client/listing.ts'
-import type { Failed } from '../../upstream/route.ts'
+import { STEERING_STATUSES } from '../../upstream/upstream.ts'
 import { META_PREFIX } from '../../wire/mcp.ts'
-import type { Visit } from '../visit.ts'
+import { SpecifiedRefusal } from '../answer/refusal-form.ts'
+import { type Call, routeOf } from '../call.ts'
 import { noteDefinitions } from './pins.ts'
 
-/** For the gateway's own questions within the caller's session, where the server shows what it shows that caller. */
-export function identityFor({ grant, request }: Visit): ClientIdentity {
+/** Says which tools of a call's server are as they were accepted. */
+export type AcceptedTools = (call: Call) => Promise<Pick<Set<string>, 'has'> | Refusal>
+
+/** For the gateway's own requests within the caller's session, where the server shows what it shows that caller. */
+export function identityFor({ grant, request }: Call): ClientIdentity {
   const protocolMeta = request.params._meta?.entries().filter(([name]) => name.startsWith(META_PREFIX)) ?? []
   const members = protocolMeta.map(([name, value]) => `${JSON.stringify(name)}:${value.text()}`)
   return {
@@ -15,29 +21,32 @@ export function identityFor({ grant, request }: Visit): ClientIdentity {
   }
 }
 
-/** Asks a pinned server for its tools before each call, since a client need never list them. */
-export class PinCheck {
-  readonly #underway = new Map<string, Promise<Set<string> | Failed>>()
+/** Asks the server, since a client need never list its tools. Calls that overlap share one listing. */
+export function askingServer(store: Store): AcceptedTools {
+  const underway = new Map<string, ReturnType<AcceptedTools>>()
 
-  /** The names of the tools that are as accepted. Calls that overlap share one listing. */
-  accepted(visit: Visit): Promise<Set<string> | Failed> {
-    const { agent, server, revision } = visit.grant
-    const name = [
-      agent.key.id,
-      server.id,
-      revision,
-      visit.via !== undefined,
-      visit.request.isModern,
-      visit.session,
-    ].join()
-    const checking = this.#underway.get(name) ?? this.#list(visit).finally(() => this.#underway.delete(name))
-    this.#underway.set(name, checking)
-    return checking
+  async function list(call: Call): ReturnType<AcceptedTools> {
+    const { server } = call.grant
+    const tools = await listTools(server, identityFor(call), (outgoing) => routeOf(call).ask(outgoing).outcome)
+    if (Array.isArray(tools)) return noteDefinitions(store, server, tools)
+    const { status, failure } = tools
+    const isSteering = !call.via && STEERING_STATUSES.includes(status)
+    return isSteering ? new SpecifiedRefusal(failure.code, failure.message, { status, always: true }) : failure
   }
 
-  async #list(visit: Visit): Promise<Set<string> | Failed> {
-    const { route, gateway, grant } = visit
-    const tools = await listTools(grant.server, identityFor(visit), (outgoing) => route.ask(outgoing).outcome)
-    return Array.isArray(tools) ? noteDefinitions(gateway.store, grant.server, tools) : tools
+  return (call) => {
+    const { agent, server, revision } = call.grant
+    const name = [agent.key.id, server.id, revision, call.via !== undefined, call.request.isModern, call.session].join()
+    const listing = underway.get(name) ?? list(call).finally(() => underway.delete(name))
+    underway.set(name, listing)
+    return listing
   }
 }
+
+/** Goes by the last listing, and dials nothing. */
+export const onRecord =
+  (store: Store): AcceptedTools =>
+  async ({ grant }) => {
+    const pins = await store.toolPins.fingerprints(grant.server.id)
+    return { has: (tool) => pins.get(tool)?.seen_fp === pins.get(tool)?.accepted_fp }
+  }

@@ -46,8 +46,8 @@ function news(pins: Map<string, Fingerprints>, seen: Sighting[]): Sighting[] {
   return [...latest.values()].filter(({ name, fp }) => (pins.has(name) ? pins.get(name)?.seen_fp !== fp : room-- > 0))
 }
 
-const pinsOf = (store: Store, server: Server): Map<string, ToolPin> =>
-  new Map(store.toolPins.of(server.id).map((pin) => [pin.tool, pin]))
+const pinsOf = async (store: Store, server: Server): Promise<Map<string, ToolPin>> =>
+  new Map((await store.toolPins.of(server.id)).map((pin) => [pin.tool, pin]))
 
 /** Listings seldom change, and comparing their bytes costs far less than a fingerprint of each tool. */
 const lastListings = new WeakMap<Server, { revision: number; pages: Uint8Array[]; accepted: Set<string> }>()
@@ -76,16 +76,16 @@ export async function noteDefinitions(store: Store, server: Server, tools: JsonN
 }
 
 async function compare(store: Store, server: Server, seen: Sighting[]): Promise<Set<string>> {
-  let pins = store.toolPins.fingerprints(server.id)
+  let pins = await store.toolPins.fingerprints(server.id)
   if (news(pins, seen).length > 0) {
-    await store.change(async ({ record }) => {
-      const stored = pinsOf(store, server)
+    await store.change(async ({ store, record }) => {
+      const stored = await pinsOf(store, server)
       const trustsNewcomers = !server.pin || server.rules.allowed_tools !== null || stored.size === 0
-      for (const { name, fp, definition } of store.servers.findLive(server.id) ? news(stored, seen) : []) {
+      for (const { name, fp, definition } of (await store.servers.findLive(server.id)) ? news(stored, seen) : []) {
         const text = Buffer.from(canonicalDefinition(definition)).toString()
         const old = stored.get(name)
         const accepted = old ?? { accepted_fp: trustsNewcomers ? fp : null, accepted: trustsNewcomers ? text : null }
-        store.toolPins.save(server.id, { ...accepted, tool: name, seen_fp: fp, seen: text })
+        await store.toolPins.save(server.id, { ...accepted, tool: name, seen_fp: fp, seen: text })
         if (old || !trustsNewcomers) {
           await record({
             kind: 'tool_change',
@@ -97,7 +97,7 @@ async function compare(store: Store, server: Server, seen: Sighting[]): Promise<
         }
       }
     })
-    pins = store.toolPins.fingerprints(server.id)
+    pins = await store.toolPins.fingerprints(server.id)
   }
   const accepted = new Set(seen.map(({ name }) => name))
   for (const { name, fp } of seen) if (pins.get(name)?.accepted_fp !== fp) accepted.delete(name)

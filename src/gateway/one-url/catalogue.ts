@@ -43,12 +43,14 @@ export class Catalogue {
 
   async #list(): Promise<void> {
     let wasLate = false
+    let turning: Promise<void> | undefined
     const timer = setTimeout(() => {
       wasLate = true
-      if (!this.#isSlow) this.#turnSlow()
+      if (!this.#isSlow) turning = this.#turnSlow()
     }, PATIENCE_MS)
     const tools = await this.#acceptedTools().catch(() => [])
     clearTimeout(timer)
+    await turning
     const isNews = this.#isSlow && tools.map(toolName).join() !== this.#tools.map(toolName).join()
     this.#tools = tools
     this.#isSlow = wasLate
@@ -67,9 +69,9 @@ export class Catalogue {
     return upstream.server.pin ? tools.filter((tool) => accepted.has(toolName(tool) as string)) : tools
   }
 
-  #turnSlow(): void {
+  async #turnSlow(): Promise<void> {
     const { upstream } = this.session
-    const standIn = this.#isFirst ? this.#toolsOnRecord() : undefined
+    const standIn = this.#isFirst ? await this.#toolsOnRecord() : undefined
     this.#isSlow = true
     this.#tools = standIn ?? []
     const cause = `it did not list its tools within ${PATIENCE_MS / 1000} s`
@@ -77,13 +79,13 @@ export class Catalogue {
   }
 
   /** They stand in for a command that is starting, or a far server that is working through the handshake. */
-  #toolsOnRecord(): JsonNode[] | undefined {
+  async #toolsOnRecord(): Promise<JsonNode[] | undefined> {
     const { server, answeredAt } = this.session.upstream
     const { servers, toolPins } = this.#store
     try {
-      const isOnItsWay = Date.now() - answeredAt < RECENT_MS || servers.target(server.id)?.transport === 'stdio'
-      if (!isOnItsWay || servers.health(server.id)?.problem) return undefined
-      const usable = toolPins.of(server.id).filter((pin) => !server.pin || pin.seen_fp === pin.accepted_fp)
+      const isOnItsWay = Date.now() - answeredAt < RECENT_MS || (await servers.target(server.id))?.transport === 'stdio'
+      if (!isOnItsWay || (await servers.health(server.id))?.problem) return undefined
+      const usable = (await toolPins.of(server.id)).filter((pin) => !server.pin || pin.seen_fp === pin.accepted_fp)
       return usable.map(({ seen }) => readJson(Buffer.from(seen)))
     } catch {
       // This runs on a timer, where a failing store would end the process.

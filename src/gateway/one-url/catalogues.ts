@@ -41,8 +41,8 @@ export class Catalogues {
     return catalogue
   }
 
-  grants(agent: Agent): Grant[] {
-    const grants = this.#access.servers().map(({ id }) => this.#access.grant(agent, id))
+  async grants(agent: Agent): Promise<Grant[]> {
+    const grants = await Promise.all((await this.#access.servers()).map(({ id }) => this.#access.grant(agent, id)))
     return grants.filter((grant): grant is Grant => !(grant instanceof Refusal))
   }
 
@@ -54,23 +54,23 @@ export class Catalogues {
         const { start, end, insert } = replaceValue(tool.get('name') as JsonNode, JSON.stringify(name))
         return [name, applyEdits(tool.bytes(), [{ start: start - tool.start, end: end - tool.start, insert }])]
       })
-    return [...new Map((await Promise.all(this.grants(agent).map(renamed))).flat()).values()]
+    return [...new Map((await Promise.all((await this.grants(agent)).map(renamed))).flat()).values()]
   }
 
   /** The plain `server__tool` works for every tool, even one that is listed under a hashed name. */
-  resolve(agent: Agent, name: string): ToolAddress | undefined | Promise<ToolAddress | undefined> {
+  async resolve(agent: Agent, name: string): Promise<ToolAddress | undefined> {
     if (isHashed(name)) return this.#resolveHashed(agent, name)
     const cut = name.indexOf('__')
     const serverName = name.slice(0, Math.max(cut, 0))
-    const server = this.#access.servers().find((server) => server.name === serverName && agent.mayUse(server))
+    const server = (await this.#access.servers()).find((server) => server.name === serverName && agent.mayUse(server))
     return server && cut + 2 < name.length ? { serverId: server.id, tool: name.slice(cut + 2) } : undefined
   }
 
   /** Keys may be made by the thousand and live for minutes, so their sessions go with them. */
-  sweep(now: number, busyKeyIds: Set<string>): void {
+  async sweep(now: number, busyKeyIds: Set<string>): Promise<void> {
     for (const [name, { agent, usedAt, session }] of this.#open) {
       // An expired key's last call may finish.
-      const isDead = !busyKeyIds.has(agent.key.id) && this.#access.refresh(agent) instanceof Refusal
+      const isDead = !busyKeyIds.has(agent.key.id) && (await this.#access.agent(agent.key.id)) instanceof Refusal
       if (!isDead && usedAt > now - IDLE_MS) continue
       this.#open.delete(name)
       session.close().catch(() => {})
@@ -82,13 +82,13 @@ export class Catalogues {
   }
 
   async #resolveHashed(agent: Agent, name: string): Promise<ToolAddress | undefined> {
-    for (const server of this.#access.servers()) {
+    for (const server of await this.#access.servers()) {
       if (!name.startsWith(`${server.name}__`) || !agent.mayUse(server)) continue
       const find = (tools: Iterable<string>): string | undefined =>
         [...tools].find((tool) => exposedName(server.name, tool) === name)
-      const grant = this.#access.grant(agent, server.id)
+      const grant = await this.#access.grant(agent, server.id)
       const tool =
-        find(server.rules.allowed_tools ?? this.#store.toolPins.fingerprints(server.id).keys()) ??
+        find(server.rules.allowed_tools ?? (await this.#store.toolPins.fingerprints(server.id)).keys()) ??
         (grant instanceof Refusal ? undefined : find((await this.of(grant).tools(grant)).map(toolName) as string[]))
       if (tool !== undefined) return { serverId: server.id, tool }
     }

@@ -1,19 +1,21 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Refusal } from '../../policy/refusal.ts'
+import type { Store } from '../../store/store.ts'
 import type { Route } from '../../upstream/route.ts'
 import type { JsonNode } from '../../wire/json.ts'
 import { SESSION_HEADER } from '../../wire/mcp.ts'
 import { isId, resultText } from '../../wire/rpc.ts'
 import { replaceValue } from '../../wire/splice.ts'
-import type { Grant } from '../access.ts'
-import type { Caller } from '../caller.ts'
-import type { Gateway } from '../gateway.ts'
+import type { Access, Grant } from '../access.ts'
+import type { Caller } from '../answer/caller.ts'
+import { unknownMethod } from '../answer/refusal-form.ts'
+import type { Via } from '../call.ts'
+import { CANCELLED } from '../cancellation.ts'
+import { type InFlight, namedBy } from '../in-flight.ts'
 import type { Agent } from '../keys/agent.ts'
-import { methodKind } from '../methods.ts'
-import { unknownMethod } from '../refusal-answer.ts'
-import type { McpRequest } from '../request.ts'
+import { isNotification } from '../request/methods.ts'
+import type { McpRequest } from '../request/read-request.ts'
 import { UNKNOWN_SESSION } from '../sessions.ts'
-import { CANCELLED } from '../visit.ts'
 import { Catalogues } from './catalogues.ts'
 import { DISCOVERY, initializeResult, isSessionOf, sessionFor, UNCACHED, versionFault } from './opening.ts'
 import { OWN_DEFINITIONS, OWN_TOOLS } from './own-tools.ts'
@@ -25,6 +27,15 @@ const NO_SUCH_TOOL = new Refusal(
   'policy_denied',
   'This key has no such tool. Use one from tools/list, named server__tool.',
 )
+
+/** What the one URL uses of the gateway. */
+interface Gateway {
+  store: Store
+  access: Access
+  inFlight: InFlight
+  handle(agent: Agent, serverRef: string, request: McpRequest, caller: Caller, via: Via): Promise<void>
+  refuse(agent: Agent, caller: Caller, refusal: Refusal, request: McpRequest): Promise<void>
+}
 
 /** `/v1/mcp`, where the gateway is itself the server and offers the tools of all of a key's servers. */
 export class OneUrl {
@@ -38,11 +49,8 @@ export class OneUrl {
     const { store, access } = gateway
     this.#gateway = gateway
     this.#catalogues = new Catalogues(store, access, (keyId) => this.#watchers.announce(keyId))
-    this.#watchers = new Watchers(access, (agent) =>
-      this.#catalogues
-        .grants(agent)
-        .map(({ ruleSet }) => ruleSet.sha256)
-        .join(),
+    this.#watchers = new Watchers(access, async (agent) =>
+      (await this.#catalogues.grants(agent)).map(({ ruleSet }) => ruleSet.sha256).join(),
     )
   }
 
@@ -55,11 +63,11 @@ export class OneUrl {
     if (refusal) await this.#gateway.refuse(agent, caller, refusal, request)
   }
 
-  review(revision: number, now: number): void {
-    this.#watchers.review(revision, now)
+  async review(revision: number, now: number): Promise<void> {
+    await this.#watchers.review(revision, now)
     if (Math.abs(now - this.#sweptAt) < SWEEP_MS) return
     this.#sweptAt = now
-    this.#catalogues.sweep(now, new Set(this.#gateway.visits.list().map(({ grant }) => grant.agent.key.id)))
+    await this.#catalogues.sweep(now, new Set(this.#gateway.inFlight.list().map(({ grant }) => grant.agent.key.id)))
   }
 
   async close(): Promise<void> {
@@ -70,14 +78,14 @@ export class OneUrl {
   async #serve(agent: Agent, request: McpRequest, caller: Caller): Promise<Refusal | undefined> {
     const { method, outgoing, isModern } = request
     if (method === 'tools/call') return this.#call(agent, request, caller)
-    if (outgoing.listening) this.#watchers.add(agent, request, caller)
+    if (outgoing.listening) await this.#watchers.add(agent, request, caller)
     else if (method === 'tools/list') await this.#list(agent, request, caller)
     else if (method === 'server/discover' && isModern) reply(request, caller, DISCOVERY)
     else if (method === 'ping' && !isModern) reply(request, caller, {})
     else if (method === 'initialize' && !isModern) {
       caller.headers[SESSION_HEADER] = sessionFor(agent)
       reply(request, caller, initializeResult(request))
-    } else if (method !== undefined && methodKind(method) !== 'notification') return unknownMethod(isModern)
+    } else if (method !== undefined && !isNotification(method)) return unknownMethod(isModern)
     else {
       if (method === 'notifications/cancelled') this.#cancel(agent, request)
       // There is nothing of a session to delete.
@@ -113,14 +121,13 @@ export class OneUrl {
   }
 
   #cancel({ key }: Agent, { params: { requestId }, outgoing }: McpRequest): void {
-    const { visits } = this.#gateway
-    const own = visits
+    const own = this.#gateway.inFlight
       .list()
       .filter(
         ({ via, grant, session }) =>
           via && grant.agent.key.id === key.id && session === outgoing.headers[SESSION_HEADER],
       )
-    if (isId(requestId)) for (const visit of visits.named(own, requestId)) visit.interrupt(CANCELLED)
+    if (isId(requestId)) for (const { cancellation } of namedBy(requestId, own)) cancellation.cancel(CANCELLED)
   }
 }
 

@@ -4,9 +4,9 @@ import { hashSecret, newId } from '../../store/ids.ts'
 import { GATEWAY_INFO } from '../../upstream/client/handshake.ts'
 import { LEGACY_VERSIONS, META_PREFIX, MODERN_VERSION, VERSION_HEADER, VERSION_META } from '../../wire/mcp.ts'
 import type { RpcRequest } from '../../wire/rpc.ts'
+import { SpecifiedRefusal } from '../answer/refusal-form.ts'
 import type { Agent } from '../keys/agent.ts'
-import { SpecifiedRefusal } from '../refusal-answer.ts'
-import type { McpRequest } from '../request.ts'
+import type { McpRequest } from '../request/read-request.ts'
 
 const capabilities = { tools: { listChanged: true } }
 

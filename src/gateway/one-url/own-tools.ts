@@ -24,7 +24,7 @@ export const OWN_TOOLS: Map<string, OwnTool> = new Map<string, OwnTool>([
       description: 'Says how much this agent may still spend on tool calls. Free.',
       inputSchema: { type: 'object', properties: {} },
       async run(store, agent) {
-        const credit = creditOf(store, agent)
+        const credit = await creditOf(store, agent)
         const { remaining_micro_usd: remaining, renews_at } = credit
         const renewal = renews_at ? ` The budget renews at ${renews_at}.` : ''
         return result(
@@ -45,7 +45,7 @@ export const OWN_TOOLS: Map<string, OwnTool> = new Map<string, OwnTool>([
         if (!receipt)
           return { content: [{ type: 'text', text: 'Give the whole receipt as "receipt".' }], isError: true }
         const { verifyReceipt } = await import('../../receipts/verify/verify.ts')
-        const verdict = verifyReceipt(nodeCrypto, receipt, store.signers.publicKeys())
+        const verdict = verifyReceipt(nodeCrypto, receipt, await store.signers.publicKeys())
         return result(verdict.reason ?? 'The receipt is intact, and this gateway signed it.', verdict)
       },
     },

@@ -2,9 +2,9 @@ import { Refusal } from '../../policy/refusal.ts'
 import { META_PREFIX } from '../../wire/mcp.ts'
 import { resultText } from '../../wire/rpc.ts'
 import type { Access } from '../access.ts'
-import type { Caller } from '../caller.ts'
+import type { Caller } from '../answer/caller.ts'
 import type { Agent } from '../keys/agent.ts'
-import type { McpRequest } from '../request.ts'
+import type { McpRequest } from '../request/read-request.ts'
 
 interface Watcher {
   agent: Agent
@@ -19,19 +19,19 @@ interface Watcher {
 /** The streams on which clients of the one URL hear that its tools have changed. */
 export class Watchers {
   readonly #access: Access
-  readonly #viewOf: (agent: Agent) => string
+  readonly #viewOf: (agent: Agent) => Promise<string>
   readonly #all = new Set<Watcher>()
   #revision = 0
 
-  constructor(access: Access, viewOf: (agent: Agent) => string) {
+  constructor(access: Access, viewOf: (agent: Agent) => Promise<string>) {
     this.#access = access
     this.#viewOf = viewOf
   }
 
-  add(agent: Agent, request: McpRequest, caller: Caller): void {
+  async add(agent: Agent, request: McpRequest, caller: Caller): Promise<void> {
     const subscription = request.method && `"_meta":{"${META_PREFIX}subscriptionId":${caller.id}}`
     const wantsNotices = !subscription || request.params.notifications?.get('toolsListChanged')?.text() === 'true'
-    this.#all.add({ agent, caller, subscription, wantsNotices, view: this.#viewOf(agent) })
+    this.#all.add({ agent, caller, subscription, wantsNotices, view: await this.#viewOf(agent) })
     caller.startStream()
     const granted = `"notifications":{${wantsNotices ? '"toolsListChanged":true' : ''}}`
     if (subscription) notify(caller, 'subscriptions/acknowledged', `${subscription},${granted}`)
@@ -41,14 +41,14 @@ export class Watchers {
     for (const watcher of this.#all) if (watcher.agent.key.id === keyId) announceTo(watcher)
   }
 
-  review(revision: number, now: number): void {
+  async review(revision: number, now: number): Promise<void> {
     for (const watcher of this.#all) {
-      const agent = this.#access.refresh(watcher.agent)
+      const agent = await this.#access.agent(watcher.agent.key.id)
       if (agent instanceof Refusal || watcher.caller.isGone) {
         this.#end(watcher, agent instanceof Refusal ? agent : undefined)
         continue
       }
-      const view = revision === this.#revision ? watcher.view : this.#viewOf(agent)
+      const view = revision === this.#revision ? watcher.view : await this.#viewOf(agent)
       if (view !== watcher.view) announceTo(watcher)
       watcher.view = view
       watcher.caller.keepAlive(now)

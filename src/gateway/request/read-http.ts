@@ -1,8 +1,8 @@
 import type { IncomingMessage } from 'node:http'
-import { Refusal } from '../policy/refusal.ts'
-import type { HeaderMap } from '../upstream/transport.ts'
-import { SESSION_HEADER, TRACE_HEADERS, VERSION_HEADER } from '../wire/mcp.ts'
-import { Pieces } from '../wire/pieces.ts'
+import { Refusal } from '../../policy/refusal.ts'
+import type { HeaderMap } from '../../upstream/transport.ts'
+import { SESSION_HEADER, TRACE_HEADERS, VERSION_HEADER } from '../../wire/mcp.ts'
+import { Pieces } from '../../wire/pieces.ts'
 
 export const MAX_REQUEST_BYTES: number = 10 * 2 ** 20
 

@@ -1,4 +1,4 @@
-import { Refusal, type RefusalCode } from '../policy/refusal.ts'
+import { Refusal, type RefusalCode } from '../../policy/refusal.ts'
 
 interface Form {
   status: number

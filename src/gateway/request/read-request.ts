@@ -1,8 +1,8 @@
-import { Refusal } from '../policy/refusal.ts'
-import type { OutgoingRequest } from '../upstream/route.ts'
-import type { HeaderMap } from '../upstream/transport.ts'
-import { foldCase } from '../wire/fold-case.ts'
-import { JsonError, type JsonNode, readJson } from '../wire/json.ts'
+import { Refusal } from '../../policy/refusal.ts'
+import type { OutgoingRequest } from '../../upstream/route.ts'
+import type { HeaderMap } from '../../upstream/transport.ts'
+import { foldCase } from '../../wire/fold-case.ts'
+import { JsonError, type JsonNode, readJson } from '../../wire/json.ts'
 import {
   CAPABILITIES_META,
   headerValueMatches,
@@ -10,15 +10,15 @@ import {
   SESSION_HEADER,
   VERSION_HEADER,
   VERSION_META,
-} from '../wire/mcp.ts'
-import { type Members, memberReader, RpcError } from '../wire/members.ts'
-import { asMessage, isId, isUnreadable, optionalObject, type RpcMessage } from '../wire/rpc.ts'
-import { removeMembers } from '../wire/splice.ts'
-import type { Caller } from './caller.ts'
-import { withoutRefusedExtensions } from './listings/capabilities.ts'
-import { methodKind } from './methods.ts'
+} from '../../wire/mcp.ts'
+import { type Members, memberReader, RpcError } from '../../wire/members.ts'
+import { asMessage, isId, isUnreadable, optionalObject, type RpcMessage } from '../../wire/rpc.ts'
+import { removeMembers } from '../../wire/splice.ts'
+import type { Caller } from '../answer/caller.ts'
+import { SpecifiedRefusal } from '../answer/refusal-form.ts'
+import { withoutRefusedExtensions } from './extensions.ts'
+import { isNotification, methodKind } from './methods.ts'
 import { ambiguous } from './read-http.ts'
-import { SpecifiedRefusal } from './refusal-answer.ts'
 
 const MAX_NAME_BYTES = 256
 
@@ -34,6 +34,8 @@ const PARAMS = [
   'requestState',
   'inputResponses',
   'notifications',
+  'taskId',
+  'level',
 ] as const
 const readParams = memberReader(...PARAMS)
 const readMeta = memberReader('sable_run_id', VERSION_META, CAPABILITIES_META)
@@ -82,7 +84,15 @@ export function readRequest(
   }
 }
 
-function interpret(
+/** A `tools/call` that came by no URL, read as strictly as one that did. */
+export function toolCallRequest(keyId: string, tool: string, args: JsonNode, caller: Caller): McpRequest | Refusal {
+  const params = `{"name":${JSON.stringify(tool)},"arguments":${args.text()}}`
+  const body = Buffer.from(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":${params}}`)
+  return readRequest('POST', {}, body, keyId, caller)
+}
+
+/** Throws an `RpcError` for a message with more than one reading. */
+export function interpret(
   verb: OutgoingRequest['method'],
   headers: HeaderMap,
   message: RpcMessage | undefined,
@@ -115,11 +125,10 @@ function interpret(
 }
 
 function checkMethod(method: string, id: JsonNode | undefined): void {
-  const kind = methodKind(method)
-  if (kind === undefined) {
+  if (!methodKind(method)) {
     if (/[\s\p{Cc}]/u.test(method)) throw new RpcError('its method holds white space or a control character')
     if (methodKind(foldCase(method))) throw new RpcError('its method differs from a known one only in case')
-  } else if ((kind === 'notification') !== (id === undefined)) {
+  } else if (isNotification(method) !== (id === undefined)) {
     throw new RpcError(id ? 'a notification may have no id' : `${method} needs an id`)
   }
 }

@@ -1,23 +1,20 @@
-import { receiptHolder } from '../receipts/fingerprint.ts'
-import type { SignedReceipt } from '../store/ledger/chain.ts'
-import type { Outcome } from '../upstream/route.ts'
-import { STEERING_STATUSES } from '../upstream/upstream.ts'
-import { editedBuffers } from '../wire/edited-bytes.ts'
-import type { RpcResponse } from '../wire/rpc.ts'
-import { type Edit, setMember } from '../wire/splice.ts'
-import { refusalForm } from './refusal-answer.ts'
-import type { Visit } from './visit.ts'
+import { receiptHolder } from '../../receipts/fingerprint.ts'
+import { STEERING_STATUSES } from '../../upstream/upstream.ts'
+import { editedBuffers } from '../../wire/edited-bytes.ts'
+import type { RpcResponse } from '../../wire/rpc.ts'
+import { type Edit, setMember } from '../../wire/splice.ts'
+import type { Call } from '../call.ts'
+import type { Reply } from '../stage.ts'
+import { refusalForm } from './refusal-form.ts'
 
-/** Gives the caller the server's own bytes, with these edits and the receipt spliced in, or else the failure. */
-export function answer(
-  { caller, request, via }: Visit,
-  outcome: Outcome,
-  edits: Edit[] = [],
-  receipt?: SignedReceipt,
-): void {
+/** Gives the caller the server's own bytes, with the edits and the receipt spliced in, or else the failure. */
+export function sendReply({ caller, request, via }: Call, { outcome, edits, receipt }: Reply): void {
   const { status, response, failure } = outcome
   const steering = !via && STEERING_STATUSES.includes(status) ? status : undefined
+  // A stream that was opened by GET has no request that an error could answer.
+  if (request.outgoing.method === 'GET' && caller.isStreaming) return void caller.answer(200, [])
   if (!response) return void (failure ? caller.refuse(failure, receipt, steering) : caller.answer(status, []))
+
   if (failure) caller.headers['x-sable-error'] = failure.code
   // The server may have been asked under an id of the gateway's, or have answered with none.
   if (request.outgoing.id && response.id?.text() !== caller.id) edits.push(setMember(response.node, 'id', caller.id))

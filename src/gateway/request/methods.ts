@@ -1,5 +1,6 @@
 /** How the gateway treats each method that it passes. Any other is refused, tasks among them. */
-export type MethodKind = 'call' | 'read' | 'list' | 'opening' | 'subscription' | 'plain' | 'notification'
+export type MethodKind =
+  'call' | 'read' | 'list' | 'opening' | 'subscription' | 'plain' | 'notification' | 'cancellation'
 
 const KINDS = new Map<string, MethodKind>([
   ['tools/call', 'call'],
@@ -19,8 +20,13 @@ const KINDS = new Map<string, MethodKind>([
   ['logging/setLevel', 'plain'],
   ['notifications/initialized', 'notification'],
   ['notifications/progress', 'notification'],
-  ['notifications/cancelled', 'notification'],
+  ['notifications/cancelled', 'cancellation'],
   ['notifications/roots/list_changed', 'notification'],
 ])
 
-export const methodKind = (method: string): MethodKind | undefined => KINDS.get(method)
+const NOT_IN_MODERN = /^resources\/(un)?subscribe$/
+
+export const methodKind = (method: string, isModern = false): MethodKind | undefined =>
+  isModern && NOT_IN_MODERN.test(method) ? undefined : KINDS.get(method)
+
+export const isNotification = (method: string): boolean => KINDS.has(method) && method.startsWith('notifications/')

@@ -1,0 +1,40 @@
+import type { Decision } from '../policy/permissions.ts'
+import { Refusal } from '../policy/refusal.ts'
+import type { Store } from '../store/store.ts'
+import { Upstreams } from '../upstream/upstreams.ts'
+import type { JsonNode } from '../wire/json.ts'
+import { Access } from './access.ts'
+import { Caller } from './answer/caller.ts'
+import { newCall } from './call.ts'
+import type { Agent } from './keys/agent.ts'
+import { onRecord } from './listings/pin-check.ts'
+import { decidingStages } from './pipeline.ts'
+import { toolCallRequest } from './request/read-request.ts'
+import { compose, type Next, ownReply } from './stage.ts'
+
+export interface Preview {
+  /** What the agent would be told, if the call would not go ahead. */
+  refusal: Refusal | undefined
+  /** What the rules say, if the call gets as far as them. */
+  decision: Decision | undefined
+}
+
+/** Takes a call through the stages that decide a live one. Nothing is dialled, held or recorded. */
+export async function previewCall(
+  store: Store,
+  agent: Agent,
+  serverId: string,
+  tool: string,
+  args: JsonNode,
+): Promise<Preview> {
+  const caller = new Caller()
+  const request = toolCallRequest(agent.key.id, tool, args, caller)
+  if (request instanceof Refusal) return { refusal: request, decision: undefined }
+  const grant = await new Access(store, new Upstreams(store)).grant(agent, serverId)
+  if (grant instanceof Refusal) return { refusal: grant, decision: undefined }
+
+  const call = newCall(request, caller, grant)
+  const inPlaceOfHold: Next = async () => (await store.ledger.preview(agent.accounts, call.price)) ?? ownReply(call)
+  const answer = await compose(decidingStages(store, onRecord(store)), inPlaceOfHold)(call)
+  return { refusal: answer instanceof Refusal ? answer : undefined, decision: call.decision }
+}
