@@ -3,13 +3,13 @@ import { once } from 'node:events'
 import type { AddressInfo } from 'node:net'
 import { isatty } from 'node:tty'
 import { findBubblewrap, openSandbox, requireLinux, selfCommand } from '../sandbox/bubblewrap.ts'
+import { authorityOf, type HostRule, isLoopback } from '../sandbox/egress/hosts.ts'
+import { type AgentProcess, launch } from '../sandbox/launch.ts'
 import { type LayoutRequest, planLayout, searchPath } from '../sandbox/layout.ts'
 import { findProgram } from '../sandbox/paths.ts'
 import { GATE_SOCKET, RUN_FOLDER } from '../sandbox/protocol.ts'
+import { listenIn } from '../sandbox/sockets.ts'
 import type { Gate } from './gate.ts'
-import { authorityOf, type HostRule, isLoopback } from './hosts.ts'
-import { type AgentProcess, launch } from './launch.ts'
-import { listenIn } from './sockets.ts'
 
 /** Where an agent runs: in a sandbox, or as a plain child process. */
 export interface Enclosure {

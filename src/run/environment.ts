@@ -44,14 +44,10 @@ export function agentEnvironment(
   gate: Gate,
   configFile: string,
 ): Record<string, string> {
-  const proxy = { HTTP_PROXY: gate.origin, HTTPS_PROXY: gate.origin, NO_PROXY: 'localhost,127.0.0.1,::1' }
   return {
     ...Object.fromEntries(Object.entries(process.env).filter(([name]) => HARMLESS.test(name))),
     ...credentials,
-    ...proxy,
-    // curl reads only the lower-case http_proxy, and Node's fetch reads none unless it is told to.
-    ...Object.fromEntries(Object.entries(proxy).map(([name, value]) => [name.toLowerCase(), value])),
-    NODE_USE_ENV_PROXY: '1',
+    ...gate.variables,
     ...Object.fromEntries(servers.map(({ id }) => [urlVariable(id), gate.urlOf(id)])),
     SABLE_MCP_CONFIG: configFile,
   }

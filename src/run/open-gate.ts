@@ -3,6 +3,7 @@ import { Gateway } from '../gateway/gateway.ts'
 import { loadAgent } from '../gateway/keys/agent.ts'
 import { serveMcp } from '../gateway/serve-mcp.ts'
 import type { Store } from '../store/store.ts'
+import { classifyAddress } from '../upstream/address/classify.ts'
 import { systemNetwork } from '../upstream/address/network.ts'
 import type { Agentfile } from './agentfile/agentfile.ts'
 import type { Enrolment } from './enrol.ts'
@@ -38,7 +39,7 @@ export async function openGate(run: GatedRun): Promise<{ gate: Gate; close(): Pr
     egress: {
       allowedHosts: agentfile.allowedHosts,
       servers: serverEndpoints(store),
-      network: systemNetwork,
+      network: { ...systemNetwork, classify: classifyAddress },
       onBlocked: (attempt) =>
         gateway.recordRefusal(agent, { event: 'network_blocked', code: 'policy_denied', ...attempt }),
     },

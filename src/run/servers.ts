@@ -1,12 +1,12 @@
 import { withAuthScheme } from '../admin/servers/auth-scheme.ts'
 import { newServer } from '../admin/servers/defaults.ts'
 import { registeredServer } from '../admin/servers/registered.ts'
+import { type Endpoint, endpointOf } from '../sandbox/egress/hosts.ts'
 import type { HttpTarget, Server } from '../store/registry/entities.ts'
 import type { Store } from '../store/store.ts'
 import type { Agentfile, AgentServer, Finding } from './agentfile/agentfile.ts'
 import { findBypasses } from './agentfile/read.ts'
 import type { Secrets } from './environment.ts'
-import { type Endpoint, endpointOf } from './hosts.ts'
 
 export interface RunServer {
   entry: AgentServer

@@ -1,4 +1,4 @@
-import type { AgentProcess } from './launch.ts'
+import type { AgentProcess } from '../sandbox/launch.ts'
 
 const PASSED_ON = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT', 'SIGUSR2', 'SIGWINCH'] as const
 const GRACE_MS = 5000

@@ -4,12 +4,12 @@ import { type FSWatcher, statSync, watch, writeFileSync } from 'node:fs'
 import { createServer, type Socket } from 'node:net'
 import { basename, dirname, join } from 'node:path'
 import { Problem } from '../problem.ts'
-import { type AgentProcess, exitCodeOf } from '../run/launch.ts'
-import { listenIn } from '../run/sockets.ts'
 import { pendingKeyFile } from '../store/vault/master-key.ts'
+import { type AgentProcess, exitCodeOf } from './launch.ts'
 import { type Layout, type Mount, searchPath } from './layout.ts'
 import { findProgram, isSteerable, isWithinAny, trace } from './paths.ts'
 import { CONTROL_SOCKET, RELAY_FLAG, type RelayOrder, RUN_FOLDER } from './protocol.ts'
+import { listenIn } from './sockets.ts'
 
 const ISOLATION = [
   ...['user', 'net', 'pid', 'ipc', 'uts', 'cgroup-try'].map((namespace) => `--unshare-${namespace}`),

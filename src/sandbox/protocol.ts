@@ -1,4 +1,4 @@
-import type { Launch } from '../run/launch.ts'
+import type { Launch } from './launch.ts'
 
 /** The first argument that makes sablegw the relay. */
 export const RELAY_FLAG = '--sandbox-relay'

@@ -1,9 +1,9 @@
 import { once } from 'node:events'
 import { connect, createServer, type Socket } from 'node:net'
 import { createInterface } from 'node:readline'
-import { launch } from '../run/launch.ts'
-import { joinSockets } from '../run/sockets.ts'
+import { launch } from './launch.ts'
 import { CONTROL_SOCKET, GATE_SOCKET, type RelayOrder, RUN_FOLDER } from './protocol.ts'
+import { joinSockets } from './sockets.ts'
 
 const toGate = (): Socket => connect(`${RUN_FOLDER}/${GATE_SOCKET}`)
 

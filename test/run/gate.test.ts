@@ -5,7 +5,8 @@ import { text } from 'node:stream/consumers'
 import { ProxyAgent, request as undiciRequest } from 'undici'
 import { afterEach, expect, test } from 'vitest'
 import { Gate } from '../../src/run/gate.ts'
-import { endpointOf, type HostRule, parseHostRule } from '../../src/run/hosts.ts'
+import { endpointOf, type HostRule, parseHostRule } from '../../src/sandbox/egress/hosts.ts'
+import { classifyAddress } from '../../src/upstream/address/classify.ts'
 
 /** Nothing here is resolved or dialled for real: every connection ends at one server on loopback. */
 const DNS: Record<string, string[]> = {
@@ -40,6 +41,7 @@ async function start(allowed: string[], servers: string[] = []) {
       servers: async () => servers.map((url) => endpointOf(new URL(url))),
       onBlocked: async (attempt) => void seen.blocked.push(attempt),
       network: {
+        classify: classifyAddress,
         async resolve(host) {
           seen.resolved.push(host)
           if (!DNS[host]) throw new Error('ENOTFOUND')

@@ -1,5 +1,5 @@
 import type { Rules } from '../../policy/rules.ts'
-import type { HostRule } from '../hosts.ts'
+import type { HostRule } from '../../sandbox/egress/hosts.ts'
 
 interface ServerEntry {
   id: string

@@ -1,7 +1,7 @@
 import { readFileSync, statSync } from 'node:fs'
 import { parse as parsePath } from 'node:path'
 import { Problem } from '../../problem.ts'
-import { covers, endpointOf } from '../hosts.ts'
+import { covers, endpointOf } from '../../sandbox/egress/hosts.ts'
 import type { Agentfile, AllowedHost, Finding } from './agentfile.ts'
 import { openDocument } from './document.ts'
 import type { Field } from './field.ts'

@@ -1,6 +1,6 @@
 import { isIP } from 'node:net'
+import { isLoopback, parseHostRule } from '../../sandbox/egress/hosts.ts'
 import { classifyAddress } from '../../upstream/address/classify.ts'
-import { isLoopback, parseHostRule } from '../hosts.ts'
 import type { Agentfile, AllowedHost, Credential } from './agentfile.ts'
 import type { Field } from './field.ts'
 

@@ -1,14 +1,24 @@
 import { isIP, type Socket } from 'node:net'
 import { networkInterfaces } from 'node:os'
-import { classifyAddress } from '../upstream/address/classify.ts'
-import type { Network, ResolvedAddress } from '../upstream/address/network.ts'
 import { admits, type Endpoint, type HostRule, isLoopback, isSameHost, sharesPort } from './hosts.ts'
+
+interface ResolvedAddress {
+  address: string
+  family: number
+}
+
+/** What the guard asks of the outside world. */
+export interface EgressNetwork {
+  resolve(hostname: string): Promise<ResolvedAddress[]>
+  classify(address: string): 'public' | 'private' | 'forbidden'
+  connect(addresses: ResolvedAddress[], port: number): Promise<Socket>
+}
 
 export interface EgressRules {
   allowedHosts: HostRule[]
   /** Every declared or registered server, as of now. */
   servers(): Promise<Endpoint[]>
-  network: Network
+  network: EgressNetwork
 }
 
 /** The message is for the ledger. The agent is not told why, lest it learn where a server is. */
@@ -24,10 +34,10 @@ export async function dialAllowed({ allowedHosts, servers, network }: EgressRule
   if (rivals.some(({ host }) => isSameHost(host, target.host))) throw new EgressRefused(IS_SERVER)
 
   const addresses = await resolve(network, target.host)
-  const isPrivate = ({ address }: ResolvedAddress): boolean => classifyAddress(address) === 'private'
+  const isPrivate = ({ address }: ResolvedAddress): boolean => network.classify(address) === 'private'
   const mayBePrivate = rules.some(({ port }) => port !== undefined)
   const permitted = addresses.filter(
-    (each) => classifyAddress(each.address) === 'public' || (mayBePrivate && isPrivate(each)),
+    (each) => network.classify(each.address) === 'public' || (mayBePrivate && isPrivate(each)),
   )
   if (permitted.length === 0) {
     throw new EgressRefused(
@@ -45,7 +55,7 @@ export async function dialAllowed({ allowedHosts, servers, network }: EgressRule
   return network.connect(permitted, target.port)
 }
 
-async function resolve(network: Network, host: string): Promise<ResolvedAddress[]> {
+async function resolve(network: EgressNetwork, host: string): Promise<ResolvedAddress[]> {
   const family = isIP(host)
   return family === 0 ? network.resolve(host) : [{ address: host, family }]
 }

@@ -1,9 +1,9 @@
 import { request as httpRequest, type IncomingMessage, type ServerResponse, STATUS_CODES } from 'node:http'
 import type { Socket } from 'node:net'
 import { type Duplex, pipeline } from 'node:stream'
-import { dialAllowed, EgressRefused, type EgressRules } from './egress-guard.ts'
+import { joinSockets } from '../sockets.ts'
+import { dialAllowed, EgressRefused, type EgressRules } from './guard.ts'
 import { authorityOf, type Endpoint, endpointOf } from './hosts.ts'
-import { joinSockets } from './sockets.ts'
 
 export interface EgressOptions extends EgressRules {
   onBlocked(attempt: { host: string; method: string; reason: string }): Promise<void>
