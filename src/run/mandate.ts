@@ -19,7 +19,7 @@ export interface MandateFit {
 
 const describe = (budget: number | undefined): string => (budget === undefined ? 'no limit' : formatUsd(budget))
 
-/** The mandate named for the agent, with the file's budgets. One that an operator made or edited is never loosened. */
+/** The mandate named for the agent, with the file's budgets. One that an operator set, or that is in use, is never loosened. */
 export async function fitMandate(store: Store, { name, spending }: Agentfile): Promise<MandateFit> {
   const wanted: Limits['budgets'] = {}
   for (const period of PERIODS) if (spending[period] !== undefined) wanted[period] = spending[period]
@@ -30,21 +30,24 @@ export async function fitMandate(store: Store, { name, spending }: Agentfile): P
     return { mandate: { ...entity, limits, rules: NO_RULES, agentfile_budgets: wanted }, change: 'create', notes: [] }
   }
 
+  // Raising a budget would raise it for these too: another run's, perhaps of another file, or a key that was put there.
+  const isInUse = (await store.keys.live()).some(({ mandate_id }) => mandate_id === stored.id)
   const isFiles = isDeepStrictEqual(stored.agentfile_budgets, stored.limits.budgets)
-  const budgets = isFiles ? wanted : { ...stored.limits.budgets }
-  const subject = `The mandate "${name}"${isFiles ? '' : ', which was set by hand,'}`
+  const mayLoosen = isFiles && !isInUse
+  const budgets = mayLoosen ? wanted : { ...stored.limits.budgets }
+  const subject = `The mandate "${name}"${mayLoosen ? '' : `, which ${isFiles ? 'other keys are using' : 'was set by hand'},`}`
   const notes: string[] = []
   for (const period of PERIODS) {
     const [old, asked] = [stored.limits.budgets[period], wanted[period]]
     if (old === asked) continue
-    if (isFiles || (asked !== undefined && asked < (old ?? Number.POSITIVE_INFINITY))) {
+    if (mayLoosen || (asked !== undefined && asked < (old ?? Number.POSITIVE_INFINITY))) {
       if (asked !== undefined) budgets[period] = asked
       notes.push(`${subject} goes from ${describe(old)} to ${describe(asked)} a ${period}, as the Agentfile says.`)
     } else if (asked !== undefined) {
       notes.push(`${subject} stays at ${describe(old)} a ${period}, below the Agentfile's ${describe(asked)}.`)
     }
   }
-  const mandate = { ...stored, limits: { ...stored.limits, budgets }, agentfile_budgets: isFiles ? wanted : undefined }
+  const mandate = { ...stored, limits: { ...stored.limits, budgets }, agentfile_budgets: isFiles ? budgets : undefined }
   return { mandate, change: isDeepStrictEqual(budgets, stored.limits.budgets) ? undefined : 'edit', notes }
 }
 

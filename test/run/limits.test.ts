@@ -50,6 +50,12 @@ test('a mandate that was set by hand is tightened aloud, never loosened, and sta
   expect(refused).toEqual({ code: 1, stdout: '', stderr: expect.stringContaining('"agent" was revoked') })
 })
 
+test('a file does not raise the budget of a run that is going', async () => {
+  const first = await startRun(home, agentfile({ spending: { max_per_day_usd: 1 } }))
+  expect(await spend({ max_per_day_usd: 9 })).toEqual({ passed: 1, said: expect.stringContaining('stays at $1.00') })
+  expect((await first.caller('A').call('echo')).code).toBe('budget_exceeded')
+})
+
 test('a gated call waits for a person, who is told by webhook', async () => {
   const human_gates = { require_approval_for: ['secret'], notify: [{ channel: 'webhook', url_secret_ref: 'HOOK' }] }
   const hook = await startUpstream()

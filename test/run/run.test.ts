@@ -149,6 +149,7 @@ test('sandbox.command runs by default, and exit codes and signals pass through',
 test.each([
   ['an invalid file', { mcp: { server: [] } }, /agent.yaml:2: error: .*did you mean "servers"/],
   ['an unset variable', { credentials: [{ name: 'UNSET_KEY' }] }, /UNSET_KEY .* is not set/],
+  ['the database’s address', { credentials: [{ name: 'A', secret_ref: 'SABLE_DATABASE_URL' }] }, /may not use SABLE_D/],
   ['an unknown server', { mcp: { servers: [{ id: 'a', use: 'nope' }] } }, /:4: error: No server is registered/],
   ['no bubblewrap', { mcp: null }, /needs .*bubblewrap.*--unconfined/],
 ])('with %s the agent does not start', async (_, agentfile, message) => {
