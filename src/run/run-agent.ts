@@ -92,7 +92,7 @@ async function govern(run: Run, enclosure: Enclosure): Promise<Ending> {
       duration_ms: Date.now() - started,
       stopped_by,
     })
-    if (secrets.authHeaders.size > 0) await admin.store.db.scrub()
+    if (secrets.authHeaders.size > 0) await admin.store.scrub()
   }
 }
 

@@ -27,7 +27,7 @@ export function resolveServers(
     server.price_micro_usd_per_call = entry.priceMicroUsd ?? server.price_micro_usd_per_call
     const credential = secrets.authHeaders.get(entry.id)
     const headers: HttpTarget['headers'] = credential ? { authorization: withAuthScheme(credential) } : {}
-    return { entry, server, target: { transport: 'http', url: entry.url.href, headers } }
+    return { entry, server, target: { transport: 'http', url: entry.url.href, headers, marks: {} } }
   }
   return Promise.all(servers.map(resolve))
 }

@@ -1,14 +1,14 @@
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { type FSWatcher, statSync, watch, writeFileSync } from 'node:fs'
+import { writeFileSync } from 'node:fs'
 import { createServer, type Socket } from 'node:net'
-import { basename, dirname, join } from 'node:path'
+import { join } from 'node:path'
 import { Problem } from '../problem.ts'
-import { pendingKeyFile } from '../store/vault/master-key.ts'
 import { type AgentProcess, exitCodeOf } from './launch.ts'
-import { type Layout, type Mount, searchPath } from './layout.ts'
-import { findProgram, isSteerable, isWithinAny, trace } from './paths.ts'
+import type { Layout, Mount } from './layout.ts'
+import { findProgram, isSteerable, isWithinAny, searchPath, trace } from './paths.ts'
 import { CONTROL_SOCKET, RELAY_FLAG, type RelayOrder, RUN_FOLDER } from './protocol.ts'
+import { watchReplacement } from './secrets.ts'
 import { listenIn } from './sockets.ts'
 
 const ISOLATION = [
@@ -65,7 +65,7 @@ export interface SandboxOptions {
 export async function openSandbox({ bubblewrap, layout, folder, onUncovered }: SandboxOptions): Promise<Sandbox> {
   writeFileSync(join(folder, 'empty'), '', { mode: 0o600 })
   writeFileSync(join(folder, 'hosts'), HOSTS, { mode: 0o600 })
-  const watchers = layout.covered.map((file) => watchReplacement(file, onUncovered))
+  const stopWatching = watchReplacement(layout.covered, onUncovered)
   const control = createServer()
   await listenIn(folder, CONTROL_SOCKET, control)
   const connected = once(control, 'connection').then(([socket]: Socket[]) => {
@@ -94,7 +94,7 @@ export async function openSandbox({ bubblewrap, layout, folder, onUncovered }: S
       return { exited, signal: (name) => void (name === 'SIGKILL' ? child.kill(name) : relay.write(`${name}\n`)) }
     },
     async close() {
-      for (const watcher of watchers) watcher.close()
+      stopWatching()
       if (control.listening) control.close()
       child.kill('SIGKILL')
       void connected.then((relay) => relay?.destroy())
@@ -120,14 +120,4 @@ function mountWords({ mounts, links }: Layout, folder: string): string[] {
     // Root needs no capability to change the kernel's settings under /proc.
     ...[...sealed, '/proc', '/'].flatMap((path) => ['--remount-ro', path]),
   ]
-}
-
-/** Linux drops a mount when its file is replaced from outside, as editors do to save. The new file is then in sight. */
-function watchReplacement(file: string, onReplaced: (file: string) => void): FSWatcher {
-  const { ino } = statSync(file)
-  return watch(dirname(file), (_, name) => {
-    const isReplaced = name === basename(file) && statSync(file, { throwIfNoEntry: false })?.ino !== ino
-    // A rotation shows the next master key beside the old one first.
-    if (isReplaced || name === basename(pendingKeyFile(file))) onReplaced(file)
-  })
 }

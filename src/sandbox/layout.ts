@@ -1,11 +1,11 @@
 import { statSync } from 'node:fs'
 import { homedir } from 'node:os'
-import { delimiter, dirname, resolve } from 'node:path'
+import { dirname, resolve } from 'node:path'
 import { Problem } from '../problem.ts'
-import { type Home, locateHome } from '../store/home.ts'
-import { keyFiles } from '../store/vault/master-key.ts'
+import type { Home } from '../store/home.ts'
 import { findInstalls } from './installs.ts'
-import { isSteerable, isWithin, isWithinAny, type Link, type Trace, trace } from './paths.ts'
+import { isSteerable, isWithin, isWithinAny, type Link, outermost, searchPath, type Trace, trace } from './paths.ts'
+import { homeFolders, keyFolders, masterKeys } from './secrets.ts'
 import { boundSockets, systemPaths } from './system.ts'
 
 export interface Mount {
@@ -33,17 +33,15 @@ export interface Layout {
   covered: string[]
 }
 
-export const searchPath = (): string[] => (process.env.PATH ?? '/usr/bin:/bin').split(delimiter)
-
 export function planLayout({ home, agentfilePath, mounts, command, self }: LayoutRequest): Layout {
   // The last word on a path counts, so that `--mount .:ro` makes the working folder read-only.
   const asked = ['.', ...mounts]
     .map(readMount)
     .filter(({ real }, at, all) => all.findLastIndex((each) => each.real === real) === at)
   const writable = asked.filter(({ access }) => access === 'write').map(({ real }) => real)
-  const secrets = [home.folder, agentfilePath, ...keyFiles(home.masterKeyFile)].flatMap((path) => trace(path) ?? [])
+  const secrets = [home.folder, agentfilePath, home.masterKeyFile].flatMap((path) => trace(path) ?? [])
   for (const traced of [...asked, ...secrets]) refuseSteerable(traced, writable)
-  const hidden = [...secrets, trace(locateHome(undefined, {}).folder)].flatMap((traced) => traced?.real ?? [])
+  const hidden = [...homeFolders(home), ...masterKeys(home), ...secrets.map(({ real }) => real)]
   for (const { real } of asked) {
     if (real === '/' || isWithinAny(real, ['/proc', '/dev', ...hidden])) {
       throw new Problem('forbidden', `An agent may not be given ${real}; run it from, or mount, another folder.`)
@@ -61,6 +59,13 @@ export function planLayout({ home, agentfilePath, mounts, command, self }: Layou
   const shown: Mount[] = asked.map(({ real, access }) => ({ path: real, access }))
   const isShown = (path: string): boolean => shown.some((mount) => isWithin(path, mount.path))
   for (const path of needed.map(({ real }) => real).sort()) if (!isShown(path)) shown.push({ path, access: 'read' })
+
+  // A file can be covered only until it is replaced, and a rotation writes beside it.
+  const keyFolder = keyFolders(home).find((folder) => isShown(folder) && !isWithinAny(folder, hidden))
+  if (keyFolder) {
+    const remedy = 'move the key out of it, and set SABLE_MASTER_KEY_FILE to suit'
+    throw new Problem('forbidden', `The master key is in ${keyFolder}, which the sandbox would show; ${remedy}.`)
+  }
 
   const sockets = boundSockets()
     .flatMap((path) => trace(path)?.real ?? [])
@@ -94,9 +99,6 @@ function refuseSteerable(traced: Trace, writable: string[]): void {
   const cause = `The way to ${traced.real} is a symbolic link that the agent could point elsewhere`
   throw new Problem('forbidden', `${cause}; give that real path instead.`)
 }
-
-const outermost = (paths: string[]): string[] =>
-  [...new Set(paths)].filter((path) => !paths.some((other) => other !== path && isWithin(path, other)))
 
 /** A mount point cannot be renamed. Without these, an agent could move a hidden file aside and leave its own. */
 function foldersAbove(path: string, shown: Mount[]): Mount[] {

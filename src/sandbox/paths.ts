@@ -1,5 +1,5 @@
 import { accessSync, constants, lstatSync, readlinkSync, statSync } from 'node:fs'
-import { dirname, isAbsolute, join, resolve } from 'node:path'
+import { delimiter, dirname, isAbsolute, join, resolve } from 'node:path'
 
 export interface Link {
   path: string
@@ -18,6 +18,11 @@ export const isWithin = (path: string, folder: string): boolean =>
   path === folder || path.startsWith(folder === '/' ? folder : `${folder}/`)
 
 export const isWithinAny = (path: string, folders: string[]): boolean => folders.some((each) => isWithin(path, each))
+
+export const outermost = (paths: string[]): string[] =>
+  [...new Set(paths)].filter((path) => !paths.some((other) => other !== path && isWithin(path, other)))
+
+export const searchPath = (): string[] => (process.env.PATH ?? '/usr/bin:/bin').split(delimiter)
 
 /** Undefined if the path leads nowhere that this user can see. */
 export function trace(path: string): Trace | undefined {
@@ -52,6 +57,6 @@ export function isProgram(path: string): boolean {
   }
 }
 
-export function findProgram(name: string, searchPath: string[]): string | undefined {
-  return (name.includes('/') ? [resolve(name)] : searchPath.map((folder) => resolve(folder, name))).find(isProgram)
+export function findProgram(name: string, folders: string[]): string | undefined {
+  return (name.includes('/') ? [resolve(name)] : folders.map((folder) => resolve(folder, name))).find(isProgram)
 }

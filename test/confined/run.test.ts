@@ -1,5 +1,5 @@
 import { once } from 'node:events'
-import { existsSync, readdirSync, readFileSync, renameSync, symlinkSync } from 'node:fs'
+import { existsSync, readFileSync, renameSync, symlinkSync } from 'node:fs'
 import { createServer } from 'node:net'
 import { join } from 'node:path'
 import { buildSync } from 'esbuild'
@@ -7,7 +7,7 @@ import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test } fr
 import { eventsIn, readLog, verifyChain } from '../run/support.ts'
 import { Running, startEverything } from '../support/cli.ts'
 import { startUpstream } from '../support/upstream.ts'
-import { Machine, stageBuild, USERS } from './stage.ts'
+import { Machine, processesNamed, stageBuild, USERS } from './stage.ts'
 
 const CALL = `'{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"echo"}}'`
 const POST = `curl -s -o /dev/null -w '%{http_code}\\n' -H content-type:application/json -d ${CALL}`
@@ -17,17 +17,6 @@ beforeAll(() => {
   build = stageBuild()
 })
 afterAll(() => build.remove())
-
-function processesNamed(marker: string) {
-  const commandOf = (pid: string) => {
-    try {
-      return readFileSync(`/proc/${pid}/cmdline`, 'utf8')
-    } catch {
-      return ''
-    }
-  }
-  return readdirSync('/proc').filter((pid) => /^\d+$/.test(pid) && commandOf(pid).includes(marker))
-}
 
 describe.each(USERS)('as $name', (user) => {
   let machine: Machine
@@ -93,18 +82,17 @@ describe.each(USERS)('as $name', (user) => {
 
   test('the home, the master key, the Agentfile and the variables are out of sight and cannot be moved', async () => {
     machine.write('conf/agent.yaml', declaring({ auth_header_env: 'TOKEN' }))
-    machine.write('keys/README', '')
     machine.write(join(machine.userHome, '.ssh/id'), 'private')
-    const script = `ls -A home; cat keys/master conf/agent.yaml; ls -A ~
+    const script = `ls -A home; cat ~/master conf/agent.yaml; ls -A ~
       cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline $SABLE_MCP_CONFIG | grep -ac -e 'seale[d]-token' -f host
-      for path in conf conf/agent.yaml keys home; do mv $path moved && echo moved $path; done
+      for path in conf conf/agent.yaml home; do mv $path moved && echo moved $path; done
       for path in conf/agent.yaml home /usr /etc/passwd /proc/sys/kernel/core_pattern; do test -w $path && echo $path; done
       test -e /etc/shadow && echo shadow; grep CapEff /proc/self/status; echo made > made`
     machine.write('host', new URL(upstream.url).host)
-    const env = { TOKEN: 'sealed-token', SABLE_MASTER_KEY_FILE: 'keys/master' }
+    const env = { TOKEN: 'sealed-token', SABLE_MASTER_KEY_FILE: join(machine.userHome, 'master') }
     const { stdout } = await machine.sh(script, { flags: ['conf/agent.yaml'], env }).exited
     expect(stdout).toBe('0\nCapEff:\t0000000000000000\n')
-    expect(readFileSync(join(machine.home.folder, 'keys/master'), 'utf8')).toMatch(/^\w{64}/)
+    expect(readFileSync(env.SABLE_MASTER_KEY_FILE, 'utf8')).toMatch(/^\w{64}/)
     expect(readFileSync(join(machine.home.folder, 'made'), 'utf8')).toBe('made\n')
   })
 
@@ -126,16 +114,14 @@ describe.each(USERS)('as $name', (user) => {
     expect(await run.exited).toMatchObject({ code: 124, stderr: expect.stringContaining('agent.yaml was replaced') })
   })
 
-  test('a master key in the working folder is not rotated in sight of an agent', async () => {
-    const env = { SABLE_MASTER_KEY_FILE: 'master' }
-    const rotate = () => machine.start(['rotate', 'master-key'], { env }).exited
-    const run = machine.sh('echo ready; read line; cat master*', { env })
-    await run.waitFor(/ready/, 'stdout')
-    expect(await rotate()).toMatchObject({ code: 1, stderr: expect.stringContaining('could show it to the agent') })
-    run.child.stdin.end('go\n')
-    expect(await run.exited).toMatchObject({ code: 0, stdout: 'ready\n' })
-    expect((await rotate()).code).toBe(0)
-  })
+  test.each(['master', 'keys/master'])(
+    'no run starts while it could see the folder of the master key %s',
+    async (key) => {
+      machine.write('keys/README', '')
+      const outcome = await machine.sh('echo started', { env: { SABLE_MASTER_KEY_FILE: key } }).exited
+      expect(outcome).toEqual({ code: 1, stdout: '', stderr: expect.stringContaining('The master key is in') })
+    },
+  )
 
   test('--mount adds folders, but not the home, nor by a link that the agent could change', async () => {
     const [notes, data] = ['notes', 'data'].map((name) => join(machine.userHome, name))

@@ -1,9 +1,19 @@
 import { execFileSync } from 'node:child_process'
-import { chmodSync, copyFileSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs'
+import {
+  chmodSync,
+  copyFileSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs'
 import { tmpdir } from 'node:os'
 import { basename, dirname, isAbsolute, join } from 'node:path'
 import { stringify } from 'yaml'
 import { COMMAND, type RunOptions, TempHome } from '../support/cli.ts'
+import { RpcCaller } from '../support/rpc.ts'
 
 const ADDON = 'node_modules/better-sqlite3/build/Release/better_sqlite3.node'
 const isRoot = process.getuid?.() === 0
@@ -42,6 +52,17 @@ export function stageBuild() {
   return { command, remove: () => rmSync(folder, { recursive: true }) }
 }
 
+export function processesNamed(marker: string) {
+  const commandOf = (pid: string) => {
+    try {
+      return readFileSync(`/proc/${pid}/cmdline`, 'utf8')
+    } catch {
+      return ''
+    }
+  }
+  return readdirSync('/proc').filter((pid) => /^\d+$/.test(pid) && commandOf(pid).includes(marker))
+}
+
 /** One user's machine: a home folder of their own, and a working folder that has the sablegw home inside it. */
 export class Machine {
   readonly home: TempHome
@@ -73,6 +94,23 @@ export class Machine {
   /** Runs a shell script as the agent. */
   sh(script: string, { flags = ['agent.yaml'], ...options }: RunOptions & { flags?: string[] } = {}) {
     return this.start(['run', ...flags, '--', 'sh', '-c', script], options)
+  }
+
+  /** Registers a stdio server that runs shell scripts, and starts a gateway. */
+  async serveShell(flags: string[] = [], env: NodeJS.ProcessEnv = {}) {
+    const script = this.write('server/shell.js', readFileSync(new URL('shell-server.js', import.meta.url), 'utf8'))
+    const added = await this.start(['servers', 'add', 'shell', '--all-tools', ...flags, '--', 'node', script], { env })
+      .exited
+    if (added.code !== 0 || added.stderr.includes('test failed')) throw new Error(added.stderr)
+    const { key } = await this.home.json(['keys', 'create', 'agent'], { env })
+    const gateway = await this.home.serve([], { env })
+    const agent = new RpcCaller(`${gateway.url}/v1/mcp/servers/shell`, key)
+    async function sh(script: string): Promise<string> {
+      const { json, text } = await agent.call('sh', { script })
+      if (!json.result || json.result.isError) throw new Error(text)
+      return json.result.content[0].text
+    }
+    return { gateway, sh }
   }
 
   async remove() {

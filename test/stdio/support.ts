@@ -26,7 +26,15 @@ export const allGone = (pids: number[]) => expect.poll(() => pids.filter(isRunni
 export function openStdio({ target = {}, server = {}, ...options } = {}) {
   const transport = new StdioTransport(
     { id: 'mcp_1', name: 'local', max_response_bytes: 4 << 20, ...server },
-    { transport: 'stdio', command: process.execPath, args: [SCRIPTED], env: {}, cwd: process.cwd(), ...target },
+    {
+      transport: 'stdio',
+      command: process.execPath,
+      args: [SCRIPTED],
+      env: {},
+      cwd: process.cwd(),
+      unconfined: true,
+      ...target,
+    },
     { rootOf: (keyId) => keyId.split('/')[0], ...options },
   )
   onTestFinished(() => transport.close(true))

@@ -1,30 +1,32 @@
+import type { ChildProcess } from 'node:child_process'
 import { existsSync } from 'node:fs'
+import { constants } from 'node:os'
 import { stripVTControlCharacters } from 'node:util'
-import type { StdioTarget } from '../../store/registry/entities.ts'
 import { LineReader } from '../../wire/lines.ts'
 import { scrubber } from '../scrub.ts'
+import { CannotStart, type CommandOptions, confinedCommand } from './command.ts'
 import { credentialsOf } from './environment.ts'
-import { ProcessTree } from './process-tree.ts'
+import { type Command, ProcessTree } from './process-tree.ts'
 
 const MAX_UNREAD_BYTES = 64 << 20
 const KEPT_STDERR = 64 << 10
 /** A process's last output may trail its exit, but a grandchild may hold the pipes open for ever. */
 const LAST_OUTPUT_MS = 250
 
-export interface ChildOptions {
-  target: StdioTarget
+export interface ChildOptions extends CommandOptions {
   maxLineBytes: number
   explains: boolean
   line(bytes: Buffer): void
   tooLong(edges: Buffer): void
-  /** Agents may read `cause`. `detail` is for the operator alone, and empty unless `explains` is set. */
-  ended(cause: string, detail: string): void
+  /** Agents may read `cause`. `detail` is for the operator alone, empty unless `explains` is set, and absent if `cause` says it all. */
+  ended(cause: string, detail: string | undefined): void
 }
 
 /** One run of a server's command, as lines in and lines out. Nothing is heard from it after `stop`. */
 export class Child {
   readonly #options: ChildOptions
   readonly #tree: ProcessTree | undefined
+  readonly #command: Command | undefined
   #unsent: Buffer[] = []
   #stderr = ''
   #pauses = 0
@@ -33,7 +35,8 @@ export class Child {
   constructor(options: ChildOptions) {
     this.#options = options
     try {
-      this.#tree = new ProcessTree(options.target)
+      this.#command = confinedCommand(options, () => this.#tree?.kill())
+      this.#tree = new ProcessTree(this.#command)
       this.#tree.root.on('error', (error) => this.#failedToStart(error))
     } catch (error) {
       queueMicrotask(() => this.#failedToStart(error as Error))
@@ -71,6 +74,7 @@ export class Child {
   async stop(): Promise<void> {
     this.#isOver = true
     await this.#tree?.stop()
+    this.#command?.release?.()
     for (const stream of this.#tree?.root.stdio ?? []) stream?.destroy()
   }
 
@@ -87,22 +91,22 @@ export class Child {
     }
     const end = (): void => {
       if (!this.#isOver) lines.end()
-      const { exitCode, signalCode } = root
-      const exit = exitCode === null ? 'closed its output' : `exited with code ${exitCode}`
-      this.#end(signalCode ? `was ended by ${signalCode}` : exit, this.#lastWords())
+      this.#end(howItEnded(root), this.#lastWords())
     }
     const endSoon = (): void => void setTimeout(end, LAST_OUTPUT_MS).unref()
     root.on('close', end).on('exit', endSoon).stdout.on('end', endSoon)
   }
 
   /** Node's own message may quote the arguments, so only its code is used. */
-  #failedToStart({ code }: NodeJS.ErrnoException): void {
+  #failedToStart(error: NodeJS.ErrnoException): void {
+    const { code } = error
     const { command, cwd } = this.#options.target
     const reasons: Record<string, string> = {
       ENOENT: existsSync(cwd) ? `There is no program "${command}"; check PATH.` : `Its folder ${cwd} is missing.`,
       EACCES: `"${command}" is not executable.`,
     }
-    this.#end(`could not be started (${code})`, reasons[code ?? ''] ?? '')
+    if (error instanceof CannotStart) this.#end(error.message, undefined)
+    else this.#end(`could not be started (${code})`, reasons[code ?? ''] ?? '')
   }
 
   #lastWords(): string {
@@ -115,9 +119,16 @@ export class Child {
     return shown.length > 0 ? `It printed: ${shown.join(' | ')}` : ''
   }
 
-  #end(cause: string, detail: string): void {
+  #end(cause: string, detail: string | undefined): void {
     if (this.#isOver) return
     this.#isOver = true
-    this.#options.ended(cause, this.#options.explains ? detail : '')
+    this.#options.ended(cause, this.#options.explains ? detail : detail && '')
   }
+}
+
+/** Bubblewrap reports the signal that ended a command as shells do. */
+function howItEnded({ exitCode, signalCode }: ChildProcess): string {
+  const [signal = signalCode] = Object.entries(constants.signals).find(([, number]) => number + 128 === exitCode) ?? []
+  if (signal) return `was ended by ${signal}`
+  return exitCode === null ? 'closed its output' : `exited with code ${exitCode}`
 }

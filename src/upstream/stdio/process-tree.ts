@@ -3,8 +3,7 @@ import { randomUUID } from 'node:crypto'
 import { readdir, readFile } from 'node:fs/promises'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { promisify } from 'node:util'
-import type { StdioTarget } from '../../store/registry/entities.ts'
-import { childEnvironment } from './environment.ts'
+import spawnAnywhere from 'cross-spawn'
 
 const GRACE_MS = 1000
 const IS_WINDOWS = process.platform === 'win32'
@@ -19,23 +18,46 @@ done`
 
 const run = promisify(execFile)
 
+export interface Command {
+  words: string[]
+  env: Record<string, string>
+  cwd: string
+  /** Is given the process, which then has two more pipes. */
+  onSpawn?(process: ChildProcess): void
+  /** Frees what its confinement holds. */
+  release?(): void
+}
+
 /** A command, in a process group of its own, and all that it starts. */
 export class ProcessTree {
   readonly root: ChildProcessWithoutNullStreams
   readonly #mark = randomUUID()
   readonly #watchdog: ChildProcess | undefined
 
-  constructor(target: StdioTarget) {
-    const env = { ...childEnvironment(target), MCP_PROCESS_TREE: this.#mark }
-    const options = { cwd: target.cwd, env, detached: !IS_WINDOWS, windowsHide: true }
-    this.root = spawn(target.command, target.args, options)
+  constructor({ words: [program, ...args], env, cwd, onSpawn }: Command) {
+    const stdio = Array<'pipe'>(onSpawn ? 5 : 3).fill('pipe')
+    const options = {
+      cwd,
+      stdio,
+      env: { ...env, MCP_PROCESS_TREE: this.#mark },
+      detached: !IS_WINDOWS,
+      windowsHide: true,
+    }
+    // On Windows, npx and its like are .cmd files, which Node's own spawn refuses.
+    this.root = spawnAnywhere(program as string, args, options) as ChildProcessWithoutNullStreams
     if (this.root.pid === undefined || IS_WINDOWS) return
+    onSpawn?.(this.root)
     this.#watchdog = spawn('/bin/sh', ['-c', WATCHDOG, 'sablegw-watchdog', String(this.root.pid), this.#mark], {
       cwd: '/',
       env: { PATH: process.env.PATH },
       detached: true,
       stdio: ['pipe', 'ignore', 'ignore'],
     }).on('error', () => {})
+  }
+
+  /** Ends the command at once. `stop` must still follow, for what has left its group. */
+  kill(): void {
+    if (this.root.pid !== undefined) signal([this.root.pid], 'SIGKILL')
   }
 
   /** Closes the command's input, as the protocol asks, and then insists. */

@@ -1,5 +1,4 @@
 import { Refusal } from '../../policy/refusal.ts'
-import type { Server, StdioTarget } from '../../store/registry/entities.ts'
 import type { JsonNode } from '../../wire/json.ts'
 import { edgesOf } from '../../wire/lines.ts'
 import { replaceValue } from '../../wire/splice.ts'
@@ -7,6 +6,7 @@ import { ownInitialize } from '../client/handshake.ts'
 import { unusable } from '../failures.ts'
 import { OversizedAnswer } from '../transport.ts'
 import { Child } from './child.ts'
+import type { CommandOptions } from './command.ts'
 import type { Exchange } from './exchange.ts'
 import {
   editedBytes,
@@ -29,9 +29,7 @@ const INITIALIZED = 'notifications/initialized'
 const ERROR_STATUSES: Record<number, number> = { '-32601': 404, '-32020': 400, '-32021': 400, '-32022': 400 }
 
 /** What the sessions of one server share. */
-export interface Host {
-  server: Server
-  target: StdioTarget
+export interface Host extends CommandOptions {
   pool: ProcessPool
   idleMs: number
   /** Takes the place of `idleMs` once a client has closed its listening stream, which is how most of them leave. */
@@ -142,10 +140,12 @@ export class Session implements Tenant {
   }
 
   start(): void {
-    const { server, target } = this.#host
+    const { server, target, home } = this.#host
     this.#isInitialized = false
     this.#child = new Child({
+      server,
       target,
+      home,
       maxLineBytes: server.max_response_bytes,
       explains: this.owner.keyId === PROBE_KEY_ID,
       line: (line) => this.#hear(line),
@@ -242,9 +242,11 @@ export class Session implements Tenant {
     pool.review()
   }
 
-  #ended(cause: string, detail: string): void {
+  #ended(cause: string, detail: string | undefined): void {
     const advice =
-      this.owner.keyId === PROBE_KEY_ID ? '' : `; "sablegw servers test ${this.#host.server.name}" checks it`
+      detail === undefined || this.owner.keyId === PROBE_KEY_ID
+        ? ''
+        : `; "sablegw servers test ${this.#host.server.name}" checks it`
     this.#stop(this.#failure(cause + advice, detail))
   }
 

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import { Refusal } from '../../policy/refusal.ts'
-import type { Home } from '../../store/home.ts'
+import { type Home, locateHome } from '../../store/home.ts'
 import type { Server, StdioTarget } from '../../store/registry/entities.ts'
 import { type JsonNode, readJson } from '../../wire/json.ts'
 import { SESSION_HEADER, VERSION_META } from '../../wire/mcp.ts'
@@ -20,7 +20,8 @@ const MAX_SESSIONS_PER_ROOT = 1000
 export interface StdioOptions {
   /** The first key of a key's delegation line. */
   rootOf(keyId: string): string | Promise<string>
-  home?: Home
+  /** What the processes may not see. */
+  home: Home
   pool: ProcessPool
   idleMs: number
   departedMs: number
@@ -40,7 +41,7 @@ export class StdioTransport implements Transport {
   #isClosed = false
 
   constructor(server: Server, target: StdioTarget, options: Partial<StdioOptions> & Pick<StdioOptions, 'rootOf'>) {
-    this.#host = { ...DEFAULTS, ...options, server, target, stopping: new Set() }
+    this.#host = { ...DEFAULTS, home: locateHome(), ...options, server, target, stopping: new Set() }
     this.#credentials = credentialsOf(target)
   }
 
