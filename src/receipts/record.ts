@@ -92,6 +92,8 @@ export type LedgerEvent = Subjects &
         reason: string
         method?: string
         host?: string
+        /** The rules that refused it, as in a call's receipt. */
+        policy?: CallReceipt['policy']
         /** Present when one record stands for a flood of refusals. */
         count?: number
       }

@@ -52,6 +52,11 @@ export class Records {
     return this.#db.sql(SELECT_BOUNDS).get() as { first: number; last: number }
   }
 
+  /** The place after the newest record. */
+  async end(): Promise<number> {
+    return this.bounds().last
+  }
+
   /** Finds a record by its `request_id` or its `seq`. */
   async find(ref: string): Promise<LedgerRecord | undefined> {
     const time = timeOfRequest(ref)
