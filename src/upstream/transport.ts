@@ -17,6 +17,8 @@ export interface UpstreamRequest {
   edits: Edit[]
   /** Whose request it is. A stdio process is never shared between keys. */
   keyId: string
+  /** The first key of that key's delegation line. */
+  rootId?: string
   /** A GET or `subscriptions/listen`: a stream with no natural end. */
   listening: boolean
 }
@@ -47,6 +49,8 @@ export interface Transport {
   send(request: UpstreamRequest, sink: UpstreamSink): Sending
   /** The values that no answer may hold. The same array is returned until they change. */
   credentials(): string[]
+  /** Takes in what the store now holds for it. */
+  reload?(): Promise<void>
   /** Lets requests in flight finish unless `force` is set, then frees every socket and process. */
   close(force: boolean): Promise<void>
 }

@@ -25,12 +25,18 @@ export class Upstreams {
   }
 
   /** Opens the server's sealed target, so callers keep the result until the store's revision moves. */
-  get(server: Server): Upstream | Refusal {
-    const target = this.#store.servers.target(server.id)
+  async get(server: Server): Promise<Upstream | Refusal> {
+    const target = await this.#store.servers.target(server.id)
     if (!target) {
       const remedy = `Ask the operator to enter it again with: sablegw servers edit ${server.name}`
       return new Refusal('upstream_unreachable', `The address of the server "${server.name}" was lost. ${remedy}`)
     }
+    const upstream = this.#upstreamFor(server, target)
+    await upstream.transport.reload?.()
+    return upstream
+  }
+
+  #upstreamFor(server: Server, target: Target): Upstream {
     const known = this.#open.get(server.id)
     if (known?.dialling === dialling(server, target)) return Object.assign(known.upstream, { server })
     if (known) this.#retire(known.upstream, false)
@@ -41,11 +47,11 @@ export class Upstreams {
   }
 
   /** Lets go of the servers that were removed, disabled or changed. */
-  sweep(): void {
+  async sweep(): Promise<void> {
     for (const [id, known] of this.#open) {
-      const server = this.#store.servers.findLive(id)
-      if (server?.enabled && known.dialling === dialling(server, this.#store.servers.target(id))) continue
-      this.#retire(known.upstream, !server)
+      const server = await this.#store.servers.findLive(id)
+      if (server?.enabled && known.dialling === dialling(server, await this.#store.servers.target(id))) continue
+      if (this.#open.get(id) === known) this.#retire(known.upstream, !server)
     }
   }
 
@@ -66,7 +72,7 @@ export class Upstreams {
     const { servers, ledger } = this.#store
     let last = { problem: null as string | null, at: 0 }
     const save = async (problem: string | null): Promise<void> => {
-      if (servers.health(serverId)?.problem !== problem)
+      if ((await servers.health(serverId))?.problem !== problem)
         await ledger.alongside(() => servers.setHealth(serverId, problem))
     }
     return (problem) => {

@@ -105,9 +105,9 @@ describe('registering', () => {
   })
 
   test("refuses a taken name and a 51st server, not counting a run's", async () => {
-    await api.store.change(() => {
-      for (let index = 0; index < 49; index++) api.store.servers.save(newServer(`s${index}`))
-      api.store.servers.save({ ...newServer('mock'), run_id: 'run_1' })
+    await api.store.change(async ({ store }) => {
+      for (let index = 0; index < 49; index++) await store.servers.save(newServer(`s${index}`))
+      await store.servers.save({ ...newServer('mock'), run_id: 'run_1' })
     })
     expect(await register({ name: 's0' })).toEqual(failure(409, /already a server/))
     await api.addServer()
@@ -143,19 +143,19 @@ describe('credentials', () => {
     expect(api.upstream.seen.at(-1)).toMatchObject({ url: '/mcp/v2', headers: { authorization: MARK } })
     expect(api.upstream.seen.at(-1).headers).not.toHaveProperty('x-api-key')
 
-    await api.store.change(() => api.store.vault.set(`${id}:oauth`, { login: MARK }))
+    await api.store.change(({ store }) => store.vault.set(`${id}:oauth`, { login: MARK }))
     const other = await startUpstream()
     const moved = await api.ok('PATCH /v1/mcp-servers/mock', { url: other.url, headers: { 'x-new': 'given' } })
     other.stop()
     expect(moved.warnings).toEqual([expect.stringMatching(/dropped: authorization, the OAuth login/)])
     expect(other.seen[0].headers['x-new']).toBe('given')
     expect(JSON.stringify(other.seen.map(({ headers }) => headers))).not.toContain(MARK)
-    expect(api.store.vault.owners(id)).toEqual([`${id}:target`])
+    expect(await api.store.vault.owners(id)).toEqual([`${id}:target`])
   })
 
   test('can be entered again after they were lost', async () => {
     const { id } = await api.addServer()
-    await api.store.change(() => api.store.vault.delete(`${id}:target`))
+    await api.store.change(({ store }) => store.vault.delete(`${id}:target`))
     expect((await api.ok('GET /v1/mcp-servers')).data).toMatchObject([{ transport: null }])
     expect(await api.send('POST /v1/mcp-servers/mock/test')).toEqual(failure(409, /servers edit/))
     await api.ok('PATCH /v1/mcp-servers/mock', { url: api.upstream.url })
@@ -169,14 +169,14 @@ test('the API can neither register nor change a command, but can change its rule
   await api.addServer()
   expect(await api.send('PATCH /v1/mcp-servers/mock', { command })).toEqual(failure(403, /command line/))
   const { id } = await addServer(api.local, { name: 'local', command, env: { TOKEN: MARK } })
-  const target = api.store.servers.target(id)
+  const target = await api.store.servers.target(id)
   for (const body of [{ command }, { env: { TOKEN: null } }, { url: api.upstream.url, allow_private: true }]) {
     expect(await api.send('PATCH /v1/mcp-servers/local', body)).toEqual(failure(403, /command line/))
   }
   const edited = await api.ok('PATCH /v1/mcp-servers/local', { allowed_tools: ['a'] })
   expect(edited).toMatchObject({ program: process.execPath, env_names: ['TOKEN'], allowed_tools: ['a'] })
   expect(JSON.stringify(edited) + api.files()).not.toContain(MARK)
-  expect(api.store.servers.target(id)).toEqual(target)
+  expect(await api.store.servers.target(id)).toEqual(target)
 })
 
 test('what a failing command printed is shown on the command line alone', async () => {

@@ -15,9 +15,9 @@ async function startResolving(addresses: string[], settings = {}) {
   const home = await startGateway({ network })
   const { store, serverId, upstream } = home
   // The admin operation would look the name up with the system's resolver.
-  await store.change(() => {
-    store.servers.save({ ...store.servers.findLive(serverId), ...settings })
-    store.servers.setTarget(serverId, { transport: 'http', url: 'http://mcp.test/mcp', headers: {} })
+  await store.change(async ({ store }) => {
+    await store.servers.save({ ...(await store.servers.findLive(serverId)), ...settings })
+    await store.servers.setTarget(serverId, { transport: 'http', url: 'http://mcp.test/mcp', headers: {} })
   })
   upstream.on['tools/call'] = (seen) => seen.reply({}, { connection: 'close' })
   return { ...home, dialled }

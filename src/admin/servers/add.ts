@@ -13,17 +13,16 @@ export const addServer = operation({
   summary: 'Register a server and try it. One that does not answer is still saved, with a warning',
   input: z.strictObject({ name: serverName, ...HTTP_FIELDS, ...STDIO_FIELDS, ...SERVER_FIELDS, ...RULE_FIELDS }),
   async run(admin, input): Promise<TriedServerView> {
-    const { store } = admin
     const server = withSettings(newServer(input.name), input)
     const target = withTarget(admin, undefined, input)
     await checkArgumentRules(input)
     await checkAddress(server, target)
-    await change(admin, async ({ record }) => {
-      if (store.servers.registered().length >= MAX_SERVERS) {
+    await change(admin, async ({ store, record }) => {
+      if ((await store.servers.registered()).length >= MAX_SERVERS) {
         throw new Problem('conflict', `A gateway holds at most ${MAX_SERVERS} servers; remove one first.`)
       }
-      store.servers.save(server)
-      store.servers.setTarget(server.id, target)
+      await store.servers.save(server)
+      await store.servers.setTarget(server.id, target)
       await record({ action: 'server.add', subject: server.id, server_id: server.id, details: withoutSecrets(input) })
     })
     const tried = await tryServer(admin, server)

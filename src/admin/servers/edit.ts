@@ -29,13 +29,13 @@ const canWorkAgain = ({ status, parent_id }: KeyView): boolean =>
   status === 'active' || (status === 'expired' && parent_id === null)
 
 /** A `server/tool` entry would stop applying, and one that asks for approval would stop holding calls back. */
-function refuseRenameWhileNamed(store: Store, { name }: Server): void {
-  const view = keyViewer(store)
-  for (const owner of [...store.policies.live(), ...store.mandates.live()]) {
+async function refuseRenameWhileNamed(store: Store, { name }: Server): Promise<void> {
+  const view = await keyViewer(store)
+  for (const owner of [...(await store.policies.live()), ...(await store.mandates.live())]) {
     const { rules } = owner
     const entries = [...(rules.allowed_tools ?? []), ...(rules.allowed_prompts ?? []), ...guardedTools(rules)]
     if (!entries.some((entry) => entry.startsWith(`${name}/`))) continue
-    const key = 'key_id' in owner && owner.key_id ? view(store.keys.resolve(owner.key_id)) : undefined
+    const key = 'key_id' in owner && owner.key_id ? await view(await store.keys.resolve(owner.key_id)) : undefined
     if (key && !canWorkAgain(key)) continue
     const noun = key ? 'key' : 'key_id' in owner ? 'policy' : 'mandate'
     throw new Problem('conflict', `The ${noun} "${owner.name}" names this server as "${name}"; change that first.`)
@@ -47,14 +47,14 @@ function credentialNames(target: Target | undefined): string[] {
 }
 
 /** Returns a warning if credentials were left behind with the old origin. */
-function replaceTarget(admin: Admin, server: Server, input: TargetInput): string[] {
+async function replaceTarget(admin: Admin, server: Server, input: TargetInput): Promise<string[]> {
   const { servers, vault } = admin.store
-  const current = storedTarget(admin.store, server)
+  const current = await storedTarget(admin.store, server)
   const target = withTarget(admin, current, input)
-  servers.setTarget(server.id, target)
+  await servers.setTarget(server.id, target)
   if (isSameOrigin(current, target)) return []
-  const logins = vault.owners(`${server.id}:oauth`)
-  for (const owner of logins) vault.delete(owner)
+  const logins = await vault.owners(`${server.id}:oauth`)
+  for (const owner of logins) await vault.delete(owner)
   const dropped = credentialNames(current).filter((name) => !credentialNames(target).includes(name))
   if (logins.length > 0) dropped.push('the OAuth login')
   return dropped.length > 0 ? [`The server has moved, so these were dropped: ${dropped.join(', ')}.`] : []
@@ -75,22 +75,27 @@ export const editServer = operation({
     const isRetargeted = sealedFields(input).length > 0
     await checkArgumentRules(input)
     if (input.url !== undefined) {
-      const proposed = withSettings(registeredServer(store, id), input)
-      await checkAddress(proposed, withTarget(admin, storedTarget(store, proposed), input))
+      const proposed = withSettings(await registeredServer(store, id), input)
+      await checkAddress(proposed, withTarget(admin, await storedTarget(store, proposed), input))
     }
-    const { server, warnings } = await change(admin, async ({ record }) => {
-      const current = registeredServer(store, id)
+    const { server, warnings } = await change(admin, async (changing) => {
+      const { store, record } = changing
+      const current = await registeredServer(store, id)
       const server = withSettings(current, input)
-      if (server.name !== current.name) refuseRenameWhileNamed(store, current)
-      store.servers.save(server)
+      if (server.name !== current.name) await refuseRenameWhileNamed(store, current)
+      await store.servers.save(server)
       await record({ action: 'server.edit', subject: server.id, server_id: server.id, details: withoutSecrets(input) })
-      return { server, warnings: isRetargeted ? replaceTarget(admin, server, input) : [] }
+      return { server, warnings: isRetargeted ? await replaceTarget(changing, server, input) : [] }
     })
     if (isRetargeted) warnings.push(...(await scrubSecrets(store)))
     // What is pinned should be the definitions as they are now, not as they are at some later first call.
     const pinsMore = server.pin && (input.pin === true || input.allowed_tools !== undefined)
     if (!isRetargeted && !pinsMore) {
-      return { ...serverView(store, server), test: null, warnings: warnOfUnknownServerTools(store, server) }
+      return {
+        ...(await serverView(store, server)),
+        test: null,
+        warnings: await warnOfUnknownServerTools(store, server),
+      }
     }
     const tried = await tryServer(admin, server)
     return { ...tried, warnings: [...warnings, ...warnOfBareToken(input), ...tried.warnings] }

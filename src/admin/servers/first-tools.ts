@@ -6,19 +6,20 @@ import type { TriedServerView } from './test.ts'
 
 const ownerOf = (serverId: string): string => `${serverId}:awaits-tools`
 
-export const awaitsTools = (store: Store, serverId: string): boolean => store.vault.get(ownerOf(serverId)) === true
+export const awaitsTools = async (store: Store, serverId: string): Promise<boolean> =>
+  (await store.vault.get(ownerOf(serverId))) === true
 
 export const awaitTools = (store: Store, serverId: string): Promise<void> =>
-  store.change(() => store.vault.set(ownerOf(serverId), true))
+  store.change(({ store }) => store.vault.set(ownerOf(serverId), true))
 
 /** An allowlist that the operator has set meanwhile stands. */
 export async function adoptFirstTools(admin: Admin, server: TriedServerView): Promise<TriedServerView> {
   const { store } = admin
   const { id, test } = server
-  if (!test || !awaitsTools(store, id)) return server
-  const isUntouched = store.servers.byId(id)?.rules.allowed_tools?.length === 0
+  if (!test || !(await awaitsTools(store, id))) return server
+  const isUntouched = (await store.servers.byId(id))?.rules.allowed_tools?.length === 0
   const edited = isUntouched ? await editServer(admin, { id, allowed_tools: test.tools }) : server
-  await store.change(() => store.vault.delete(ownerOf(id)))
+  await store.change(({ store }) => store.vault.delete(ownerOf(id)))
   return {
     ...server,
     allowed_tools: edited.allowed_tools,

@@ -49,24 +49,23 @@ export async function loginToServer(
   network?: Network,
 ): Promise<TriedServerView> {
   const { store } = admin
-  const server = registeredServer(store, input.id)
-  const target = storedTarget(store, server)
+  const server = await registeredServer(store, input.id)
+  const target = await storedTarget(store, server)
   if (target?.transport !== 'http') throw new Problem('conflict', `"${server.name}" has no URL, so it has no login.`)
 
-  const login = await obtain({ server, target, network }, readLogin(store, server.id, target), input, browser).catch(
-    (error: Error) => {
-      if (error instanceof Problem) throw error
-      throw new Problem('upstream_failed', `Cannot log in to "${server.name}": ${explainLoginFailure(error)}.`)
-    },
-  )
-  await change(admin, async ({ record }) => {
-    if (!isSameOrigin(storedTarget(store, registeredServer(store, server.id)), target)) {
+  const last = await readLogin(store, server.id, target)
+  const login = await obtain({ server, target, network }, last, input, browser).catch((error: Error) => {
+    if (error instanceof Problem) throw error
+    throw new Problem('upstream_failed', `Cannot log in to "${server.name}": ${explainLoginFailure(error)}.`)
+  })
+  await change(admin, async ({ store, record }) => {
+    if (!isSameOrigin(await storedTarget(store, await registeredServer(store, server.id)), target)) {
       throw new Problem('conflict', `The URL of "${server.name}" was changed meanwhile; log in again.`)
     }
-    saveLogin(store, server.id, login)
+    await saveLogin(store, server.id, login)
     await record({ action: 'server.login', subject: server.id, server_id: server.id })
   })
   const warnings = await scrubSecrets(store)
-  const tried = await adoptFirstTools(admin, await tryServer(admin, registeredServer(store, server.id)))
+  const tried = await adoptFirstTools(admin, await tryServer(admin, await registeredServer(store, server.id)))
   return { ...tried, warnings: [...warnings, ...tried.warnings] }
 }

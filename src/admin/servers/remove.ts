@@ -9,8 +9,8 @@ export const removeServer = operation({
   input: byRef,
   async run(admin, { id }): Promise<{ id: string; name: string; removed: true; warnings: string[] }> {
     const { store } = admin
-    const removed = await change(admin, async ({ record }) => {
-      const server = store.servers.end(registeredServer(store, id))
+    const removed = await change(admin, async ({ store, record }) => {
+      const server = await store.servers.end(await registeredServer(store, id))
       await record({ action: 'server.remove', subject: server.id, server_id: server.id })
       return server
     })

@@ -17,22 +17,22 @@ export type ServerDetails = ServerView & { changes: ToolChange[] }
 export const listServers = operation({
   summary: 'List the servers',
   input: noInput,
-  run: ({ store }): { data: ServerView[] } => ({
-    data: store.servers.registered().map((server) => serverView(store, server)),
+  run: async ({ store }): Promise<{ data: ServerView[] }> => ({
+    data: await Promise.all((await store.servers.registered()).map((server) => serverView(store, server))),
   }),
 })
 
 export const showServer = operation({
   summary: 'Show a server, with a diff of each tool definition that has changed',
   input: byRef,
-  run({ store }, { id }): ServerDetails {
-    const server = registeredServer(store, id)
-    const changes = changedPins(store, server).map(({ tool, accepted_fp, accepted, seen_fp, seen }) => ({
+  async run({ store }, { id }): Promise<ServerDetails> {
+    const server = await registeredServer(store, id)
+    const changes = (await changedPins(store, server)).map(({ tool, accepted_fp, accepted, seen_fp, seen }) => ({
       tool,
       accepted_fp,
       seen_fp,
       diff: definitionDiff(accepted, seen),
     }))
-    return { ...serverView(store, server), changes }
+    return { ...(await serverView(store, server)), changes }
   },
 })

@@ -28,9 +28,9 @@ export function warnOfBareToken({ auth_header }: TargetInput): string[] {
 }
 
 /** Undefined if it is lost or damaged, so that the server can still be listed, entered again or removed. */
-export function storedTarget(store: Store, server: Server): Target | undefined {
+export async function storedTarget(store: Store, server: Server): Promise<Target | undefined> {
   try {
-    return store.servers.target(server.id)
+    return await store.servers.target(server.id)
   } catch (error) {
     if (error instanceof Problem) return undefined
     throw error

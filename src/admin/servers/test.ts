@@ -50,18 +50,17 @@ function storeFindings(
   problem: string | null,
   url?: string,
 ): Promise<void> {
-  const { store } = admin
-  return change(admin, async ({ record }) => {
-    if (JSON.stringify(storedTarget(store, server)) !== JSON.stringify(probed)) return
-    store.servers.setHealth(server.id, problem)
+  return change(admin, async ({ store, record }) => {
+    if (JSON.stringify(await storedTarget(store, server)) !== JSON.stringify(probed)) return
+    await store.servers.setHealth(server.id, problem)
     if (url === undefined || probed.transport !== 'http') return
-    store.servers.setTarget(server.id, { ...probed, url })
+    await store.servers.setTarget(server.id, { ...probed, url })
     await record({ action: 'server.edit', subject: server.id, server_id: server.id, details: { sealed: ['url'] } })
   })
 }
 
 async function probe(admin: Admin, server: Server): Promise<TestResult> {
-  const target = storedTarget(admin.store, server)
+  const target = await storedTarget(admin.store, server)
   if (!target) {
     throw new Problem('conflict', `The address of "${server.name}" is lost; give it again with "sablegw servers edit".`)
   }
@@ -78,7 +77,7 @@ async function probe(admin: Admin, server: Server): Promise<TestResult> {
   await storeFindings(admin, server, target, null, movedTo)
   await noteDefinitions(admin.store, server, tools)
   const result = compareTools(server, tools)
-  const changed = serverView(admin.store, server).changed_tools
+  const changed = (await serverView(admin.store, server)).changed_tools
   if (changed.length > 0) {
     const effect = server.pin ? 'changed, and refused until accepted' : 'changed'
     result.warnings.push(`${changed.join(', ')}: ${effect}; see "sablegw servers show ${server.name}".`)
@@ -94,11 +93,11 @@ const isUpstreamFailure = (error: unknown): error is Problem =>
 export async function tryServer(admin: Admin, server: Server): Promise<TriedServerView> {
   try {
     const test = await probe(admin, server)
-    return { ...serverView(admin.store, server), test, warnings: test.warnings }
+    return { ...(await serverView(admin.store, server)), test, warnings: test.warnings }
   } catch (error) {
     if (!isUpstreamFailure(error)) throw error
     return {
-      ...serverView(admin.store, server),
+      ...(await serverView(admin.store, server)),
       test: null,
       warnings: [`Saved, but its test failed. ${error.message}`],
     }
@@ -108,5 +107,5 @@ export async function tryServer(admin: Admin, server: Server): Promise<TriedServ
 export const testServer = operation({
   summary: 'Run the handshake and tools/list on a server, and compare its tools with the allowlist',
   input: byRef,
-  run: (admin, { id }): Promise<TestResult> => probe(admin, registeredServer(admin.store, id)),
+  run: async (admin, { id }): Promise<TestResult> => probe(admin, await registeredServer(admin.store, id)),
 })

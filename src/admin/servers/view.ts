@@ -45,18 +45,18 @@ function targetView(target: Target | undefined): TargetView {
 }
 
 /** A change to a tool that has since left the allowlist waits until the tool is back. */
-export function changedPins(store: Store, { id, rules }: Server): ToolPin[] {
-  return store.toolPins.changed(id).filter(({ tool }) => rules.allowed_tools?.includes(tool) ?? true)
+export async function changedPins(store: Store, { id, rules }: Server): Promise<ToolPin[]> {
+  return (await store.toolPins.changed(id)).filter(({ tool }) => rules.allowed_tools?.includes(tool) ?? true)
 }
 
-export function serverView(store: Store, server: Server): ServerView {
+export async function serverView(store: Store, server: Server): Promise<ServerView> {
   const { rules, run_id: _run, ended_at: _ended, ...settings } = server
   return {
     ...settings,
-    ...targetView(storedTarget(store, server)),
+    ...targetView(await storedTarget(store, server)),
     ...rules,
-    proxy_url: `${store.settings.get('public_url')}/v1/mcp/servers/${server.id}`,
-    health: store.servers.health(server.id) ?? null,
-    changed_tools: changedPins(store, server).map(({ tool }) => tool),
+    proxy_url: `${await store.settings.get('public_url')}/v1/mcp/servers/${server.id}`,
+    health: (await store.servers.health(server.id)) ?? null,
+    changed_tools: (await changedPins(store, server)).map(({ tool }) => tool),
   }
 }

@@ -32,6 +32,7 @@ async function attempt(store: Store, server: Server, target: Target, network?: N
   const timeout_ms = target.transport === 'http' ? Math.min(server.timeout_ms, HTTP_TIMEOUT_MS) : server.timeout_ms
   const upstream = new Upstream({ ...server, timeout_ms }, openTransport(store, server, target, network))
   try {
+    await upstream.transport.reload?.()
     const identity = await handshake(upstream, 'probe')
     if ('failure' in identity) return identity
     const tools = await listTools(server, identity, (outgoing) => upstream.ask(outgoing).outcome)

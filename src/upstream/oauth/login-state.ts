@@ -35,13 +35,13 @@ export interface Login {
 
 const ownerOf = (serverId: string): string => `${serverId}:oauth`
 
-export function readLogin(store: Store, serverId: string, target: HttpTarget): Login | undefined {
-  const login = store.vault.get<Login>(ownerOf(serverId))
+export async function readLogin(store: Store, serverId: string, target: HttpTarget): Promise<Login | undefined> {
+  const login = await store.vault.get<Login>(ownerOf(serverId))
   return login?.origin === new URL(target.url).origin ? login : undefined
 }
 
 /** Belongs in a transaction. */
-export const saveLogin = (store: Store, serverId: string, login: Login): void =>
+export const saveLogin = async (store: Store, serverId: string, login: Login): Promise<void> =>
   store.vault.set(ownerOf(serverId), login)
 
 /** Changes the stored login, if there still is one and `change` returns another. Gives the login as it then stands. */
@@ -50,10 +50,10 @@ export function updateLogin(
   serverId: string,
   change: (login: Login) => Login | undefined,
 ): Promise<Login | undefined> {
-  return store.change(() => {
-    const login = store.vault.get<Login>(ownerOf(serverId))
+  return store.change(async ({ store }) => {
+    const login = await store.vault.get<Login>(ownerOf(serverId))
     const changed = login && change(login)
-    if (changed) saveLogin(store, serverId, changed)
+    if (changed) await saveLogin(store, serverId, changed)
     return changed ?? login
   })
 }

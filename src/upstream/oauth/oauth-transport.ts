@@ -14,7 +14,6 @@ export class OAuthTransport implements Transport, Authority {
   readonly #store: Store
   readonly #site: Site
   readonly #inner: Transport
-  #revision: number | undefined
   #login: Login | undefined
   #credentials: string[]
   readonly #renewals = new Map<string, Promise<string | Refusal>>()
@@ -28,7 +27,7 @@ export class OAuthTransport implements Transport, Authority {
   }
 
   send(request: UpstreamRequest, sink: UpstreamSink): Sending {
-    const tokens = this.#current()?.tokens
+    const tokens = this.#login?.tokens
     if (!tokens) return this.#inner.send(request, sink)
     const { access, refresh, refreshAt = Infinity, expiresAt = Infinity } = tokens
     const sending = new AuthorizedSending(this.#inner, this, request, sink)
@@ -40,6 +39,16 @@ export class OAuthTransport implements Transport, Authority {
 
   credentials(): string[] {
     return this.#credentials
+  }
+
+  async reload(): Promise<void> {
+    const login = await readLogin(this.#store, this.#site.server.id, this.#site.target)
+    const last = this.#login?.tokens
+    this.#login = login
+    if (!login || login.tokens.access === last?.access) return
+    // Calls that carry the last token may still be running.
+    const secrets = [login.tokens.access, login.tokens.refresh, login.client.client_secret, last?.access]
+    this.#credentials = [...this.#inner.credentials(), ...secrets.filter((secret) => secret !== undefined)]
   }
 
   /** A refresh is never cut short, since its answer holds the only copy of the next refresh token. */
@@ -76,7 +85,8 @@ export class OAuthTransport implements Transport, Authority {
     try {
       const { refreshLogin } = await import('./refresh.ts')
       await refreshLogin(this.#store, this.#site, stale)
-      const tokens = this.#load()?.tokens
+      await this.reload()
+      const tokens = this.#login?.tokens
       // An authorization server may extend a token rather than replace it.
       if (tokens && (tokens.access !== stale || tokens.refresh)) return tokens.access
       return this.#needsLogin('needs a new login, as the last one has expired')
@@ -99,28 +109,5 @@ export class OAuthTransport implements Transport, Authority {
       'upstream_auth',
       `The server "${name}" ${cause}. Ask the operator to run: sablegw servers login ${name}`,
     )
-  }
-
-  #current(): Login | undefined {
-    try {
-      const revision = this.#store.revision()
-      if (revision !== this.#revision) this.#load()
-      this.#revision = revision
-    } catch {
-      // Sending never throws. With the last known token or none, the server's 401 names the remedy.
-    }
-    return this.#login
-  }
-
-  #load(): Login | undefined {
-    const last = this.#login?.tokens
-    this.#login = readLogin(this.#store, this.#site.server.id, this.#site.target)
-    if (this.#login && this.#login.tokens.access !== last?.access) {
-      const { tokens, client } = this.#login
-      // Calls that carry the last token may still be running.
-      const secrets = [tokens.access, tokens.refresh, client.client_secret, last?.access]
-      this.#credentials = [...this.#inner.credentials(), ...secrets.filter((secret) => secret !== undefined)]
-    }
-    return this.#login
   }
 }

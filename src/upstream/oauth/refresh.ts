@@ -17,16 +17,17 @@ export async function refreshLogin(store: Store, site: Site, stale: string): Pro
   const { id } = site.server
   const isDue = (login: Login | undefined): login is Login =>
     login?.tokens.access === stale && login.tokens.refresh !== undefined
-  const isLeased = ({ lease }: Login): boolean =>
-    lease !== undefined && lease.until > Date.now() && store.presence.isAlive(lease.processId)
+  const read = (): Promise<Login | undefined> => readLogin(store, id, site.target)
 
-  for (let login = readLogin(store, id, site.target); isDue(login); login = readLogin(store, id, site.target)) {
-    if (isLeased(login)) {
+  for (let login = await read(); isDue(login); login = await read()) {
+    const held = login.lease
+    if (held && held.until > Date.now() && (await store.presence.isAlive(held.processId))) {
       await sleep(POLL_MS)
       continue
     }
-    const lease = { processId: store.presence.enter(), until: Date.now() + LEASE_MS }
-    const leased = await updateLogin(store, id, (now) => (isDue(now) && !isLeased(now) ? { ...now, lease } : undefined))
+    const lease = { processId: await store.presence.enter(), until: Date.now() + LEASE_MS }
+    const isFree = (now: Login): boolean => isDue(now) && now.lease?.until === held?.until
+    const leased = await updateLogin(store, id, (now) => (isFree(now) ? { ...now, lease } : undefined))
     if (leased?.lease !== lease) continue
 
     let { tokens } = leased
