@@ -1,5 +1,6 @@
 import { HOUR_MS } from '../policy/periods.ts'
 import type { Refusal } from '../policy/refusal.ts'
+import type { Server } from '../store/registry/entities.ts'
 import { SESSION_HEADER } from '../wire/mcp.ts'
 import {
   errorText,
@@ -12,20 +13,29 @@ import {
   resultText,
 } from '../wire/rpc.ts'
 import { httpFailure, timedOut, unusable } from './failures.ts'
-import { idName, underOwnId } from './request-ids.ts'
+import { idName, type RequestIds, underOwnId } from './request-ids.ts'
 import type { Listener, Outcome, OutgoingRequest, PendingRequest } from './route.ts'
-import { type HeaderMap, isSuccess, type Sending, type UpstreamSink } from './transport.ts'
-import type { Upstream } from './upstream.ts'
+import { type HeaderMap, isSuccess, type Sender, type Sending, type Transport, type UpstreamSink } from './transport.ts'
 
 /** How long a stream may stay open after its response. Hanging up at once would waste the connection. */
 const LINGER_MS = 1000
 /** Each reply of the gateway's to a request of the server's takes a connection. */
 const MAX_REPLIES_IN_FLIGHT = 100
 
-/** One question to a server: reads what comes back strictly, finds the response, and keeps the time. */
+/** What an exchange needs of the server that it is with. */
+export interface ExchangeHost {
+  readonly server: Server
+  readonly transport: Transport
+  readonly requestIds: RequestIds
+  scrub(bytes: Buffer): Buffer
+  tell(from: Sender & { headers: HeaderMap }, text: string): Promise<Outcome>
+  noteOutcome(outcome: Outcome, request: OutgoingRequest): void
+}
+
+/** One request to a server: reads what comes back strictly, finds the response, and keeps the time. */
 export class Exchange implements PendingRequest, UpstreamSink {
   readonly outcome: Promise<Outcome>
-  readonly #upstream: Upstream
+  readonly #upstream: ExchangeHost
   readonly #outgoing: OutgoingRequest
   readonly #claimedId: string | undefined
   /** Sent under an id of the gateway's, as the caller's was in use. */
@@ -41,7 +51,7 @@ export class Exchange implements PendingRequest, UpstreamSink {
   #repliesInFlight = 0
   #ended = false
 
-  constructor(upstream: Upstream, outgoing: OutgoingRequest, listener: Listener) {
+  constructor(upstream: ExchangeHost, outgoing: OutgoingRequest, listener: Listener) {
     this.#upstream = upstream
     const name = idName(outgoing)
     this.#isRenamed = name !== undefined && !upstream.requestIds.claim(name)
@@ -98,8 +108,10 @@ export class Exchange implements PendingRequest, UpstreamSink {
   message(bytes: Buffer): void {
     if (!this.#resolve) return
     const { id, listening } = this.#outgoing
+    const scrubbed = this.#upstream.scrub(bytes)
+    if (!isSuccess(this.#result.status)) this.#result.errorBody = scrubbed
     try {
-      const message = readMessage(this.#upstream.scrub(bytes))
+      const message = readMessage(scrubbed)
       if (message.method !== undefined) this.#onEvent(message)
       else if (this.#answers(message)) this.#finish(message)
     } catch (error) {
@@ -152,9 +164,12 @@ export class Exchange implements PendingRequest, UpstreamSink {
   }
 
   #tell(text: string): Promise<Outcome> {
-    const { headers, keyId } = this.#outgoing
+    const { headers } = this.#outgoing
     const session = headers[SESSION_HEADER] ?? this.#result.headers[SESSION_HEADER]
-    return this.#upstream.tell(session ? { ...headers, [SESSION_HEADER]: session } : headers, keyId, text)
+    return this.#upstream.tell(
+      { ...this.#outgoing, ...(session && { headers: { ...headers, [SESSION_HEADER]: session } }) },
+      text,
+    )
   }
 
   #finish(response: RpcResponse | undefined): void {
@@ -163,10 +178,10 @@ export class Exchange implements PendingRequest, UpstreamSink {
     const result = this.#result
     this.#resolve = undefined
     if (result.status > 0 && !isSuccess(result.status))
-      result.failure = httpFailure(this.#upstream.server, result.status)
+      result.failure = httpFailure(this.#upstream.server, result.status, result.headers)
     result.response = result.failure?.code === 'upstream_auth' ? undefined : response
     if (this.#claimedId) this.#upstream.requestIds.release(this.#claimedId, result.delivered && !response)
-    this.#upstream.noteOutcome(result)
+    this.#upstream.noteOutcome(result, this.#outgoing)
     resolve(result)
     this.resume()
     if (!this.#ended) void this.outcome.then(() => this.#linger())

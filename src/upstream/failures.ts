@@ -40,7 +40,13 @@ export function unreachable(server: Named, error: NodeJS.ErrnoException): Refusa
 export const unusable = (server: Named, cause: string): Refusal =>
   new Refusal('upstream_unusable', `The server "${server.name}" gave no usable answer: ${cause}. ${askToTest(server)}`)
 
-export function httpFailure(server: Named, status: number): Refusal {
+/** The header holds seconds or a date (RFC 9110, section 10.2.3). */
+function retryAfterSeconds(header = ''): number | undefined {
+  const seconds = /^\d{1,9}(\.\d+)?$/.test(header) ? Number(header) : (Date.parse(header) - Date.now()) / 1000
+  return Number.isNaN(seconds) ? undefined : Math.max(Math.ceil(seconds), 0)
+}
+
+export function httpFailure(server: Named, status: number, headers: Record<string, string> = {}): Refusal {
   if (status === 401 || status === 403) {
     const remedy = server.run_id
       ? 'Ask the operator to check its "auth_header_env" in the Agentfile.'
@@ -49,6 +55,11 @@ export function httpFailure(server: Named, status: number): Refusal {
       'upstream_auth',
       `The server "${server.name}" refused the gateway's credential (HTTP ${status}). ${remedy}`,
     )
+  }
+  const wait = retryAfterSeconds(headers['retry-after'])
+  if (wait !== undefined && (status === 429 || status === 503)) {
+    const busy = `The server "${server.name}" is not taking calls just now (HTTP ${status})`
+    return new Refusal('upstream_unusable', `${busy}. Try again in ${wait} s.`, wait)
   }
   const isRedirect = status >= 300 && status < 400
   return unusable(

@@ -9,7 +9,10 @@ import type { Transport } from './transport.ts'
 /** Connects to nothing and starts nothing until the first request. */
 export function openTransport(store: Store, server: Server, target: Target, network?: Network): Transport {
   if (target.transport === 'stdio') {
-    return new StdioTransport(server, target, { rootOf: (keyId) => store.keys.byId(keyId)?.root_id ?? keyId })
+    return new StdioTransport(server, target, {
+      home: store.home,
+      rootOf: async (keyId) => (await store.keys.byId(keyId))?.root_id ?? keyId,
+    })
   }
   return new OAuthTransport(store, { server, target, network }, new HttpTransport(server, target, network))
 }

@@ -25,6 +25,8 @@ export interface Outcome {
   headers: HeaderMap
   response: RpcResponse | undefined
   failure: Refusal | undefined
+  /** The body of an HTTP error, scrubbed but unchecked. It is never passed on to an agent. */
+  errorBody?: Buffer
 }
 
 export type Failed = Outcome & { failure: Refusal }
@@ -40,7 +42,7 @@ export interface PendingRequest {
   abort(reason: Refusal, serverKnows?: boolean): void
 }
 
-/** A way to put a question to a server: as it came, or within the gateway's own session with that server. */
+/** A way to send a request to a server: as it came, or within the gateway's own session with that server. */
 export interface Route {
   ask(outgoing: OutgoingRequest, listener?: Listener): PendingRequest
 }

@@ -7,18 +7,25 @@ export type HeaderMap = Record<string, string>
 
 export const isSuccess = (status: number): boolean => status >= 200 && status < 300
 
+/** Whose request it is. Outside an MCP session, processes and cookies are kept apart by key and scope. */
+export interface Sender {
+  keyId: string
+  /** The first key of that key's delegation line. */
+  rootId?: string
+  /** Tells one key's clients apart. */
+  scope?: string
+}
+
+export const senderOf = ({ keyId, rootId, scope }: Sender): Sender => ({ keyId, rootId, scope })
+
 /** One request of MCP's Streamable HTTP, whatever carries it. */
-export interface UpstreamRequest {
+export interface UpstreamRequest extends Sender {
   method: 'POST' | 'GET' | 'DELETE'
   /** The MCP and trace headers, with lower-case names. */
   headers: HeaderMap
   /** A POST's message. What is sent is its source with `edits` applied. */
   message: JsonNode | undefined
   edits: Edit[]
-  /** Whose request it is. A stdio process is never shared between keys. */
-  keyId: string
-  /** The first key of that key's delegation line. */
-  rootId?: string
   /** A GET or `subscriptions/listen`: a stream with no natural end. */
   listening: boolean
 }

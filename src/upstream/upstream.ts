@@ -1,17 +1,17 @@
 import type { Server } from '../store/registry/entities.ts'
 import { readJson } from '../wire/json.ts'
-import { Exchange } from './exchange.ts'
+import { Exchange, type ExchangeHost } from './exchange.ts'
 import { forOperator } from './failures.ts'
 import { RequestIds } from './request-ids.ts'
 import type { Listener, Outcome, OutgoingRequest, PendingRequest, Route } from './route.ts'
 import { scrubber } from './scrub.ts'
-import { type HeaderMap, OversizedAnswer, type Transport } from './transport.ts'
+import { type HeaderMap, OversizedAnswer, type Sender, senderOf, type Transport } from './transport.ts'
 
 /** These say nothing of the server's health: clients provoke them to find their way. */
 export const STEERING_STATUSES: number[] = [400, 404, 405]
 
 /** One server, with the transport that reaches it. */
-export class Upstream implements Route {
+export class Upstream implements Route, ExchangeHost {
   /** Replaced when a setting changes that the transport does not depend on. */
   server: Server
   readonly transport: Transport
@@ -32,10 +32,10 @@ export class Upstream implements Route {
   }
 
   /** Sends a notification or a response of the gateway's own. */
-  tell(headers: HeaderMap, keyId: string, text: string): Promise<Outcome> {
+  tell(from: Sender & { headers: HeaderMap }, text: string): Promise<Outcome> {
     const message = readJson(Buffer.from(text))
-    const { 'mcp-method': _method, 'mcp-name': _name, ...rest } = headers
-    return this.ask({ method: 'POST', headers: rest, message, id: undefined, edits: [], keyId, listening: false })
+    const { 'mcp-method': _method, 'mcp-name': _name, ...headers } = from.headers
+    return this.ask({ ...senderOf(from), method: 'POST', headers, message, id: undefined, edits: [], listening: false })
       .outcome
   }
 

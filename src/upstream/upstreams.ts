@@ -69,11 +69,10 @@ export class Upstreams {
   }
 
   #healthKeeper(serverId: string): (problem: string | null) => void {
-    const { servers, ledger } = this.#store
+    const { servers } = this.#store
     let last = { problem: null as string | null, at: 0 }
     const save = async (problem: string | null): Promise<void> => {
-      if ((await servers.health(serverId))?.problem !== problem)
-        await ledger.alongside(() => servers.setHealth(serverId, problem))
+      if ((await servers.health(serverId))?.problem !== problem) await servers.setHealth(serverId, problem)
     }
     return (problem) => {
       const at = Date.now()

@@ -1,49 +1,51 @@
-import { causeOf } from '../../upstream/failures.ts'
-import { isSuccess } from '../../upstream/transport.ts'
+import { Refusal } from '../../policy/refusal.ts'
+import { DeferredRequest } from '../../upstream/client/deferred-request.ts'
+import { ModernHeaders } from '../../upstream/client/modern-headers.ts'
+import { outgoingRequest } from '../../upstream/client/requests.ts'
+import { ClientSession } from '../../upstream/client/session.ts'
+import { forOperator } from '../../upstream/failures.ts'
+import type { Failed, Listener, Outcome, PendingRequest } from '../../upstream/route.ts'
+import type { Upstream } from '../../upstream/upstream.ts'
 import { editedBuffer } from '../../wire/edited-bytes.ts'
 import { JsonError, type JsonNode, readJson } from '../../wire/json.ts'
-import { SESSION_HEADER } from '../../wire/mcp.ts'
+import { VERSION_HEADER, VERSION_META } from '../../wire/mcp.ts'
 import { errorText, idKey, isId, isUnreadable, type RpcMessage, type RpcRequest, readMessage } from '../../wire/rpc.ts'
 import { setMember } from '../../wire/splice.ts'
-import { note } from '../terminal/output.ts'
-import type { Arrival, GatewayClient, Trip } from './gateway-client.ts'
-import { RemoteSession, versionHeader } from './remote-session.ts'
-import { StatelessHeaders, statelessVersion } from './stateless-headers.ts'
 
 /** Outside the range that JSON-RPC reserves. */
 const GATEWAY_FAILED = 50200
+const CANCELLED = new Refusal('cancelled', 'The client cancelled this request.')
+const SENDER = { keyId: 'connect', headers: {} }
 
-type Write = NonNullable<Trip['onMessage']>
-
-interface Flight {
-  request: RpcRequest
-  hangUp: AbortController
-  isAnswered: boolean
-}
+const modernVersion = ({ params }: RpcRequest): string | undefined => params?.get('_meta')?.get(VERSION_META)?.string()
 
 /** Carries a stdio client's messages to a gateway. Every request gets a response, whatever becomes of it. */
 export class Bridge {
-  readonly #client: GatewayClient
-  readonly #write: Write
-  readonly #session: RemoteSession
-  readonly #stateless = new StatelessHeaders()
-  readonly #flights = new Set<Flight>()
-  readonly #unfinished = new Set<Promise<void>>()
-  /** Later messages wait for the handshake, as they need its session. */
-  #handshake: Promise<void> = Promise.resolve()
+  readonly inFlight: Map<RpcRequest, PendingRequest> = new Map()
+  readonly #gateway: Upstream
+  readonly #write: (message: Uint8Array) => void
+  readonly #listener: Listener
+  readonly #modernHeaders = new ModernHeaders()
+  readonly #unfinished = new Set<Promise<unknown>>()
+  #session: ClientSession | undefined
 
-  constructor(client: GatewayClient, write: Write) {
-    this.#client = client
+  constructor(gateway: Upstream, write: (message: Uint8Array) => void) {
+    this.#gateway = gateway
     this.#write = write
-    this.#session = new RemoteSession(client, write)
+    this.#listener = {
+      onEvent({ node }) {
+        write(node.bytes())
+        return true
+      },
+    }
   }
 
   take(line: Buffer): void {
     try {
       const message = readMessage(line)
-      const sent = this.#route(message).finally(() => this.#unfinished.delete(sent))
+      const sent = message.method !== undefined && message.id ? this.#ask(message, message.id) : this.#tell(message)
       this.#unfinished.add(sent)
-      if (message.method === 'initialize' || message.method === 'notifications/initialized') this.#handshake = sent
+      void sent.finally(() => this.#unfinished.delete(sent))
     } catch (error) {
       if (!isUnreadable(error)) throw error
       const id = error instanceof JsonError ? undefined : readJson(line).get('id')
@@ -52,105 +54,75 @@ export class Bridge {
   }
 
   refuse(code: number, message: string, id?: JsonNode): void {
-    void this.#write(Buffer.from(errorText(isId(id) ? id.text() : 'null', code, message)))
+    this.#write(Buffer.from(errorText(isId(id) ? id.text() : 'null', code, message)))
   }
 
   /** The client has no more to say. What it has asked is still answered. */
-  async finish(): Promise<void> {
-    for (const { request, hangUp } of this.#flights) if (request.method === 'subscriptions/listen') hangUp.abort()
+  async drain(): Promise<void> {
+    for (const [{ method }, pending] of this.inFlight) if (method === 'subscriptions/listen') pending.abort(CANCELLED)
     await Promise.all(this.#unfinished)
-    await this.#session.end()
   }
 
-  async #route(message: RpcMessage): Promise<void> {
-    // The handshake may be waiting for this very response.
-    if (message.method === undefined) return this.#tell(message)
-    if (message.id) return this.#ask(message, message.id)
-    await this.#handshake
-    if (message.method === 'notifications/cancelled') return this.#cancel(message)
-    await this.#tell(message)
-    if (message.method === 'notifications/initialized') void this.#session.listen()
+  async close(): Promise<void> {
+    await this.#session?.close()
   }
 
-  async #tell({ node }: RpcMessage): Promise<void> {
-    const trip: Trip = { method: 'POST', headers: this.#session.headers, body: node.bytes() }
-    const outcome = await this.#client.send(trip).catch((error: Error) => error)
-    if (outcome instanceof Error || !isSuccess(outcome.status)) note(this.#explain(outcome))
-  }
-
-  /** In a session a notification cancels, and without one hanging up does. */
-  async #cancel(notice: RpcRequest): Promise<void> {
-    const id = notice.params?.get('requestId')
-    const flight = [...this.#flights].find(({ request }) => isId(id) && idKey(request.id as JsonNode) === idKey(id))
-    if (!flight) return
-    flight.isAnswered = true
-    if (!statelessVersion(flight.request)) await this.#tell(notice)
-    flight.hangUp.abort()
+  async #tell(message: RpcMessage): Promise<unknown> {
+    // The session has said this already.
+    if (message.method === 'notifications/initialized') return this.#session?.listen(this.#listener)
+    const id = message.method === 'notifications/cancelled' ? message.params?.get('requestId') : undefined
+    const [request, pending] =
+      [...this.inFlight].find(([it]) => isId(id) && idKey(it.id as JsonNode) === idKey(id)) ?? []
+    // From 2026-07-28 on, hanging up is what cancels.
+    if (!(request && modernVersion(request))) {
+      await (this.#session?.tell(message.node) ?? this.#send(message.node).outcome)
+    }
+    return pending?.abort(CANCELLED, true)
   }
 
   async #ask(request: RpcRequest, id: JsonNode): Promise<void> {
-    const flight: Flight = { request, hangUp: new AbortController(), isAnswered: false }
-    this.#flights.add(flight)
-    await this.#handshake
-    const outcome = await this.#fly(flight).catch((error: Error) => error)
-    this.#flights.delete(flight)
-    if (flight.isAnswered || flight.hangUp.signal.aborted) return
-    const body = outcome instanceof Error ? undefined : outcome.errorBody
-    const refusal = body && readable(body)
-    if (refusal && refusal.method === undefined && refusal.member === 'error') {
-      void this.#write(editedBuffer(refusal.node.source, [setMember(refusal.node, 'id', id.text())]))
-    } else this.refuse(GATEWAY_FAILED, this.#explain(outcome), id)
+    const pending = this.#start(request)
+    this.inFlight.set(request, pending)
+    const outcome = await pending.outcome
+    this.inFlight.delete(request)
+    if (outcome.failure === CANCELLED) return
+    const answer = outcome.response?.node ?? jsonIn(outcome.errorBody)
+    if (!answer?.get('jsonrpc')) return this.refuse(GATEWAY_FAILED, explain(outcome as Failed, answer), id)
+    if (request.method === 'tools/list') this.#modernHeaders.learn(answer.get('result')?.get('tools')?.items() ?? [])
+    this.#write(editedBuffer(answer.source, [setMember(answer, 'id', id.text())]))
   }
 
-  async #fly(flight: Flight, mayRestart = true): Promise<Arrival> {
-    const { request, hangUp } = flight
-    const version = statelessVersion(request)
-    if (request.method === 'initialize') this.#session.begin(request)
-    const headers = version ? this.#stateless.for(request, version) : this.#session.headers
-    const arrival = await this.#client.send({
-      method: 'POST',
-      headers,
-      body: request.node.bytes(),
-      signal: hangUp.signal,
-      onSession: (id) => request.method === 'initialize' && Object.assign(headers, { [SESSION_HEADER]: id }),
-      onMessage: (bytes) => this.#deliver(flight, bytes),
-    })
-    // A request to a forgotten session ran nothing.
-    const isLost = mayRestart && (await this.#session.isForgotten(headers, arrival.status))
-    return isLost && (await this.#session.restart(headers)) ? this.#fly(flight, false) : arrival
-  }
-
-  #deliver(flight: Flight, bytes: Buffer): Promise<unknown> | undefined {
-    const message = flight.isAnswered ? undefined : readable(bytes)
-    if (message && message.method === undefined) {
-      flight.isAnswered = true
-      if (flight.request.method === 'initialize') Object.assign(this.#session.headers, versionHeader(message))
-      if (flight.request.method === 'tools/list') this.#stateless.learn(message.body)
+  #start(request: RpcRequest): PendingRequest {
+    const { method, node } = request
+    const version = modernVersion(request)
+    if (version) return this.#send(node, { [VERSION_HEADER]: version, ...this.#modernHeaders.for(node) })
+    if (method !== 'initialize') {
+      return this.#session?.ask(outgoingRequest(SENDER, 'POST', node), this.#listener) ?? this.#send(node)
     }
-    return message && this.#write(bytes)
+    void this.#session?.close()
+    const session = new ClientSession(this.#gateway, { ...SENDER, initialize: node })
+    this.#session = session
+    return new DeferredRequest(async () => {
+      const opened = await session.open()
+      return 'failure' in opened ? opened : opened.outcome
+    })
   }
 
-  #explain(outcome: Arrival | Error): string {
-    const gateway = `The gateway at ${this.#client.url.origin}`
-    if (outcome instanceof Error)
-      return `${gateway} cannot be reached: ${causeOf(outcome)}. Check that "sablegw serve" is running.`
-    if (isSuccess(outcome.status)) return `${gateway} ended its answer without a response.`
-    return `${gateway} answered HTTP ${outcome.status}. ${reasonIn(outcome.errorBody) ?? 'Check the URL.'}`
+  /** Outside any session. */
+  #send(message: JsonNode, headers = {}): PendingRequest {
+    return this.#gateway.ask(outgoingRequest({ ...SENDER, headers }, 'POST', message), this.#listener)
   }
 }
 
-function readable(bytes: Buffer): RpcMessage | undefined {
+function jsonIn(body: Outcome['errorBody']): JsonNode | undefined {
   try {
-    return readMessage(bytes)
+    return body && readJson(body)
   } catch {
     return undefined
   }
 }
 
-function reasonIn(body: Buffer | undefined): string | undefined {
-  try {
-    return body && readJson(body).get('error')?.get('message')?.string()
-  } catch {
-    return undefined
-  }
+function explain({ status, failure }: Failed, body: JsonNode | undefined): string {
+  if (status < 300) return `${forOperator(failure)} Check that "sablegw serve" is running.`
+  return `The gateway answered HTTP ${status}. ${body?.get('error')?.get('message')?.string() ?? 'Check the URL.'}`
 }

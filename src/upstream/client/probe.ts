@@ -7,8 +7,7 @@ import { forOperator } from '../failures.ts'
 import { openTransport } from '../open-transport.ts'
 import type { Failed, Outcome } from '../route.ts'
 import { Upstream } from '../upstream.ts'
-import { endSession, handshake } from './handshake.ts'
-import { listTools } from './listing.ts'
+import { ClientSession } from './session.ts'
 
 /** A person is waiting. A local command gets the server's whole timeout, since its first start may be a download. */
 const HTTP_TIMEOUT_MS = 15_000
@@ -33,11 +32,9 @@ async function attempt(store: Store, server: Server, target: Target, network?: N
   const upstream = new Upstream({ ...server, timeout_ms }, openTransport(store, server, target, network))
   try {
     await upstream.transport.reload?.()
-    const identity = await handshake(upstream, 'probe')
-    if ('failure' in identity) return identity
-    const tools = await listTools(server, identity, (outgoing) => upstream.ask(outgoing).outcome)
-    await endSession(upstream, identity)
-    return tools
+    const session = new ClientSession(upstream, { keyId: 'probe' })
+    const opened = await session.open()
+    return 'failure' in opened ? opened : await session.list('tools').finally(() => session.close())
   } finally {
     await upstream.transport.close(true)
   }

@@ -1,62 +1,46 @@
 /** Carries a caller's request into the gateway's own session with a server, which may be of the other era. */
 import { editedBuffer } from '../../wire/edited-bytes.ts'
 import { type JsonNode, readJson } from '../../wire/json.ts'
-import { encodeHeaderValue, isModern, META_PREFIX, TRACE_HEADERS, VERSION_HEADER } from '../../wire/mcp.ts'
-import { argumentHeaders, type MirroredArgument } from '../../wire/mirrored-headers.ts'
+import { CAPABILITIES_META, META_PREFIX, VERSION_META } from '../../wire/mcp.ts'
 import { type RpcResponse, readMessage } from '../../wire/rpc.ts'
 import { type Edit, replaceValue, setMember } from '../../wire/splice.ts'
 import type { OutgoingRequest } from '../route.ts'
-import type { ClientIdentity } from './listing.ts'
 
-const NEEDS_INPUT = JSON.stringify([
-  { type: 'text', text: 'This tool needs further input, which only its own proxy URL can carry.' },
-])
+const LOG_LEVEL_META = `${META_PREFIX}logLevel`
+/** What describes the caller, or is meant for the gateway. */
+const CALLERS_META = ['sable_run_id', VERSION_META, CAPABILITIES_META, `${META_PREFIX}clientInfo`]
 
-/** The caller's `_meta` loses what describes the caller, and gains what describes the gateway. */
-function metaEdits(params: JsonNode, { meta: own }: ClientIdentity): Edit[] {
-  const theirs = params.get('_meta')
-  if (!theirs && !own) return []
-  const kept = theirs?.entries().filter(([name]) => name !== 'sable_run_id' && !name.startsWith(META_PREFIX)) ?? []
-  const members = kept.map(([name, value]) => `${JSON.stringify(name)}:${value.text()}`)
-  return [setMember(params, '_meta', `{${own ? [...members, own.slice(1, -1)] : members}}`)]
+interface SessionTerms {
+  /** An id that no other request in the session has. */
+  id: number
+  /** JSON texts, for a server of 2026-07-28. */
+  meta: string | undefined
+  logLevel: string | undefined
 }
 
-/** `question.edits` must leave the id and `_meta` alone. */
-export function translateRequest(
-  outgoing: OutgoingRequest,
-  identity: ClientIdentity,
-  id: number,
-  mirrored: Map<string, MirroredArgument[]>,
-): OutgoingRequest {
-  const original = outgoing.message as JsonNode
-  const edits = [
-    ...outgoing.edits,
-    replaceValue(outgoing.id as JsonNode, String(id)),
-    ...metaEdits(original.get('params') as JsonNode, identity),
-  ]
-  const message = readJson(editedBuffer(original.source, edits))
-  const headers = { ...identity.headers }
-  for (const name of TRACE_HEADERS) if (name in outgoing.headers) headers[name] = outgoing.headers[name] as string
-  if (isModern(headers[VERSION_HEADER])) {
-    const params = message.get('params')
-    const tool = params?.get('name')?.string()
-    headers['mcp-method'] = message.get('method')?.string() as string
-    if (tool !== undefined) {
-      headers['mcp-name'] = encodeHeaderValue(tool)
-      Object.assign(headers, argumentHeaders(mirrored.get(tool) ?? [], params?.get('arguments')))
-    }
-  }
-  return { ...outgoing, headers, message, id: message.get('id'), edits: [] }
+function metaEdits(request: JsonNode, { meta, logLevel }: SessionTerms): Edit[] {
+  const params = request.get('params')
+  const theirs = params?.get('_meta')
+  if (!theirs && !meta) return []
+  const kept = theirs?.entries().filter(([name]) => !CALLERS_META.includes(name) && (meta || name !== LOG_LEVEL_META))
+  const members = kept?.map(([name, value]) => `${JSON.stringify(name)}:${value.text()}`) ?? []
+  if (meta) members.push(meta.slice(1, -1))
+  if (meta && logLevel && !theirs?.get(LOG_LEVEL_META)) members.push(`"${LOG_LEVEL_META}":${logLevel}`)
+  return params?.type === 'object'
+    ? [setMember(params, '_meta', `{${members}}`)]
+    : [setMember(request, 'params', `{"_meta":{${members}}}`)]
 }
 
-/** Done before fingerprinting, so that the receipt covers what the caller gets. */
-export function translateResponse(response: RpcResponse, callerIsModern: boolean): RpcResponse {
+/** The message to send. `outgoing.edits` must leave the id and `_meta` alone. */
+export function translateRequest({ message, id, edits }: OutgoingRequest, terms: SessionTerms): JsonNode {
+  const request = message as JsonNode
+  const all = [...edits, replaceValue(id as JsonNode, String(terms.id)), ...metaEdits(request, terms)]
+  return readJson(editedBuffer(request.source, all))
+}
+
+/** From 2026-07-28 on, every result says what kind it is. */
+export function withResultType(response: RpcResponse): RpcResponse {
   const { member, body, node } = response
-  const type = body.get('resultType')
-  const edits: Edit[] = []
-  if (member === 'result' && callerIsModern && !type) edits.push(setMember(body, 'resultType', '"complete"'))
-  if (member === 'result' && !callerIsModern && type?.string() === 'input_required') {
-    edits.push(replaceValue(body, `{"content":${NEEDS_INPUT},"isError":true}`))
-  }
-  return edits.length === 0 ? response : (readMessage(editedBuffer(node.source, edits)) as RpcResponse)
+  if (member !== 'result' || body.get('resultType')) return response
+  return readMessage(editedBuffer(node.source, [setMember(body, 'resultType', '"complete"')])) as RpcResponse
 }

@@ -12,6 +12,9 @@ export interface BodyReader {
 
 export type Framing = 'events' | 'lines' | 'whole'
 
+export const withoutByteOrderMark = (bytes: Buffer): Buffer =>
+  bytes[0] === 0xef && bytes[1] === 0xbb && bytes[2] === 0xbf ? bytes.subarray(3) : bytes
+
 export function bodyReader(framing: Framing, maxBytes: number, onMessage: (bytes: Buffer) => void): BodyReader {
   if (framing === 'events') return new SseReader(maxBytes, onMessage)
   if (framing === 'lines') {
@@ -25,8 +28,7 @@ export function bodyReader(framing: Framing, maxBytes: number, onMessage: (bytes
     },
     end() {
       const body = pieces.take()
-      const hasByteOrderMark = body[0] === 0xef && body[1] === 0xbb && body[2] === 0xbf
-      if (body.length > 0) onMessage(hasByteOrderMark ? body.subarray(3) : body)
+      if (body.length > 0) onMessage(withoutByteOrderMark(body))
     },
   }
 }

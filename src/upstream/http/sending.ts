@@ -18,8 +18,8 @@ import {
 } from '../transport.ts'
 import { type BodyReader, bodyReader, DECOMPRESSORS } from './body.ts'
 
-/** `location` and `www-authenticate` are for the gateway alone. */
-const KEPT_HEADERS = [SESSION_HEADER, VERSION_HEADER, ...TRACE_HEADERS, 'location', 'www-authenticate']
+/** The last three are for the gateway alone. */
+const KEPT_HEADERS = [SESSION_HEADER, VERSION_HEADER, ...TRACE_HEADERS, 'location', 'www-authenticate', 'retry-after']
 const DEFAULT_RETRY_MS = 1000
 const MIN_RETRY_MS = 50
 const MAX_RETRY_MS = 60_000
