@@ -1,10 +1,10 @@
 import type { Server } from '../store/registry/entities.ts'
 import { readJson } from '../wire/json.ts'
+import { scrubber } from './credentials/scrub.ts'
 import { Exchange, type ExchangeHost } from './exchange.ts'
 import { forOperator } from './failures.ts'
 import { RequestIds } from './request-ids.ts'
 import type { Listener, Outcome, OutgoingRequest, PendingRequest, Route } from './route.ts'
-import { scrubber } from './scrub.ts'
 import { type HeaderMap, OversizedAnswer, type Sender, senderOf, type Transport } from './transport.ts'
 
 /** These say nothing of the server's health: clients provoke them to find their way. */
@@ -41,12 +41,13 @@ export class Upstream implements Route, ExchangeHost {
 
   scrub(bytes: Buffer): Buffer {
     const credentials = this.transport.credentials()
-    if (this.#scrubbing?.credentials !== credentials) this.#scrubbing = { credentials, scrub: scrubber(credentials) }
+    if (this.#scrubbing?.credentials !== credentials)
+      this.#scrubbing = { credentials, scrub: scrubber(credentials, 'json') }
     return this.#scrubbing.scrub(bytes)
   }
 
   holdsCredential(text: string): boolean {
-    return this.transport.credentials().length > 0 && this.scrub(Buffer.from(text)).toString() !== text
+    return this.transport.credentials().length > 0 && this.scrub(Buffer.from(JSON.stringify(text))).includes('[sealed]')
   }
 
   noteOutcome({ failure, status }: Outcome): void {

@@ -1,11 +1,11 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { scrubber } from '../../src/upstream/scrub.ts'
+import { scrubber } from '../../src/upstream/credentials/scrub.ts'
 
 const CREDENTIAL = 'sk-live/a+b="c\\d<9'
 const escaped = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`
 const inJson = (text: string) => JSON.stringify(text).slice(1, -1)
-const scrub = (text: string, credential = CREDENTIAL) => scrubber([credential])(Buffer.from(text)).toString()
+const scrub = (text: string, credential = CREDENTIAL) => scrubber([credential], 'json')(Buffer.from(text)).toString()
 
 test.each([
   ['as JSON', inJson(CREDENTIAL)],
@@ -46,4 +46,24 @@ test.each([
   ['a value under 12 characters', '"short-value"', 'short-value'],
 ])('an answer with %s keeps its bytes', (_name, text, credential) => {
   expect(scrub(text, credential)).toBe(text)
+})
+
+test.each([
+  ['a number', '{"n":210987654321,"m":[-2109876543219.5e1]}', '210987654321', { n: '[sealed]', m: ['[sealed]'] }],
+  ['the letter of an escape', '"\\northwind-traders"', 'northwind-traders', '\n[sealed]'],
+  ['half of an escape', '"ends-in-a-slash\\"x"', 'ends-in-a-slash\\', '[sealed]x'],
+  ['several values', '["first-half","second-half"]', 'half","second', ['first-[sealed]', '[sealed]-half']],
+  ['a number in JSON within JSON', JSON.stringify('{"n": 210987654321}'), '210987654321', '{"n": "[sealed]"}'],
+])('a credential that is %s leaves valid JSON', (_name, text, credential, sealed) => {
+  expect(JSON.parse(scrub(text, credential))).toEqual(sealed)
+})
+
+test('whichever stretch of a document is taken for a credential, the rest is still JSON', () => {
+  fc.assert(
+    fc.property(fc.json(), fc.nat(), fc.integer({ min: 12, max: 40 }), (json, start, length) => {
+      const credential = [...json].slice(start % json.length).slice(0, length)
+      expect(() => JSON.parse(scrub(json, credential.join('')))).not.toThrow()
+    }),
+    { seed: 20_270_104, numRuns: 500 },
+  )
 })

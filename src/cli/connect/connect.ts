@@ -25,7 +25,10 @@ function gatewayAt(url: URL, key: string): Upstream {
   const limits = { allow_private: true, timeout_ms: HOUR_MS, max_response_bytes: MAX_MESSAGE_BYTES }
   const server = { ...newServer(url.origin), ...limits }
   const headers = { authorization: `Bearer ${key}` }
-  return new Upstream(server, new HttpTransport(server, { transport: 'http', url: url.href, headers }))
+  return new Upstream(
+    server,
+    new HttpTransport(server, { transport: 'http', url: url.href, headers, marks: { authorization: 'plain' } }),
+  )
 }
 
 export const connect: Command = command({

@@ -3,7 +3,7 @@ import type { HttpTarget, Server } from '../../store/registry/entities.ts'
 import { VERSION } from '../../version.ts'
 import { guardedConnector } from '../address/guarded-connector.ts'
 import type { Network } from '../address/network.ts'
-import { isSecretName } from '../scrub.ts'
+import { credentialsOf } from '../credentials/of-target.ts'
 import type { HeaderMap, Sending, Transport, UpstreamRequest, UpstreamSink } from '../transport.ts'
 import { type Endpoint, HttpSending } from './sending.ts'
 
@@ -35,7 +35,7 @@ export class HttpTransport implements Transport, Endpoint {
     this.#headersFor = Object.fromEntries(
       Object.entries(BY_METHOD).map(([method, usual]) => [method, Object.entries({ ...usual, ...own }).flat()]),
     )
-    this.#credentials = credentialsOf(target, url)
+    this.#credentials = credentialsOf(target)
     this.#calls = new Pool(url.origin, options)
     this.#streams = new Pool(url.origin, options)
   }
@@ -64,13 +64,4 @@ export class HttpTransport implements Transport, Endpoint {
   async close(force: boolean): Promise<void> {
     await Promise.all([force ? this.#calls.destroy() : this.#calls.close(), this.#streams.destroy()])
   }
-}
-
-function credentialsOf({ headers }: HttpTarget, url: URL): string[] {
-  const withoutScheme = Object.values(headers).map((value) => value.replace(/^[A-Za-z]+ +(?=\S+$)/, ''))
-  const inQuery = [...url.searchParams].filter(([name]) => isSecretName(name)).map(([, value]) => value)
-  const basic = /^basic +(\S+)$/i.exec(headers.authorization ?? '')?.[1]
-  const userAndPassword = basic ? Buffer.from(basic, 'base64').toString() : ''
-  const password = userAndPassword.slice(userAndPassword.indexOf(':') + 1)
-  return [...withoutScheme, ...Object.values(headers), ...inQuery, ...(password ? [password] : [])]
 }
