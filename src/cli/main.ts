@@ -1,14 +1,14 @@
+import { nearestName } from '../nearest-name.ts'
 import { Problem } from '../problem.ts'
 import { RELAY_FLAG } from '../sandbox/protocol.ts'
 import { systemCause } from '../system-error.ts'
 import { VERSION } from '../version.ts'
 import { printable } from '../wire/printable.ts'
 import { COMMANDS } from './commands.ts'
-import { type CommandEntry, UsageError } from './frame/command.ts'
-import { commandHelp, treeHelp } from './frame/help.ts'
-import { commandHint } from './frame/hints.ts'
+import { argumentsOf, type CommandEntry, UsageError } from './frame/command.ts'
+import { help } from './frame/help.ts'
 import { invoke } from './frame/invoke.ts'
-import { parseFlags } from './frame/parse.ts'
+import { parseWords } from './frame/parse.ts'
 import { note, print } from './terminal/output.ts'
 
 const ROOT: CommandEntry = ['Decides, meters and signs the MCP tool calls of AI agents', COMMANDS]
@@ -21,30 +21,32 @@ async function dispatch(name: string, [description, target]: CommandEntry, words
   try {
     if (typeof target === 'function') {
       const command = await target()
-      const parsed = parseFlags(command, words)
-      return parsed.values.help
-        ? showHelp(await commandHelp(name, description, command))
-        : await invoke(command, parsed)
+      const parsed = parseWords(command, words)
+      if (parsed) return await invoke(command, parsed)
+      process.stdout.write(await help(name, description, { args: argumentsOf(command) }))
+      return 0
     }
     const index = nameIndex(words)
     const word = words[index]
     if (word === 'help') return await dispatch(name, [description, target], [...words.toSpliced(index, 1), '--help'])
     if (word === undefined) {
-      const asked = parseFlags({ run: async () => {} }, words).values.help
-      return showHelp(await treeHelp(name, description, target), asked ? 0 : 2)
+      const isAsked = !parseWords({ run: async () => {} }, words)
+      process[isAsked ? 'stdout' : 'stderr'].write(await help(name, description, { tree: target }))
+      return isAsked ? 0 : 2
     }
-    if (!Object.hasOwn(target, word)) throw new UsageError(`There is no command "${word}"${commandHint(target, word)}`)
-    return await dispatch(`${name} ${word}`, target[word] as CommandEntry, words.toSpliced(index, 1))
+    if (Object.hasOwn(target, word))
+      return await dispatch(`${name} ${word}`, target[word] as CommandEntry, words.toSpliced(index, 1))
+    const names = Object.keys(target)
+    // "server" is as near to "serve" as to the plural that is meant.
+    const meant = names.find((known) => known === `${word}s`) ?? nearestName(word, names)
+    throw new UsageError(
+      `There is no command "${word}" (${meant ? `did you mean ${meant}?` : `use ${names.join(', ')}`})`,
+    )
   } catch (error) {
     if (!(error instanceof UsageError)) throw error
     note(printable(`${error.message}; see "${name} --help".`))
     return 2
   }
-}
-
-function showHelp(text: string, exitCode = 0): number {
-  process[exitCode === 0 ? 'stdout' : 'stderr'].write(`${text}\n`)
-  return exitCode
 }
 
 function reportFailure(error: unknown): number {

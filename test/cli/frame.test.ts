@@ -2,7 +2,7 @@ import { chmodSync, existsSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterEach, beforeEach, describe, expect, test } from 'vitest'
 import { command } from '../../src/cli/frame/command.ts'
-import { namedValues, parseFlags } from '../../src/cli/frame/parse.ts'
+import { parseWords } from '../../src/cli/frame/parse.ts'
 import { VERSION } from '../../src/version.ts'
 import { TempHome } from '../support/cli.ts'
 
@@ -13,22 +13,23 @@ describe('reading words', () => {
       out: { type: 'string', alias: 'o', description: '' },
       tag: { type: 'string', multiple: true, description: '' },
       pin: { type: 'boolean', description: '', negativeDescription: 'off' },
+      'no-hook': { type: 'boolean', description: '' },
     },
     async run() {},
   })
-  const read = (line: string, takesRest = false) =>
-    namedValues({ ...sample, takesRest }, parseFlags(sample, line.split(' ')))
+  const read = (line: string, takesRest = false) => parseWords({ ...sample, takesRest }, line.split(' ')).args
 
   test.each([
     ['a -o f --tag x --tag=y --pin', { name: 'a', out: 'f', tag: ['x', 'y'], pin: true }],
     ['--no-pin --out=--odd a', { name: 'a', out: '--odd', pin: false }],
     ['a --out --Zq3_x', { name: 'a', out: '--Zq3_x' }],
     ['-- --a', { name: '--a' }],
+    ['--no-hook a', { name: 'a', 'no-hook': true }],
   ])('%s', (line, values) => expect(read(line)).toEqual(values))
 
   test.each([
     ['a --tags', 'There is no flag --tags (did you mean --tag?)'],
-    ['a -x', 'There is no flag -x (it takes NAME --out --tag --pin)'],
+    ['a -x', 'There is no flag -x (it takes NAME --out --tag --pin --no-hook)'],
     ['a --token=secret', /^There is no flag --token \((?!.*secret)/],
     ['a --no-json', 'There is no flag --no-json'],
     ['a -o f --out g', '--out is given twice'],
@@ -43,7 +44,11 @@ describe('reading words', () => {
   ])('%s is refused', (line, message) => expect(() => read(line)).toThrow(message))
 
   test("what follows -- is not the command's own", () => {
-    expect(parseFlags(sample, ['a', '--', 'run', '--pin', '--']).rest).toEqual(['run', '--pin', '--'])
+    expect(parseWords({ ...sample, takesRest: true }, ['a', '--', 'run', '--pin', '--']).rest).toEqual([
+      'run',
+      '--pin',
+      '--',
+    ])
     expect(read('a -- run --pin', true)).toEqual({ name: 'a' })
   })
 })

@@ -55,6 +55,14 @@ export function command<const Defined extends Arguments>(definition: Command<Def
   return definition as unknown as Command
 }
 
+/** A command's own arguments, and the flags that all have. */
+export const argumentsOf = ({ args }: Pick<Command, 'args'>): Arguments => ({
+  ...args,
+  home: { type: 'string', valueHint: 'DIR', description: 'The home folder (else SABLE_HOME, else ~/.sablegw)' },
+  json: { type: 'boolean', description: 'Print the result as JSON' },
+  help: { type: 'boolean', alias: 'h', description: 'Show this help' },
+})
+
 /** A command's module is loaded only when it is run, which keeps start-up and `--help` quick. */
 export type CommandEntry = [description: string, target: CommandTree | (() => Promise<Command>)]
 

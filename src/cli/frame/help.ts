@@ -1,20 +1,14 @@
 import { stripVTControlCharacters } from 'node:util'
-import { type ArgsDef, defineCommand, renderUsage } from 'citty'
-import type { Command, CommandTree } from './command.ts'
-import { COMMON_FLAGS } from './parse.ts'
+import { type ArgsDef, type CommandDef, renderUsage } from 'citty'
+import type { Arguments, CommandTree } from './command.ts'
 
-export function treeHelp(name: string, description: string, tree: CommandTree): Promise<string> {
-  const subCommands = Object.fromEntries(
-    Object.entries(tree).map(([sub, [description]]) => [sub, defineCommand({ meta: { description } })]),
-  )
-  return render(defineCommand({ meta: { name, description }, subCommands }))
-}
-
-export function commandHelp(name: string, description: string, { args }: Command): Promise<string> {
-  return render(defineCommand({ meta: { name, description }, args: { ...args, ...COMMON_FLAGS } as ArgsDef }))
-}
-
-async function render(definition: Parameters<typeof renderUsage>[0]): Promise<string> {
-  const usage = (await renderUsage(definition)).replace(/ +$/gm, '')
-  return process.stdout.isTTY ? usage : stripVTControlCharacters(usage)
+export async function help(
+  name: string,
+  description: string,
+  of: { tree?: CommandTree; args?: Arguments },
+): Promise<string> {
+  const named = Object.entries(of.tree ?? {}).map(([sub, [description]]) => [sub, { meta: { description } }])
+  const subCommands: CommandDef['subCommands'] = of.tree && Object.fromEntries(named)
+  const usage = await renderUsage({ meta: { name, description }, args: of.args as ArgsDef, subCommands })
+  return `${(process.stdout.isTTY ? usage : stripVTControlCharacters(usage)).replace(/ +$/gm, '')}\n`
 }

@@ -3,7 +3,6 @@ import type { Admin } from '../../admin/operation.ts'
 import { locateHome } from '../../store/home.ts'
 import { note, print } from '../terminal/output.ts'
 import type { Command, Invocation } from './command.ts'
-import { namedValues, type Parsed } from './parse.ts'
 
 /** How the ledger names whoever typed the command. */
 export function cliActor(): string {
@@ -16,10 +15,9 @@ export function cliActor(): string {
 }
 
 /** Runs a command, and closes the store if it opened one. Returns the exit code. */
-export async function invoke(command: Command, parsed: Parsed): Promise<number> {
-  const args = namedValues(command, parsed)
+export async function invoke(command: Command, { args, rest }: Pick<Invocation, 'args' | 'rest'>): Promise<number> {
   const home = locateHome(args.home as string | undefined)
-  const json = args.json === true
+  const json = Boolean(args.json)
   let opened: Admin | undefined
 
   async function admin(say: (text: string) => void = note): Promise<Admin> {
@@ -36,7 +34,7 @@ export async function invoke(command: Command, parsed: Parsed): Promise<number> 
   }
 
   try {
-    return (await command.run({ args: args as Invocation['args'], rest: parsed.rest, json, home, admin, show })) ?? 0
+    return (await command.run({ args, rest, json, home, admin, show })) ?? 0
   } catch (error) {
     throw opened ? (await import('../../store/db/database.ts')).explainStoreError(error, home.storeFile) : error
   } finally {

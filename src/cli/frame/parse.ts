@@ -1,72 +1,69 @@
-import { parseArgs } from 'node:util'
-import { type Argument, type Arguments, type Command, UsageError } from './command.ts'
-import { flagHint, wordsHint } from './hints.ts'
+import { parseArgs as tokenize } from 'node:util'
+import { type ArgsDef, parseArgs } from 'citty'
+import { nearestName } from '../../nearest-name.ts'
+import { type Arguments, argumentsOf, type Command, type Invocation, UsageError } from './command.ts'
 
-export const COMMON_FLAGS: Arguments = {
-  home: { type: 'string', valueHint: 'DIR', description: 'The home folder (else SABLE_HOME, else ~/.sablegw)' },
-  json: { type: 'boolean', description: 'Print the result as JSON' },
-  help: { type: 'boolean', alias: 'h', description: 'Show this help' },
-}
+const label = ([name, { type }]: [string, Arguments[string]]): string =>
+  type === 'positional' ? name.toUpperCase() : `--${name}`
 
-export interface Parsed {
-  values: Record<string, string | string[] | boolean | undefined>
-  positionals: string[]
-  rest: string[]
-}
-
-/** Reads the words after a command's name. citty lets unknown and repeated flags pass, so Node's tokenizer is used. */
-export function parseFlags(command: Command, words: string[]): Parsed {
-  const { args = {} } = command
-  const flags = new Map(Object.entries({ ...args, ...COMMON_FLAGS }).filter(([, { type }]) => type !== 'positional'))
+/** citty takes any flag, and keeps only a flag's last value. This refuses mistakes, and gathers each flag's values. */
+function checkFlags(command: Command, words: string[]): Record<string, string[]> {
+  const flags = Object.entries(argumentsOf(command)).filter(([, { type }]) => type !== 'positional')
   const options = Object.fromEntries(
-    [...flags].map(([name, { type, alias }]) => [name, { type: type as 'string', ...(alias && { short: alias }) }]),
+    flags.map(([name, { type, alias }]) => [name, { type, ...(alias && { short: alias }) }]),
   )
-  const parsed: Parsed = { values: {}, positionals: [], rest: [] }
-  for (const token of parseArgs({ args: words, options, strict: false, tokens: true }).tokens) {
-    if (token.kind === 'option-terminator') return { ...parsed, rest: words.slice(token.index + 1) }
-    if (token.kind === 'positional') {
-      parsed.positionals.push(token.value)
-      continue
+  const given: Record<string, string[]> = {}
+  for (const token of tokenize({ args: words, options: options as never, strict: false, tokens: true }).tokens) {
+    if (token.kind !== 'option') continue
+    const { name: typed, rawName, value, inlineValue } = token
+    const [name, flag] =
+      flags.find(([name, flag]) => name === typed || (flag.negativeDescription && `no-${name}` === typed)) ?? []
+    if (!name || !flag) {
+      // One letter is near to too many names.
+      const meant = typed.length > 1 && nearestName(typed, Object.keys(options))
+      const all = Object.entries(command.args ?? {})
+        .map(label)
+        .join(' ')
+      throw new UsageError(
+        `There is no flag ${rawName}${meant ? ` (did you mean --${meant}?)` : all && ` (it takes ${all})`}`,
+      )
     }
-    const negated = flags.get(token.name.replace(/^no-/, ''))?.negativeDescription && !flags.has(token.name)
-    const name = negated ? token.name.slice('no-'.length) : token.name
-    const flag = flags.get(name)
-    if (!flag) throw new UsageError(`There is no flag ${token.rawName}${flagHint(command, token.name)}`)
-    checkValue(flag, token)
-    const value = token.value ?? !negated
-    const earlier = parsed.values[name]
-    if (earlier !== undefined && !flag.multiple) throw new UsageError(`--${name} is given twice`)
-    parsed.values[name] = flag.multiple ? [...((earlier ?? []) as string[]), value as string] : value
+    if (flag.type === 'boolean' && value !== undefined) throw new UsageError(`${rawName} takes no value`)
+    // A signer's key is base64url, so it may start with two dashes too.
+    if (flag.type === 'string' && (value === undefined || (!inlineValue && /^--[a-z-]*(=|$)/.test(value)))) {
+      throw new UsageError(`${rawName} needs a value`)
+    }
+    if (given[name] && !flag.multiple) throw new UsageError(`--${name} is given twice`)
+    given[name] = [...(given[name] ?? []), value ?? '']
   }
-  return parsed
+  return given
 }
 
-function checkValue(flag: Argument, token: { rawName: string; value?: string; inlineValue?: boolean }): void {
-  const { rawName, value, inlineValue } = token
-  if (flag.type === 'boolean' && value !== undefined) throw new UsageError(`${rawName} takes no value`)
-  // A signer's key is base64url, so it may start with two dashes too.
-  if (flag.type === 'string' && (value === undefined || (!inlineValue && /^--[a-z-]*(=|$)/.test(value)))) {
-    throw new UsageError(`${rawName} needs a value`)
-  }
-}
+/** Reads the words after a command's name. Undefined if they ask for help. */
+export function parseWords(command: Command, words: string[]): Pick<Invocation, 'args' | 'rest'> | undefined {
+  const given = checkFlags(command, words)
+  if (given.help) return undefined
+  const end = command.takesRest && words.includes('--') ? words.indexOf('--') : words.length
+  const defined = Object.entries(argumentsOf(command))
+  const optional = Object.fromEntries(defined.map(([name, argument]) => [name, { ...argument, required: false }]))
+  const parsed = parseArgs(words.slice(0, end), optional as ArgsDef)
 
-/** Gives the positionals their names, and checks that nothing is missing or left over. */
-export function namedValues(command: Command, parsed: Parsed): Parsed['values'] {
-  const { args = {}, takesRest } = command
-  const values = { ...parsed.values }
-  const unnamed = takesRest ? [...parsed.positionals] : [...parsed.positionals, ...parsed.rest]
-  for (const [name, { type, valueHint, required = type === 'positional' }] of Object.entries({
-    ...args,
-    ...COMMON_FLAGS,
-  })) {
-    const label = type === 'positional' ? name.toUpperCase() : `--${name}`
-    if (type === 'positional') values[name] = unnamed.shift()
+  const args: Record<string, unknown> = {}
+  for (const [name, argument] of defined) {
+    const { type, valueHint, multiple, required = type === 'positional' } = argument
+    // citty reads a flag that is named --no-x as x turned off.
+    args[name] = multiple ? given[name] : name.startsWith('no-') ? given[name] && true : parsed[name]
     // An unset variable in a script must not pass for the default file or home.
-    if (values[name] === '' && (type === 'positional' || valueHint === 'FILE' || valueHint === 'DIR'))
-      throw new UsageError(`${label} is empty`)
-    if (required && values[name] === undefined) throw new UsageError(`${label} is missing`)
+    const isEmpty = args[name] === '' && (type === 'positional' || valueHint === 'FILE' || valueHint === 'DIR')
+    if (isEmpty || (required && args[name] === undefined)) {
+      throw new UsageError(`${label([name, argument])} is ${isEmpty ? 'empty' : 'missing'}`)
+    }
   }
-  // The word is not quoted, since it may be a secret that was pasted in the wrong place.
-  if (unnamed.length > 0) throw new UsageError(`There are too many arguments${wordsHint(command)}`)
-  return values
+  const positionals = defined.filter(([, { type }]) => type === 'positional').map(label)
+  if (parsed._.length > positionals.length) {
+    // The word is not quoted, since it may be a secret that was pasted in the wrong place.
+    const takes = [...positionals, ...(command.takesRest ? ['[-- COMMAND…]'] : [])].join(' ')
+    throw new UsageError(`There are too many arguments (it takes ${takes || 'only flags'})`)
+  }
+  return { args: args as Invocation['args'], rest: words.slice(end + 1) }
 }
