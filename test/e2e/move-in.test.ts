@@ -4,12 +4,13 @@ import { Client } from '@modelcontextprotocol/sdk/client/index.js'
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js'
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js'
 import { expect, onTestFinished, test } from 'vitest'
+import { TempUser } from '../import/user.ts'
 import { logIn, startProtectedServer } from '../oauth/protected-server.ts'
 import { FILESYSTEM } from '../stdio/support.ts'
-import { COMMAND, startEverything, TempHome } from '../support/cli.ts'
+import { COMMAND, startEverything } from '../support/cli.ts'
 
 test('one import and one login give a client one URL with a local, a remote and a protected server', async () => {
-  const home = new TempHome()
+  const home = new TempUser()
   const [everything, hosted] = await Promise.all([startEverything(), startProtectedServer()])
   onTestFinished(async () => {
     await home.remove()

@@ -1,18 +1,18 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are the clients' own placeholders
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { afterEach, beforeEach, expect, onTestFinished, test } from 'vitest'
 import { logIn, startProtectedServer } from '../oauth/protected-server.ts'
 import { SCRIPTED } from '../stdio/support.ts'
-import { TempHome } from '../support/cli.ts'
 import { startUpstream, tool } from '../support/upstream.ts'
+import { TempUser } from './user.ts'
 
 const SECRETS = { FROM_SHELL: 'a-secret-from-the-shell', IN_FILE: 'a-secret-in-the-file' }
-let home: TempHome
+let home: TempUser
 let mock: Awaited<ReturnType<typeof startUpstream>>
 
 beforeEach(async () => {
-  home = new TempHome({ env: SECRETS })
+  home = new TempUser(SECRETS)
   mock = await startUpstream()
 })
 afterEach(async () => {
@@ -66,9 +66,32 @@ test('it adds what it can, names what it cannot, and shows no secret', async () 
   )
 })
 
-test('a dry run dials nothing and adds nothing', async () => {
-  expect(statuses(await importing({ remote: { url: mock.url } }, '--dry-run'))).toEqual({ remote: 'planned' })
-  expect([mock.seen, await allowlists()]).toEqual([[], {}])
+test('a dry run shows what it would run, without credentials, and dials nothing and makes no home', async () => {
+  const local = { command: 'node', args: ['a b.js', '--token', SECRETS.IN_FILE] }
+  const { data } = await importing({ remote: { url: mock.url }, local }, '--dry-run')
+  expect(statuses({ data })).toEqual({ remote: 'planned', local: 'planned' })
+  expect(data[1].detail).toMatch(/node 'a b.js' --token '\[sealed\]'$/)
+  expect([mock.seen, existsSync(home.path)]).toEqual([[], false])
+})
+
+test('tool lists are kept, and an entry whose restriction cannot be is skipped', async () => {
+  const entries = {
+    only: { url: `${mock.url}1`, includeTools: ['echo', 'add'], excludeTools: ['add'] },
+    most: { url: `${mock.url}2`, disabledTools: ['secret'] },
+    boxed: { url: `${mock.url}3`, sandboxEnabled: true },
+    unused: { url: `${mock.url}4` },
+  }
+  const file = write({ mcpServers: entries, projects: { '/a': { disabledMcpServers: ['unused'] } } }, '.claude.json')
+  const { data } = await home.json(['servers', 'import', file])
+  expect(await allowlists()).toEqual({ only: ['echo'], most: ['echo', 'add'] })
+  expect(
+    data
+      .slice(2)
+      .map(({ detail }) => detail)
+      .join(),
+  ).toMatch(/sandboxEnabled.*disabledMcpServers/)
+  const stricter = await importing({ only: entries.only, most: { ...entries.most, disabledTools: ['add'] } })
+  expect(statuses(stricter)).toEqual({ only: 'present', most: 'skipped' })
 })
 
 test('repeating it widens no allowlist and replaces no server, even after a rename', async () => {

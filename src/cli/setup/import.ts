@@ -1,12 +1,15 @@
-import { applyStep } from '../../admin/import/apply.ts'
 import { readClientConfig } from '../../admin/import/client-config.ts'
-import { type ImportRow, planImport } from '../../admin/import/plan.ts'
-import { replacementConfig } from '../../admin/import/replacement.ts'
+import { parseClientFile } from '../../admin/import/client-file.ts'
+import { applyStep, type ImportRow, planImport } from '../../admin/import/import.ts'
+import { planner } from '../../admin/import/plan.ts'
+import { clientSettings, clientSnippet } from '../../admin/import/snippets.ts'
 import { Problem } from '../../problem.ts'
+import { selfCommand } from '../../sandbox/bubblewrap.ts'
 import { printable } from '../../wire/printable.ts'
 import { readInputFile } from '../flags/input-file.ts'
 import { type Command, command } from '../frame/command.ts'
 import { note, table } from '../terminal/output.ts'
+import { confirmOrStop, existingStore, isInteractive, MOVE_FLAGS } from './common.ts'
 
 const ACTIONS: Record<ImportRow['status'], string> = {
   planned: 'add',
@@ -22,21 +25,17 @@ const planTable = (rows: ImportRow[]): string =>
     ...rows.map((row) => [row.entry, row.name ?? '', ACTIONS[row.status], row.detail]),
   ])
 
-async function confirmPlan(): Promise<void> {
-  const { confirm } = await import('@clack/prompts')
-  const message = 'Start or connect to these servers, to list their tools, and add them?'
-  if ((await confirm({ message, output: process.stderr })) !== true)
-    throw new Problem('unavailable', 'Cancelled; nothing was changed.')
-}
-
 function nextSteps(file: string, rows: ImportRow[]): string {
   const kept = rows.filter(({ status }) => status === 'skipped').map(({ entry }) => printable(entry))
   const logins = rows
     .filter(({ status }) => status === 'needs_login')
     .map(({ name }) => `sablegw servers login ${name}`)
+  const servers = [...new Set(rows.flatMap(({ name }) => name ?? []))].join(',')
   return [
     '\nNext, run:',
-    ...[...new Set(logins), 'sablegw keys create NAME', 'sablegw serve'].map((line) => `  ${line}`),
+    ...[...new Set(logins), `sablegw keys create NAME${servers && ` --servers ${servers}`}`, 'sablegw serve'].map(
+      (line) => `  ${line}`,
+    ),
     `Then replace the imported entries of ${file} with the one below, and give it the key.`,
     ...(kept.length > 0 ? [`These were not imported, so keep them: ${kept.join(', ')}`] : []),
     '',
@@ -44,20 +43,21 @@ function nextSteps(file: string, rows: ImportRow[]): string {
 }
 
 export const importServers: Command = command({
-  args: {
-    file: { type: 'positional', description: 'A configuration of Claude Desktop, Claude Code, Cursor or VS Code' },
-    'dry-run': { type: 'boolean', description: 'Show the plan, and run and change nothing' },
-    'allow-private': { type: 'boolean', description: 'Also take host names that resolve to private addresses' },
-  },
-  async run({ args, admin, show }) {
-    const config = readClientConfig(args.file, readInputFile(args.file))
-    const operator = await admin()
-    const steps = await planImport(operator, config, args['allow-private'] === true)
+  args: { file: { type: 'positional', description: "A client's settings, in JSON or TOML" }, ...MOVE_FLAGS },
+  async run({ args, home, admin, show }) {
+    const config = readClientConfig(parseClientFile(args.file, readInputFile(args.file)))
+    if (config.entries.length === 0)
+      throw new Problem('unavailable', `${args.file} has no servers in any form that a client uses.`)
+    const place = await planner(await existingStore({ home, admin }), args['allow-private'] === true)
+    const steps = await planImport(place, config)
     const plan = steps.map(({ row }) => row)
     if (args['dry-run']) return void show({ data: plan }, ({ data }) => planTable(data))
 
     note(`${planTable(plan)}\n`)
-    if (process.stdin.isTTY && process.stderr.isTTY && steps.some(({ addition }) => addition)) await confirmPlan()
+    if (isInteractive() && steps.some(({ addition }) => addition)) {
+      await confirmOrStop('Start or connect to these servers, to list their tools, and add them?')
+    }
+    const operator = await admin()
     const data: ImportRow[] = []
     for (const step of steps) {
       const row = await applyStep(operator, step)
@@ -69,7 +69,9 @@ export const importServers: Command = command({
       throw new Problem('upstream_failed', 'No server could be imported.')
     }
     note(nextSteps(args.file, data))
-    const replacement = replacementConfig(config.client, `${await operator.store.settings.get('public_url')}/v1/mcp`)
-    show({ data, config: replacement }, () => JSON.stringify(replacement, null, 2))
+    const url = `${await operator.store.settings.get('public_url')}/v1/mcp`
+    const connection = { name: 'sablegw', url, program: selfCommand() }
+    const { name } = config.client
+    show({ data, config: clientSettings(name, connection) }, () => clientSnippet(name, connection))
   },
 })

@@ -1,0 +1,64 @@
+import { makePrivateFolder } from '../../store/home.ts'
+import type { Server, Target } from '../../store/registry/entities.ts'
+import { probeServer } from '../../upstream/client/probe.ts'
+import { discover } from '../../upstream/oauth/discovery.ts'
+import type { Admin } from '../operation.ts'
+import { addServer } from '../servers/add.ts'
+import { awaitTools } from '../servers/first-tools.ts'
+import type { Placement } from './plan.ts'
+import { commonFolder } from './read-entry.ts'
+import { type Restriction, sortTools } from './restrictions.ts'
+import { cannot } from './variables.ts'
+
+export interface Registered {
+  /** Null if the server wants a login before it lists any. */
+  tools: string[] | null
+  warnings: string[]
+}
+
+async function wantsLogin(server: Server, target: Target): Promise<boolean> {
+  if (target.transport !== 'http' || 'authorization' in target.headers) return false
+  return discover({ server, target }).then(
+    ({ demandsLogin }) => demandsLogin,
+    () => false,
+  )
+}
+
+async function listedTools({ store }: Admin, server: Server, target: Target): Promise<string[] | null> {
+  try {
+    const { tools } = await probeServer(store, server, target)
+    return [...new Set(tools.flatMap((tool) => tool.get('name')?.string() ?? []))]
+  } catch (error) {
+    if (await wantsLogin(server, target)) return null
+    // Its usual remedy names commands that need the server to be registered.
+    if (error instanceof Error)
+      error.message = error.message.replace(/Ask the operator to renew it .*/, 'Mend its headers and try again.')
+    throw error
+  }
+}
+
+/** Adds a server with the tools that it has now, under these restrictions. One that does not answer is not added. */
+export async function register(
+  admin: Admin,
+  { server, target, input }: Placement,
+  restrictions: Restriction[],
+): Promise<Registered> {
+  if (input.cwd === commonFolder()) makePrivateFolder(input.cwd)
+  const listed = await listedTools(admin, server, target)
+  if (!listed && restrictions.length > 0) {
+    throw cannot(
+      'It lists no tools before a login, so its rules for them cannot be kept; use "sablegw setup" or "sablegw servers add".',
+    )
+  }
+  const { permitted, asked } = sortTools(listed ?? [], restrictions)
+  const { id } = await addServer(admin, {
+    ...input,
+    name: server.name,
+    allow_private: server.allow_private,
+    allowed_tools: permitted,
+    require_approval_for: asked,
+    allowed_resources: ['*'],
+  })
+  if (!listed) await awaitTools(admin.store, id)
+  return { tools: listed && permitted, warnings: [] }
+}
