@@ -1,20 +1,19 @@
 import { readFileSync, statSync } from 'node:fs'
 import { parse as parsePath } from 'node:path'
+import type { z } from 'zod'
+import { nearestName } from '../../nearest-name.ts'
 import { Problem } from '../../problem.ts'
 import { covers, endpointOf } from '../../sandbox/egress/hosts.ts'
 import type { Agentfile, AllowedHost, Finding } from './agentfile.ts'
-import { openDocument } from './document.ts'
-import type { Field } from './field.ts'
-import { readGates, readSpending } from './limits.ts'
-import { readCredentials, readSandbox } from './sandbox.ts'
-import { readServers } from './servers.ts'
+import { type Path, readYaml, shownKey } from './document.ts'
+import { interpret } from './interpret.ts'
+import { AGENTFILE, NOT_ENFORCED } from './schema.ts'
 
 const MAX_BYTES = 1024 * 1024
-/** The name becomes part of a file's name. */
-const AGENT_NAME = /^(?![.\s])[^/\\\p{C}]{1,60}$/u
+const MAX_UNKNOWN_KEYS = 100
 
 export interface Reading {
-  /** What could be read. It may be acted on only if no finding is an error. */
+  /** It may be acted on only if no finding is an error. */
   agentfile: Agentfile | undefined
   findings: Finding[]
 }
@@ -41,53 +40,56 @@ function readText(path: string): string {
 
 export function parseAgentfile(text: string, defaultName: string): Reading {
   const findings: Finding[] = []
-  const root = openDocument(text.replace(/\r\n?/g, '\n'), findings)
-  const agentfile = root && readRoot(root, defaultName)
+  const file = readYaml(text.replace(/\r\n?/g, '\n'), findings)
+  if (!file) return { agentfile: undefined, findings }
+  const reporter = (severity: Finding['severity']) => (path: Path, problem: string) => {
+    const message = `${fieldName(path)} ${problem}${problem.endsWith('?') ? '' : '.'}`
+    findings.push({ severity, line: file.lineOf(path), message })
+  }
+  const [fail, warn] = [reporter('error'), reporter('warning')]
+  for (const path of NOT_ENFORCED.map((name) => name.split('.'))) {
+    const value = path.reduce((parent, key) => Object(parent)[key], file.data)
+    if (value !== undefined) warn(path, 'is accepted but not enforced')
+  }
+
+  const { data, error } = AGENTFILE.safeParse(file.data, { error: problemOf })
+  for (const issue of error?.issues ?? []) {
+    if (issue.code !== 'unrecognized_keys') fail(issue.path, issue.message)
+    else
+      for (const key of issue.keys.slice(0, MAX_UNKNOWN_KEYS))
+        fail([...issue.path, key], unknownKey(key, issue.message))
+  }
+  const agentfile = data && interpret(data, defaultName, { lineOf: file.lineOf, fail, warn })
   for (const server of agentfile?.servers ?? []) {
     if ('url' in server) findings.push(...findBypasses(agentfile?.allowedHosts ?? [], server, server.url))
   }
   return { agentfile, findings }
 }
 
+function fieldName(path: Path): string {
+  const steps = path.map((step) => (typeof step === 'number' ? `[${step}]` : `.${shownKey(String(step))}`))
+  return steps.join('').slice(1) || 'The file'
+}
+
+/** For an unknown key it gives the known ones, which zod's issue would not keep. */
+function problemOf(issue: z.core.$ZodRawIssue): string | undefined {
+  if (issue.code === 'unrecognized_keys') return Object.keys((issue.inst as z.ZodObject).shape).join(', ')
+  if (issue.input === undefined) return 'is missing'
+  if (issue.input === null) return 'has no value'
+  if (issue.code === 'invalid_value') return `must be ${issue.values.join(' or ')}`
+  if (issue.code === 'too_big') return `may have at most ${issue.maximum} entries`
+  if (issue.code !== 'invalid_type') return undefined
+  if (issue.expected === 'string') return 'must be a single value, not a list or mapping'
+  return issue.expected === 'array' ? 'must be a list, such as [a, b]' : 'must be a mapping of keys to values'
+}
+
+function unknownKey(key: string, known: string): string {
+  const meant = nearestName(key, known.split(', '))
+  return `is an unknown key; ${meant ? `did you mean "${meant}"?` : `the keys here are ${known}`}`
+}
+
 export function findBypasses(allowedHosts: AllowedHost[], server: { id: string; line: number }, url: URL): Finding[] {
   const message = `allowed_hosts covers the host of server "${server.id}" (line ${server.line}), which would let the agent go around the gate; remove this entry.`
   const endpoint = endpointOf(url)
   return allowedHosts.filter((rule) => covers(rule, endpoint)).map(({ line }) => ({ severity: 'error', line, message }))
-}
-
-function readRoot(root: Field, defaultName: string): Agentfile {
-  const fields = root.fields([
-    'mcp',
-    'apiVersion',
-    'kind',
-    'identity',
-    'sandbox',
-    'credentials',
-    'human_gates',
-    'spending',
-    'limits',
-    'capabilities',
-    'a2a',
-    'compliance',
-    'metadata',
-  ])
-  fields.apiVersion?.oneOf('constle.dev/v1alpha1')
-  fields.kind?.oneOf('AgentManifest')
-  const identity = fields.identity?.fields(['name', 'version', 'owner', 'did'])
-  for (const field of [identity?.did, fields.capabilities, fields.a2a, fields.compliance]) field?.notEnforced()
-  if (!identity?.name && !AGENT_NAME.test(defaultName)) root.fail('needs an identity.name, as its own name will not do')
-
-  const servers = readServers(fields.mcp)
-  const gates = readGates(fields.human_gates, servers)
-  const withheld = [gates.webhookEnv, ...servers.map((server) => ('url' in server ? server.authHeaderEnv : undefined))]
-  const nameDemand = 'must be 1 to 60 characters, with no slash, backslash or leading dot'
-  return {
-    name: identity?.name?.matching(AGENT_NAME, nameDemand) ?? defaultName,
-    ...readSandbox(fields.sandbox),
-    servers,
-    credentials: readCredentials(fields.credentials, withheld),
-    gates,
-    spending: readSpending(fields.spending),
-    maxDurationSeconds: fields.limits?.fields(['max_duration_seconds']).max_duration_seconds?.seconds(),
-  }
 }

@@ -47,6 +47,16 @@ export function parseHostRule(text: string): HostRule | undefined {
   return authority && !(subdomains && isIP(authority.host)) ? { ...authority, subdomains } : undefined
 }
 
+/** The rule, or what is wrong with the text. */
+export function readAllowedHost(text: string, classify: (address: string) => string): HostRule | string {
+  const rule = parseHostRule(text)
+  if (!rule) return 'must be host, .domain or host:port, with no scheme, path or "*"'
+  const kind = isIP(rule.host) ? classify(rule.host) : isLoopback(rule.host) ? 'private' : 'public'
+  if (kind === 'forbidden')
+    return 'is a link-local, cloud-metadata, unspecified or multicast address, and those are never dialled'
+  return kind === 'private' && rule.port === undefined ? 'is a private address, so it must be given as host:port' : rule
+}
+
 export const isLoopback = (host: string): boolean =>
   isIP(host) ? host === '::1' || host.startsWith('127.') : /(^|\.)localhost$/.test(host)
 
