@@ -10,7 +10,7 @@ import type { Agentfile } from './agentfile/agentfile.ts'
 
 const PERIODS = ['day', 'month'] as const
 
-export interface MandateFit {
+export interface AgentMandate {
   mandate: Mandate
   /** What saving it would be, if it differs from the stored one. */
   change: 'create' | 'edit' | undefined
@@ -20,7 +20,7 @@ export interface MandateFit {
 const describe = (budget: number | undefined): string => (budget === undefined ? 'no limit' : formatUsd(budget))
 
 /** The mandate named for the agent, with the file's budgets. One that an operator set, or that is in use, is never loosened. */
-export async function fitMandate(store: Store, { name, spending }: Agentfile): Promise<MandateFit> {
+export async function mandateFor(store: Store, { name, spending }: Agentfile): Promise<AgentMandate> {
   const wanted: Limits['budgets'] = {}
   for (const period of PERIODS) if (spending[period] !== undefined) wanted[period] = spending[period]
   const stored = await findMandate(store, name)

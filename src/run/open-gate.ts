@@ -6,10 +6,10 @@ import type { Store } from '../store/store.ts'
 import { classifyAddress } from '../upstream/address/classify.ts'
 import { systemNetwork } from '../upstream/address/network.ts'
 import type { Agentfile } from './agentfile/agentfile.ts'
-import type { Enrolment } from './enrol.ts'
 import type { Secrets } from './environment.ts'
 import { Gate } from './gate.ts'
 import { serverEndpoints } from './servers.ts'
+import type { StartedRun } from './start-run.ts'
 import type { Supervisor } from './supervisor.ts'
 
 /** Time for the refusal to reach the agent before the signal does. */
@@ -19,7 +19,7 @@ interface GatedRun {
   store: Store
   agentfile: Agentfile
   secrets: Secrets
-  enrolment: Enrolment
+  startedRun: StartedRun
   supervisor: Supervisor
   tell(text: string): void
 }
@@ -27,7 +27,7 @@ interface GatedRun {
 /** Joins a gate to a gateway of the run's own: the same call path as `serve`. */
 export async function openGate(run: GatedRun): Promise<{ gate: Gate; close(): Promise<void> }> {
   const { store, agentfile, supervisor } = run
-  const { routes, secret, key } = run.enrolment
+  const { routes, secret, key } = run.startedRun
   const agent = await loadAgent(store, key)
   const onFault = (error: unknown): void => run.tell(`The gate failed: ${(error as Error).message}`)
   const gateway = new Gateway(store, { approvals: approvalOptions(run), onFault })

@@ -5,12 +5,12 @@ import type { Admin } from '../admin/operation.ts'
 import { makePrivateFolder } from '../store/home.ts'
 import { newId } from '../store/ids.ts'
 import type { Agentfile } from './agentfile/agentfile.ts'
-import { confined, type Enclosure, unconfined } from './enclosure.ts'
 import { endRun, runFolder, sweepDeadRuns } from './end-run.ts'
-import { enrol } from './enrol.ts'
 import { agentEnvironment, mcpConfig, type Secrets } from './environment.ts'
 import { RunLog } from './run-log.ts'
+import { confined, type Runner, unconfined } from './runner.ts'
 import { type RunServer, resolveServers } from './servers.ts'
+import { startRun } from './start-run.ts'
 import { summarise } from './summary.ts'
 import { type Ending, Supervisor } from './supervisor.ts'
 
@@ -47,8 +47,8 @@ export async function runAgent(admin: Admin, request: RunRequest): Promise<numbe
     makePrivateFolder(run.folder)
     const after = (await store.records.bounds()).last
     log = new RunLog(store, { id, agent: run.agentfile.name, after }, (event) => observe(run, event))
-    const enclosure = await enclose(run)
-    ending = await govern(run, enclosure).finally(() => enclosure.close())
+    const runner = await chooseRunner(run)
+    ending = await runToEnd(run, runner).finally(() => runner.close())
   } finally {
     if (log && !(await log.close())) run.tell(`The log ${log.file} is incomplete; see "sablegw audit --run ${id}".`)
     rmSync(run.folder, { recursive: true, force: true })
@@ -58,7 +58,7 @@ export async function runAgent(admin: Admin, request: RunRequest): Promise<numbe
   return ending.exitCode
 }
 
-async function enclose({ admin, agentfile, supervisor, folder, ...run }: Run): Promise<Enclosure> {
+async function chooseRunner({ admin, agentfile, supervisor, folder, ...run }: Run): Promise<Runner> {
   if (!run.confined) return unconfined(folder, run.command)
   const onUncovered = (file: string): void =>
     supervisor.kill({
@@ -69,25 +69,25 @@ async function enclose({ admin, agentfile, supervisor, folder, ...run }: Run): P
 }
 
 /** From the record of the run's start to that of its end. The sandbox is being built meanwhile. */
-async function govern(run: Run, enclosure: Enclosure): Promise<Ending> {
+async function runToEnd(run: Run, runner: Runner): Promise<Ending> {
   const { admin, agentfile, secrets, supervisor } = run
   const { openGate } = await import('./open-gate.ts')
   await sweepDeadRuns(admin.store)
-  const enrolment = await enrol(admin, run)
-  for (const note of enrolment.notes) run.tell(note)
-  const { gate, close } = await openGate({ ...run, store: admin.store, enrolment })
+  const startedRun = await startRun(admin, run)
+  for (const note of startedRun.notes) run.tell(note)
+  const { gate, close } = await openGate({ ...run, store: admin.store, startedRun })
   const started = Date.now()
   let ending: Ending | undefined
   try {
-    await enclosure.admit(gate)
+    await runner.expose(gate)
     writeFileSync(join(run.folder, CONFIG_FILE), mcpConfig(agentfile, gate), { mode: 0o600 })
-    const agent = await enclosure.start(agentEnvironment(agentfile, secrets, gate, join(enclosure.folder, CONFIG_FILE)))
+    const agent = await runner.start(agentEnvironment(agentfile, secrets, gate, join(runner.folder, CONFIG_FILE)))
     ending = await supervisor.watch(agent, agentfile.maxDurationSeconds)
     return ending
   } finally {
     await close()
     const stopped_by = ending ? ending.stop?.reason : 'failed_to_start'
-    await endRun(admin.store, enrolment.key, {
+    await endRun(admin.store, startedRun.key, {
       exit_code: ending?.exitCode,
       duration_ms: Date.now() - started,
       stopped_by,

@@ -6,7 +6,7 @@ export interface Owner {
 }
 
 /** Something that needs a process. */
-export interface Tenant {
+export interface PoolMember {
   readonly owner: Owner
   readonly isBusy: boolean
   /** Whether its client is known to be still there. */
@@ -15,7 +15,7 @@ export interface Tenant {
   start(): void
   /** Must lead to `release`. */
   evict(): void
-  turnAway(): void
+  refuse(): void
 }
 
 export interface PoolLimits {
@@ -28,72 +28,72 @@ export interface PoolLimits {
 const LIMITS: PoolLimits = { perKeyAndServer: 16, perRootKey: 50, total: 64, waitMs: 10_000 }
 
 /** The right to one process, held until that process has gone. */
-export interface Seat {
-  readonly tenant: Tenant
+export interface Slot {
+  readonly member: PoolMember
   isLeaving: boolean
-  /** While it waits: the seat that is being cleared for it, and its patience. */
-  successorOf?: Seat
+  /** While it waits: the slot that is being cleared for it, and its patience. */
+  replaces?: Slot
   timer?: NodeJS.Timeout
 }
 
 /** Bounds the number of processes. At a limit, the idle one that will be missed least makes room. */
 export class ProcessPool {
   readonly #limits: PoolLimits
-  readonly #taken = new Set<Seat>()
-  readonly #waiting = new Set<Seat>()
+  readonly #taken = new Set<Slot>()
+  readonly #waiting = new Set<Slot>()
 
   constructor(limits: Partial<PoolLimits> = {}) {
     this.#limits = { ...LIMITS, ...limits }
   }
 
-  /** Calls the tenant's `start` or `turnAway`, after it has returned. */
-  request(tenant: Tenant): Seat {
-    const seat: Seat = { tenant, isLeaving: false, timer: setTimeout(() => tenant.turnAway(), this.#limits.waitMs) }
-    this.#waiting.add(seat)
+  /** Calls the member's `start` or `refuse`, after it has returned. */
+  request(member: PoolMember): Slot {
+    const slot: Slot = { member, isLeaving: false, timer: setTimeout(() => member.refuse(), this.#limits.waitMs) }
+    this.#waiting.add(slot)
     this.review()
-    return seat
+    return slot
   }
 
-  release(seat: Seat): void {
-    clearTimeout(seat.timer)
-    this.#waiting.delete(seat)
-    this.#taken.delete(seat)
+  release(slot: Slot): void {
+    clearTimeout(slot.timer)
+    this.#waiting.delete(slot)
+    this.#taken.delete(slot)
     this.review()
   }
 
-  /** To be called when a tenant falls idle. */
+  /** To be called when a member falls idle. */
   review(): void {
     if (this.#waiting.size === 0) return
     queueMicrotask(() => {
-      for (const seat of this.#waiting) if (!seat.isLeaving) this.#admit(seat)
+      for (const slot of this.#waiting) if (!slot.isLeaving) this.#admit(slot)
     })
   }
 
-  #admit(seat: Seat): void {
-    const crowd = this.#crowdAround(seat.tenant.owner)
-    if (!crowd) {
-      clearTimeout(seat.timer)
-      this.#waiting.delete(seat)
-      this.#taken.add(seat)
-      seat.successorOf = undefined
-      seat.tenant.start()
-    } else if (!seat.successorOf || !this.#taken.has(seat.successorOf)) {
-      const idle = crowd.filter(({ tenant, isLeaving }) => !isLeaving && !tenant.isBusy)
-      seat.successorOf = idle.sort((a, b) => leastMissed(a.tenant, b.tenant))[0]
-      seat.successorOf?.tenant.evict()
+  #admit(slot: Slot): void {
+    const full = this.#slotsAtLimit(slot.member.owner)
+    if (!full) {
+      clearTimeout(slot.timer)
+      this.#waiting.delete(slot)
+      this.#taken.add(slot)
+      slot.replaces = undefined
+      slot.member.start()
+    } else if (!slot.replaces || !this.#taken.has(slot.replaces)) {
+      const idle = full.filter(({ member, isLeaving }) => !isLeaving && !member.isBusy)
+      slot.replaces = idle.sort((a, b) => evictionOrder(a.member, b.member))[0]
+      slot.replaces?.member.evict()
     }
   }
 
-  /** The seats under the narrowest limit that this owner has reached. */
-  #crowdAround({ serverId, keyId, rootId }: Owner): Seat[] | undefined {
+  /** The slots under the narrowest limit that this owner has reached. */
+  #slotsAtLimit({ serverId, keyId, rootId }: Owner): Slot[] | undefined {
     const all = [...this.#taken]
-    const family = all.filter(({ tenant }) => tenant.owner.rootId === rootId)
-    const own = family.filter(({ tenant }) => tenant.owner.keyId === keyId && tenant.owner.serverId === serverId)
+    const family = all.filter(({ member }) => member.owner.rootId === rootId)
+    const own = family.filter(({ member }) => member.owner.keyId === keyId && member.owner.serverId === serverId)
     if (own.length >= this.#limits.perKeyAndServer) return own
     if (family.length >= this.#limits.perRootKey) return family
     return all.length >= this.#limits.total ? all : undefined
   }
 }
 
-export const leastMissed = (a: Tenant, b: Tenant): number =>
+export const evictionOrder = (a: PoolMember, b: PoolMember): number =>
   Number(a.isListenedTo) - Number(b.isListenedTo) || a.usedAt - b.usedAt

@@ -5,7 +5,6 @@ import { replaceValue } from '../../wire/splice.ts'
 import { ownInitialize } from '../client/handshake.ts'
 import { unusable } from '../failures.ts'
 import { OversizedAnswer } from '../transport.ts'
-import { Child } from './child.ts'
 import type { CommandOptions } from './command.ts'
 import type { Exchange } from './exchange.ts'
 import {
@@ -19,9 +18,10 @@ import {
   requestLine,
   SUBSCRIPTION_ID,
 } from './messages.ts'
-import type { Owner, ProcessPool, Seat, Tenant } from './pool.ts'
+import type { Owner, PoolMember, ProcessPool, Slot } from './pool.ts'
 import { Replay } from './replay.ts'
-import { type Call, Switchboard } from './switchboard.ts'
+import { type Call, Router } from './router.ts'
+import { ServerProcess } from './server-process.ts'
 
 const PROBE_KEY_ID = 'probe'
 const INITIALIZED = 'notifications/initialized'
@@ -29,7 +29,7 @@ const INITIALIZED = 'notifications/initialized'
 const ERROR_STATUSES: Record<number, number> = { '-32601': 404, '-32020': 400, '-32021': 400, '-32022': 400 }
 
 /** What the sessions of one server share. */
-export interface Host extends CommandOptions {
+export interface ServerContext extends CommandOptions {
   pool: ProcessPool
   idleMs: number
   /** Takes the place of `idleMs` once a client has closed its listening stream, which is how most of them leave. */
@@ -42,28 +42,28 @@ export interface Host extends CommandOptions {
 export type SessionKind = 'client' | 'anonymous' | 'stateless'
 
 /** One conversation with a server. It has a process while it is in use, and outlives it. */
-export class Session implements Tenant {
+export class Session implements PoolMember {
   readonly owner: Owner
   usedAt = performance.now()
   replay: Replay | undefined
-  readonly #host: Host
+  readonly #context: ServerContext
   readonly #kind: SessionKind
-  readonly #board: Switchboard
-  #seat: Seat | undefined
-  #child: Child | undefined
+  readonly #router: Router
+  #slot: Slot | undefined
+  #process: ServerProcess | undefined
   /** The id of the replayed `initialize`, while calls wait for its answer. */
   #replayId: number | undefined
   #isInitialized = false
   #working = 0
   #clientLeft = false
   #idleTimer: NodeJS.Timeout | undefined
-  #onRest: (() => void)[] = []
+  #onIdle: (() => void)[] = []
 
-  constructor(host: Host, owner: Owner, kind: SessionKind) {
-    this.#host = host
+  constructor(context: ServerContext, owner: Owner, kind: SessionKind) {
+    this.#context = context
     this.owner = owner
     this.#kind = kind
-    this.#board = new Switchboard(kind !== 'client', (line) => this.#child?.write(line))
+    this.#router = new Router(kind !== 'client', (line) => this.#process?.write(line))
     // For callers who skip the opening, such as curl.
     if (kind === 'anonymous') this.replay = new Replay(ownInitialize(owner.keyId).message as JsonNode)
   }
@@ -73,15 +73,15 @@ export class Session implements Tenant {
   }
 
   get isListenedTo(): boolean {
-    return this.#board.listener !== undefined || this.#board.calls.size > this.#working
+    return this.#router.listener !== undefined || this.#router.calls.size > this.#working
   }
 
   request(message: JsonNode, method: string, exchange: Exchange, onResponse?: Call['onResponse']): void {
-    if (this.#child?.isBackedUp) {
+    if (this.#process?.isBackedUp) {
       exchange.fail(this.#failure('has too much input that it has not read; try again shortly'))
       return
     }
-    const id = this.#board.newId()
+    const id = this.#router.newId()
     const call: Call = {
       id,
       method,
@@ -94,68 +94,68 @@ export class Session implements Tenant {
         ? (response) => response.get('result') && this.replay?.note(method, message)
         : onResponse,
     }
-    this.#board.calls.add(id, call)
+    this.#router.calls.add(id, call)
     if (!call.listening) this.#working++
     this.#clientLeft = false
-    exchange.attachment = { pause: () => this.#child?.pause(), abandoned: () => this.#cancel(call) }
-    this.#seat ??= this.#host.pool.request(this)
-    if (this.#child?.hasStarted && this.#replayId === undefined) this.#send(call)
+    exchange.attachment = { pause: () => this.#process?.pause(), abandoned: () => this.#cancel(call) }
+    this.#slot ??= this.#context.pool.request(this)
+    if (this.#process?.hasStarted && this.#replayId === undefined) this.#send(call)
   }
 
   /** A notification or a response. Neither is a reason to start a process. */
   tell(message: JsonNode, method: string | undefined): void {
-    if (method === undefined) this.#board.reply(message)
+    if (method === undefined) this.#router.reply(message)
     else if (method === 'notifications/cancelled') {
-      const call = this.#board.namedBy(message.get('params')?.get('requestId'))
+      const call = this.#router.namedBy(message.get('params')?.get('requestId'))
       if (call) this.#cancel(call, message)
     } else if (this.#replayId === undefined && !(method === INITIALIZED && this.#isInitialized)) {
       this.#isInitialized ||= method === INITIALIZED
-      if (!this.#child?.isBackedUp) this.#child?.write(editedLine(message, []))
+      if (!this.#process?.isBackedUp) this.#process?.write(editedLine(message, []))
     }
   }
 
   listen(exchange: Exchange): void {
-    this.#board.listener?.finish(200)
-    this.#board.listener = exchange
+    this.#router.listener?.finish(200)
+    this.#router.listener = exchange
     this.#clientLeft = false
     exchange.attachment = {
-      pause: () => this.#child?.pause(),
+      pause: () => this.#process?.pause(),
       abandoned: () => {
-        this.#board.listener = undefined
+        this.#router.listener = undefined
         this.#clientLeft = true
-        this.#rest()
+        this.#noteIdle()
       },
     }
     exchange.startStream()
   }
 
   async drained(): Promise<void> {
-    if (this.isBusy) await new Promise<void>((resolve) => this.#onRest.push(resolve))
+    if (this.isBusy) await new Promise<void>((resolve) => this.#onIdle.push(resolve))
   }
 
   end(): void {
-    this.#board.listener?.finish(200)
-    this.#board.listener = undefined
+    this.#router.listener?.finish(200)
+    this.#router.listener = undefined
     this.evict()
   }
 
   start(): void {
-    const { server, target, home } = this.#host
+    const { server, target, home } = this.#context
     this.#isInitialized = false
-    this.#child = new Child({
+    this.#process = new ServerProcess({
       server,
       target,
       home,
       maxLineBytes: server.max_response_bytes,
       explains: this.owner.keyId === PROBE_KEY_ID,
-      line: (line) => this.#hear(line),
+      line: (line) => this.#onLine(line),
       tooLong: (edges) => this.#reject(edges, new OversizedAnswer(server)),
       ended: (cause, detail) => this.#ended(cause, detail),
     })
-    if (!this.#child.hasStarted) return
+    if (!this.#process.hasStarted) return
     if (this.replay) {
-      this.#replayId = this.#board.newId()
-      this.#child.write(requestLine(this.replay.initialize, this.#replayId))
+      this.#replayId = this.#router.newId()
+      this.#process.write(requestLine(this.replay.initialize, this.#replayId))
     } else this.#sendWaiting()
   }
 
@@ -163,34 +163,34 @@ export class Session implements Tenant {
     this.#stop(this.#failure('was stopped'))
   }
 
-  turnAway(): void {
+  refuse(): void {
     this.#stop(this.#failure('cannot start while so many server processes are busy; try again shortly'))
   }
 
   #send(call: Call): void {
-    this.#child?.write(call.line as Buffer)
+    this.#process?.write(call.line as Buffer)
     call.line = undefined
     call.exchange.delivered()
   }
 
   #sendWaiting(): void {
-    for (const call of this.#board.calls.values()) if (call.line) this.#send(call)
+    for (const call of this.#router.calls.values()) if (call.line) this.#send(call)
   }
 
-  #hear(line: Buffer): void {
+  #onLine(line: Buffer): void {
     const message = readOutput(line)
     const id = message?.get('id')
     const method = message?.get('method')?.string()
-    if (!message) this.#reject(edgesOf(line), unusable(this.#host.server, 'it is not readable JSON-RPC'))
+    if (!message) this.#reject(edgesOf(line), unusable(this.#context.server, 'it is not readable JSON-RPC'))
     else if (method === undefined) this.#answer(message, id)
-    else if (id) this.#board.ask(message, method, id)
-    else this.#board.announce(message, method)
+    else if (id) this.#router.onRequest(message, method, id)
+    else this.#router.onNotification(message, method)
   }
 
   #answer(response: JsonNode, id: JsonNode | undefined): void {
     const ownId = numberOf(id)
     if (ownId === this.#replayId) this.#finishReplay()
-    const call = this.#board.calls.get(ownId)
+    const call = this.#router.calls.get(ownId)
     if (!call || !id) return
     const subscription = call.listening ? response.get('result')?.get('_meta')?.get(SUBSCRIPTION_ID) : undefined
     const edits = (subscription ? [id, subscription] : [id]).map((node) => replaceValue(node, call.callerId.text()))
@@ -203,13 +203,14 @@ export class Session implements Tenant {
   #finishReplay(): void {
     this.#replayId = undefined
     this.#isInitialized = true
-    this.#child?.write(noticeLine(INITIALIZED))
-    for (const request of this.replay?.standing() ?? []) this.#child?.write(requestLine(request, this.#board.newId()))
+    this.#process?.write(noticeLine(INITIALIZED))
+    for (const request of this.replay?.standing() ?? [])
+      this.#process?.write(requestLine(request, this.#router.newId()))
     this.#sendWaiting()
   }
 
   #reject(edges: Buffer, failure: Refusal): void {
-    const call = this.#board.calls.get(idAtEdges(edges))
+    const call = this.#router.calls.get(idAtEdges(edges))
     if (!call) return
     this.#forget(call)
     call.exchange.startStream()
@@ -217,26 +218,26 @@ export class Session implements Tenant {
   }
 
   #cancel(call: Call, notice?: JsonNode): void {
-    this.#board.cancel(call, notice)
+    this.#router.cancel(call, notice)
     this.#forget(call)
     call.exchange.fail(new Refusal('cancelled', 'The caller cancelled the request.'))
     // A process that never answers its opening would otherwise stay for as long as calls keep coming.
-    if (this.#replayId !== undefined && this.#board.calls.size === 0) this.evict()
+    if (this.#replayId !== undefined && this.#router.calls.size === 0) this.evict()
   }
 
   #forget(call: Call): void {
-    if (!this.#board.calls.delete(call.id)) return
+    if (!this.#router.calls.delete(call.id)) return
     if (!call.listening) this.#working--
-    if (!this.isBusy) this.#rest()
+    if (!this.isBusy) this.#noteIdle()
   }
 
-  #rest(): void {
+  #noteIdle(): void {
     if (this.isBusy) return
-    const { pool, idleMs, departedMs } = this.#host
+    const { pool, idleMs, departedMs } = this.#context
     this.usedAt = performance.now()
-    for (const resolve of this.#onRest.splice(0)) resolve()
+    for (const resolve of this.#onIdle.splice(0)) resolve()
     clearTimeout(this.#idleTimer)
-    if (!this.#seat) return
+    if (!this.#slot) return
     const stopIfIdle = (): unknown => this.isBusy || this.isListenedTo || this.evict()
     this.#idleTimer = setTimeout(stopIfIdle, this.#clientLeft ? departedMs : idleMs).unref()
     pool.review()
@@ -246,30 +247,30 @@ export class Session implements Tenant {
     const advice =
       detail === undefined || this.owner.keyId === PROBE_KEY_ID
         ? ''
-        : `; "sablegw servers test ${this.#host.server.name}" checks it`
+        : `; "sablegw servers test ${this.#context.server.name}" checks it`
     this.#stop(this.#failure(cause + advice, detail))
   }
 
   #failure(cause: string, detail = ''): Refusal {
-    const message = `The command of the server "${this.#host.server.name}" ${cause}. ${detail}`
+    const message = `The command of the server "${this.#context.server.name}" ${cause}. ${detail}`
     return new Refusal('upstream_unreachable', message.trimEnd())
   }
 
   /** Gives up the process, and fails whatever was waiting on it. The next request starts another. */
   #stop(failure: Refusal): void {
-    const { pool, stopping } = this.#host
-    const seat = this.#seat
-    if (!seat) return
-    seat.isLeaving = true
-    const gone: Promise<void> = Promise.resolve(this.#child?.stop()).then(() => {
+    const { pool, stopping } = this.#context
+    const slot = this.#slot
+    if (!slot) return
+    slot.isLeaving = true
+    const gone: Promise<void> = Promise.resolve(this.#process?.stop()).then(() => {
       stopping.delete(gone)
-      pool.release(seat)
+      pool.release(slot)
     })
     stopping.add(gone)
-    this.#seat = this.#child = this.#replayId = undefined
-    this.#board.forgetQuestions()
+    this.#slot = this.#process = this.#replayId = undefined
+    this.#router.forgetServerRequests()
     clearTimeout(this.#idleTimer)
-    for (const call of this.#board.calls.values()) {
+    for (const call of this.#router.calls.values()) {
       this.#forget(call)
       call.exchange.fail(failure)
     }

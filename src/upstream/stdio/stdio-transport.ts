@@ -10,9 +10,9 @@ import { denyDiscovery, discover } from './discover.ts'
 import { credentialsOf } from './environment.ts'
 import { Exchange } from './exchange.ts'
 import { errorBytes, metaOf, numberOf } from './messages.ts'
-import { leastMissed, type Owner, ProcessPool } from './pool.ts'
+import { evictionOrder, type Owner, ProcessPool } from './pool.ts'
 import { MAX_HANDSHAKE_BYTES, Replay } from './replay.ts'
-import { type Host, Session, type SessionKind } from './session.ts'
+import { type ServerContext, Session, type SessionKind } from './session.ts'
 
 /** Clients often leave without a DELETE. Past this, the one unused for longest is forgotten, and starts again. */
 const MAX_SESSIONS_PER_ROOT = 1000
@@ -32,7 +32,7 @@ const DEFAULTS = { pool: new ProcessPool(), idleMs: 600_000, departedMs: 30_000,
 
 /** Presents a command as a Streamable HTTP server of either era. */
 export class StdioTransport implements Transport {
-  readonly #host: Host & StdioOptions
+  readonly #context: ServerContext & StdioOptions
   readonly #credentials: string[]
   /** By key and session id, or by key and kind. */
   readonly #sessions = new Map<string, Session>()
@@ -41,7 +41,7 @@ export class StdioTransport implements Transport {
   #isClosed = false
 
   constructor(server: Server, target: StdioTarget, options: Partial<StdioOptions> & Pick<StdioOptions, 'rootOf'>) {
-    this.#host = { ...DEFAULTS, home: locateHome(), ...options, server, target, stopping: new Set() }
+    this.#context = { ...DEFAULTS, home: locateHome(), ...options, server, target, stopping: new Set() }
     this.#credentials = credentialsOf(target)
   }
 
@@ -67,14 +67,14 @@ export class StdioTransport implements Transport {
       session.end()
     }
     await Promise.all([...this.#sessions.values()].map(end))
-    await Promise.all(this.#host.stopping)
+    await Promise.all(this.#context.stopping)
   }
 
   /** A key's requests all wait on one promise, which keeps them in order. */
   #rootOf(keyId: string): Promise<string> {
     let root = this.#roots.get(keyId)
     if (!root) {
-      root = Promise.resolve(this.#host.rootOf(keyId))
+      root = Promise.resolve(this.#context.rootOf(keyId))
       this.#roots.set(keyId, root)
       root.catch(() => this.#roots.delete(keyId))
     }
@@ -86,12 +86,12 @@ export class StdioTransport implements Transport {
     rootId: string,
     exchange: Exchange,
   ): void {
-    const owner = { serverId: this.#host.server.id, keyId, rootId }
+    const owner = { serverId: this.#context.server.id, keyId, rootId }
     const message = sent && edits.length > 0 ? readJson(applyEdits(sent.source, edits)) : sent
     const method = message?.get('method')?.string()
     const isRequest = method !== undefined && message?.get('id') !== undefined
     if (this.#isClosed && (isRequest || !message)) {
-      exchange.fail(new Refusal('upstream_unreachable', `The server "${this.#host.server.name}" is stopping.`))
+      exchange.fail(new Refusal('upstream_unreachable', `The server "${this.#context.server.name}" is stopping.`))
       return
     }
     if (message && isRequest && method === 'initialize') {
@@ -145,7 +145,7 @@ export class StdioTransport implements Transport {
       if (error && !session.isBusy && !session.isListenedTo) session.evict()
     }
     if (this.#lacksDiscovery) denyDiscovery(request, exchange)
-    else discover({ session, request, exchange, patienceMs: this.#host.discoverMs, onResponse })
+    else discover({ session, request, exchange, patienceMs: this.#context.discoverMs, onResponse })
   }
 
   #shared(owner: Owner, kind: SessionKind): Session {
@@ -156,8 +156,8 @@ export class StdioTransport implements Transport {
   #open(name: string, owner: Owner, kind: SessionKind): Session {
     const family = [...this.#sessions].filter(([, each]) => each.owner.rootId === owner.rootId && !each.isBusy)
     if (family.length >= MAX_SESSIONS_PER_ROOT)
-      this.#end(family.sort(([, a], [, b]) => leastMissed(a, b))[0]?.[0] ?? '')
-    const session = new Session(this.#host, owner, kind)
+      this.#end(family.sort(([, a], [, b]) => evictionOrder(a, b))[0]?.[0] ?? '')
+    const session = new Session(this.#context, owner, kind)
     this.#sessions.set(name, session)
     return session
   }

@@ -13,7 +13,7 @@ const KEPT_STDERR = 64 << 10
 /** A process's last output may trail its exit, but a grandchild may hold the pipes open for ever. */
 const LAST_OUTPUT_MS = 250
 
-export interface ChildOptions extends CommandOptions {
+export interface ProcessOptions extends CommandOptions {
   maxLineBytes: number
   explains: boolean
   line(bytes: Buffer): void
@@ -23,8 +23,8 @@ export interface ChildOptions extends CommandOptions {
 }
 
 /** One run of a server's command, as lines in and lines out. Nothing is heard from it after `stop`. */
-export class Child {
-  readonly #options: ChildOptions
+export class ServerProcess {
+  readonly #options: ProcessOptions
   readonly #tree: ProcessTree | undefined
   readonly #command: Command | undefined
   #unsent: Buffer[] = []
@@ -32,7 +32,7 @@ export class Child {
   #pauses = 0
   #isOver = false
 
-  constructor(options: ChildOptions) {
+  constructor(options: ProcessOptions) {
     this.#options = options
     try {
       this.#command = confinedCommand(options, () => this.#tree?.kill())
@@ -91,7 +91,7 @@ export class Child {
     }
     const end = (): void => {
       if (!this.#isOver) lines.end()
-      this.#end(howItEnded(root), this.#lastWords())
+      this.#end(howItEnded(root), this.#lastLines())
     }
     const endSoon = (): void => void setTimeout(end, LAST_OUTPUT_MS).unref()
     root.on('close', end).on('exit', endSoon).stdout.on('end', endSoon)
@@ -109,7 +109,7 @@ export class Child {
     else this.#end(`could not be started (${code})`, reasons[code ?? ''] ?? '')
   }
 
-  #lastWords(): string {
+  #lastLines(): string {
     const credentials = credentialsOf(this.#options.target)
     let text = scrubber(credentials)(Buffer.from(stripVTControlCharacters(this.#stderr))).toString()
     // The scrubber leaves short ones alone.

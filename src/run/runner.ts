@@ -12,11 +12,11 @@ import { listenIn } from '../sandbox/sockets.ts'
 import type { Gate } from './gate.ts'
 
 /** Where an agent runs: in a sandbox, or as a plain child process. */
-export interface Enclosure {
+export interface Runner {
   /** The run's folder as the agent sees it. */
   folder: string
   /** Makes the gate listen where the agent can reach it, and sets its port. */
-  admit(gate: Gate): Promise<void>
+  expose(gate: Gate): Promise<void>
   start(env: Record<string, string>): Promise<AgentProcess>
   close(): Promise<void>
 }
@@ -27,10 +27,10 @@ const GATE_PORT = 18787
 const stty = (word: string): string | undefined =>
   spawnSync('/bin/stty', [word], { stdio: ['inherit', 'pipe', 'ignore'], encoding: 'utf8' }).stdout?.trim()
 
-export function unconfined(folder: string, command: string[]): Enclosure {
+export function unconfined(folder: string, command: string[]): Runner {
   return {
     folder,
-    async admit(gate) {
+    async expose(gate) {
       await once(gate.server.listen(0, '127.0.0.1'), 'listening')
       gate.port = (gate.server.address() as AddressInfo).port
     },
@@ -44,7 +44,7 @@ export interface Confinement extends Omit<LayoutRequest, 'self'> {
   onUncovered(file: string): void
 }
 
-export async function confined(folder: string, confinement: Confinement): Promise<Enclosure> {
+export async function confined(folder: string, confinement: Confinement): Promise<Runner> {
   const { command, allowedHosts, onUncovered } = confinement
   requireLinux()
   const layout = planLayout({ ...confinement, self: selfCommand() })
@@ -62,7 +62,7 @@ export async function confined(folder: string, confinement: Confinement): Promis
 
   return {
     folder: RUN_FOLDER,
-    async admit(gate) {
+    async expose(gate) {
       gate.port = gatePort
       await listenIn(folder, GATE_SOCKET, gate.server)
     },

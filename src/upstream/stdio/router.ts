@@ -13,7 +13,7 @@ export interface Call {
   callerId: JsonNode
   callerToken: JsonNode | undefined
   /** Another call with the same id was abandoned, and a cancellation that follows may mean that one. */
-  hadTwin?: boolean
+  sharedItsId?: boolean
   listening: boolean
   exchange: Exchange
   /** Until it is sent. */
@@ -25,7 +25,7 @@ export interface Call {
 const ABOUT_THE_SESSION = /\/list_changed$|^notifications\/resources\/updated$/
 
 /** Knows who is waiting on one process, and passes what that process says by itself to the right one of them. */
-export class Switchboard {
+export class Router {
   readonly calls: ById<Call> = new ById()
   /** The session's GET stream. */
   listener: Exchange | undefined
@@ -34,7 +34,7 @@ export class Switchboard {
   // A random start keeps the ids in a server's log output from matching ours.
   #lastId = randomInt(1e8, 1e9)
   /** The process's own open requests: its id as JSON text, by the id that the caller was given. */
-  readonly #questions = new Map<number, string>()
+  readonly #serverRequests = new Map<number, string>()
 
   /** A shared process serves callers who have no session, and so may be several clients. */
   constructor(isShared: boolean, write: (line: Buffer) => void) {
@@ -47,11 +47,11 @@ export class Switchboard {
   }
 
   /** A request from the process. Its id is swapped too, so that a late reply never answers a later process. */
-  ask(request: JsonNode, method: string, id: JsonNode): void {
+  onRequest(request: JsonNode, method: string, id: JsonNode): void {
     const stream = method === 'ping' || method === 'roots/list' ? undefined : (this.#likelyCause() ?? this.listener)
     if (stream) {
       const ownId = this.newId()
-      this.#questions.set(ownId, id.text())
+      this.#serverRequests.set(ownId, id.text())
       stream.event(editedBytes(request, [replaceValue(id, `${ownId}`)]))
     } else if (method === 'ping') this.#write(lineOf(resultText(id.text(), '{}')))
     else this.#write(lineOf(errorText(id.text(), -32601, 'This caller cannot be asked.')))
@@ -60,18 +60,18 @@ export class Switchboard {
   /** A caller's response to such a request. */
   reply(response: JsonNode): void {
     const id = response.get('id')
-    const askedAs = this.#questions.get(numberOf(id))
+    const askedAs = this.#serverRequests.get(numberOf(id))
     if (!id || askedAs === undefined) return
-    this.#questions.delete(numberOf(id))
+    this.#serverRequests.delete(numberOf(id))
     this.#write(editedLine(response, [replaceValue(id, askedAs)]))
   }
 
-  forgetQuestions(): void {
-    this.#questions.clear()
+  forgetServerRequests(): void {
+    this.#serverRequests.clear()
   }
 
   /** A notification from the process. */
-  announce(notice: JsonNode, method: string): void {
+  onNotification(notice: JsonNode, method: string): void {
     const pass = (stream: Exchange | undefined, ...edits: Edit[]): void => stream?.event(editedBytes(notice, edits))
     const token = method === 'notifications/progress' ? notice.get('params')?.get('progressToken') : undefined
     const cancelled = method === 'notifications/cancelled' ? notice.get('params')?.get('requestId') : undefined
@@ -81,9 +81,9 @@ export class Switchboard {
       const own = token ? call?.callerToken : call?.callerId
       if (own) pass(call?.exchange, replaceValue(reference, own.text()))
     } else if (cancelled) {
-      const [ownId] = [...this.#questions].find(([, askedAs]) => askedAs === cancelled.text()) ?? []
+      const [ownId] = [...this.#serverRequests].find(([, askedAs]) => askedAs === cancelled.text()) ?? []
       if (ownId === undefined) return
-      this.#questions.delete(ownId)
+      this.#serverRequests.delete(ownId)
       pass(this.#likelyCause() ?? this.listener, replaceValue(cancelled, `${ownId}`))
     } else if (ABOUT_THE_SESSION.test(method)) pass(this.listener ?? this.#likelyCause())
     else pass(this.#likelyCause() ?? this.listener)
@@ -92,11 +92,11 @@ export class Switchboard {
   /** The call that a caller's cancellation names, unless two fit. Hanging up tells those apart. */
   namedBy(requestId: JsonNode | undefined): Call | undefined {
     const named = isId(requestId) ? this.#withId(requestId) : []
-    return named.length === 1 && !named[0]?.hadTwin ? named[0] : undefined
+    return named.length === 1 && !named[0]?.sharedItsId ? named[0] : undefined
   }
 
   cancel({ id, callerId, method, line }: Call, notice?: JsonNode): void {
-    for (const twin of this.#withId(callerId)) twin.hadTwin = true
+    for (const other of this.#withId(callerId)) other.sharedItsId = true
     if (line || method === 'initialize') return
     const requestId = notice?.get('params')?.get('requestId')
     if (notice && requestId) this.#write(editedLine(notice, [replaceValue(requestId, `${id}`)]))
@@ -108,7 +108,7 @@ export class Switchboard {
     return this.calls.values().filter(({ callerId }) => idKey(callerId) === key)
   }
 
-  /** On stdio nothing says which call a question or a log line is about. Among several clients there is no guessing. */
+  /** On stdio nothing says which call a request or a log line is about. Among several clients there is no guessing. */
   #likelyCause(): Exchange | undefined {
     const running = this.calls.values().filter(({ listening, line }) => !listening && !line)
     if (this.#isShared && running.length > 1) return undefined

@@ -6,7 +6,7 @@ import { newId } from '../store/ids.ts'
 import type { Key } from '../store/registry/entities.ts'
 import type { Store } from '../store/store.ts'
 import type { Agentfile } from './agentfile/agentfile.ts'
-import { fitMandate } from './mandate.ts'
+import { mandateFor } from './mandate.ts'
 import type { RunServer } from './servers.ts'
 
 /** What the gate presents to the gateway for one of the agent's servers. The secret never leaves this process. */
@@ -15,7 +15,7 @@ export interface Route {
   serverRef: string
 }
 
-export interface Enrolment {
+export interface StartedRun {
   key: Key
   secret: string
   /** By the server's id in the Agentfile. */
@@ -24,10 +24,10 @@ export interface Enrolment {
 }
 
 /** Makes a run's key, mandate and servers, and puts its start on record, in one transaction. */
-export async function enrol(
+export async function startRun(
   { store, actor }: Admin,
   run: { id: string; agentfile: Agentfile; servers: RunServer[]; confined: boolean },
-): Promise<Enrolment> {
+): Promise<StartedRun> {
   const { name, spending, gates } = run.agentfile
   const owner = { id: run.id, process_id: await store.presence.enter() }
 
@@ -58,7 +58,7 @@ export async function enrol(
   }
 
   return store.change(async ({ store, record }) => {
-    const { mandate, change, notes } = await fitMandate(store, run.agentfile)
+    const { mandate, change, notes } = await mandateFor(store, run.agentfile)
     if (change) {
       await store.mandates.save(mandate)
       const details = { name, budgets: mandate.limits.budgets }
