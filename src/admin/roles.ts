@@ -1,13 +1,10 @@
 /** Who may run an operation. An admin may run all; any other role, only those whose `roles` name it. */
 import { Problem } from '../problem.ts'
+import type { Person } from '../store/registry/entities.ts'
 
-export type Role = 'admin' | 'approver' | 'auditor' | 'member'
+export type Role = Person['role']
 
-export interface ActingPerson {
-  id: string
-  name: string
-  role: Role
-}
+export type ActingPerson = Pick<Person, 'id' | 'name' | 'role'>
 
 interface Acting {
   person?: ActingPerson
@@ -22,6 +19,12 @@ export const EVERYONE: Role[] = [...AUDITORS, ...KEY_OWNERS]
 export function checkRole({ person }: Acting, roles: Role[] = []): void {
   if (!person || person.role === 'admin' || roles.includes(person.role)) return
   throw new Problem('forbidden', `The role of ${person.name} is ${person.role}, which may not do this. Ask an admin.`)
+}
+
+/** A member or approver needs some bound first, or a key of their making could do anything. */
+export function mayMakeKeys({ role, policy_id, server_ids, limits }: Person): boolean {
+  const isBounded = policy_id !== null || server_ids !== null || Object.keys(limits.budgets).length > 0
+  return role === 'admin' || (KEY_OWNERS.includes(role) && isBounded)
 }
 
 /** The person to whose own keys, calls and accounts the caller is confined. Admins and auditors see everyone's. */

@@ -3,16 +3,12 @@ import { Problem } from '../problem.ts'
 import { nodeCrypto } from '../receipts/node-crypto.ts'
 import type { Admin } from './operation.ts'
 
-export class StaleVersion extends Problem {
-  constructor() {
-    super('conflict', 'This was changed elsewhere after you read it, so nothing was saved. Read it again first.')
-  }
-}
+const STALE = 'This was changed elsewhere after you read it, so nothing was saved. Read it again first.'
 
 /** Give it what an edit can change. Not spend or health, which move by themselves, and never a secret in the clear. */
 export const versionOf = (...settings: unknown[]): string => nodeCrypto.sha256(JSON.stringify(settings)).slice(0, 24)
 
 /** Belongs inside the change, before its first write. */
 export function checkVersion({ expectedVersions }: Admin, current: string): void {
-  if (expectedVersions && !expectedVersions.includes(current)) throw new StaleVersion()
+  if (expectedVersions && !expectedVersions.includes(current)) throw new Problem('stale', STALE)
 }

@@ -1,6 +1,5 @@
 import type { Context } from 'hono'
 import type { ContentfulStatusCode } from 'hono/utils/http-status'
-import { StaleVersion } from '../admin/version.ts'
 import type { Problem, ProblemCode } from '../problem.ts'
 
 /** A request that is turned away before it reaches an operation. */
@@ -26,12 +25,7 @@ const STATUSES: Record<ProblemCode, ContentfulStatusCode> = {
   unavailable: 503,
 }
 
-function statusOf(error: ApiError | Problem): ContentfulStatusCode {
-  if (error instanceof ApiError) return error.status
-  return error instanceof StaleVersion ? 412 : STATUSES[error.code]
-}
-
 export function errorResponse(c: Context, error: ApiError | Problem): Response {
   const { code, message } = error
-  return c.json({ error: { code, message } }, statusOf(error))
+  return c.json({ error: { code, message } }, error instanceof ApiError ? error.status : STATUSES[error.code])
 }
