@@ -24,9 +24,9 @@ export const orDefault = <Field extends z.ZodType>(
 export const ref = z.string().min(1).max(256).describe('An id or a name')
 
 /** Looks up what a field refers to. A miss is a fault of the input, while "not found" would be about the route. */
-export function referredBy<T>(field: string, find: () => T): T {
+export async function referredBy<T>(field: string, find: () => T | Promise<T>): Promise<T> {
   try {
-    return find()
+    return await find()
   } catch (error) {
     if (!(error instanceof Problem && error.code === 'not_found')) throw error
     throw new Problem('unknown_name', `Invalid ${field}: ${error.message}`)

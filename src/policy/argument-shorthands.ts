@@ -35,26 +35,33 @@ export function boundSchema(argument: string, { min, max }: { min?: number; max?
   return requiring(argument, { type: 'number', ...Object.fromEntries(bounds) })
 }
 
-/** The folder itself, a path under it, or a non-empty array of such paths. Only the text is judged, not the disk. */
-export function underFolderSchema(argument: string, folder: string): Schema {
+/** The schema of one path under one folder. */
+function underFolder(folder: string): Schema {
   const isWindows = DRIVE.test(folder)
   const [root = '', ...rest] = folder.split(isWindows ? /[\\/]/ : '/')
   const names = rest.filter((name) => name !== '' && name !== '.')
   if (!(isWindows || folder.startsWith('/')) || names.includes('..')) {
     throw new Problem(
       'invalid_input',
-      `The folder for the argument ${argument} must be an absolute path without "..", such as /data or C:\\data.`,
+      `The folder ${JSON.stringify(folder)} must be an absolute path without "..", such as /data or C:\\data.`,
     )
   }
   const separator = isWindows ? String.raw`[\\/]` : '/'
   const start = isWindows ? `(?i:${root})` : ''
   const prefix = start + names.map((name) => separator + name.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')).join('')
-  const path = {
+  return {
     pattern: names.length === 0 ? `^${prefix}${separator}` : `^${prefix}(${separator}|$)`,
     not: { type: 'string', pattern: isWindows ? WINDOWS_ESCAPES : POSIX_ESCAPES },
   }
+}
+
+/** One of the folders, a path under one, or a non-empty array of such paths. Only the text counts, not the disk. */
+export function underFolderSchema(argument: string, ...folders: string[]): Schema {
+  const choices = folders.map(underFolder)
+  const path =
+    choices.length === 1 ? choices[0] : { anyOf: choices.map((one) => ({ type: ['string', 'array'], ...one })) }
   return requiring(argument, {
-    errorMessage: `must be an absolute path under ${folder}, without ".."`,
+    errorMessage: `must be an absolute path under ${folders.join(' or ')}, without ".."`,
     type: ['string', 'array'],
     ...path,
     minItems: 1,

@@ -18,11 +18,16 @@ export function windowSum(window: MinuteWindow, now: number): number {
     window.sum -= slot[1]
     window.slots.shift()
   }
+  // What was added while the clock was ahead would otherwise stay until that time comes.
+  for (let slot = window.slots.at(-1); slot && slot[0] - MINUTE_MS >= now; slot = window.slots.at(-1)) {
+    window.sum -= slot[1]
+    window.slots.pop()
+  }
   return window.sum
 }
 
 export function addToWindow(window: MinuteWindow, amount: number, now: number): void {
-  window.sum += amount
+  window.sum = windowSum(window, now) + amount
   const last = window.slots.at(-1)
   if (last && (now < last[0] || sameSecond(last[0], now))) {
     last[0] = Math.max(last[0], now)

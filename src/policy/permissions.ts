@@ -1,24 +1,35 @@
 import { foldCase } from '../wire/fold-case.ts'
 import type { JsonNode } from '../wire/json.ts'
+import { type Miss, missOfPaths, missOfRule } from './argument-checks.ts'
+import { type KnownTool, type KnownTools, UNKNOWN_TOOL } from './known-tool.ts'
 import { resourceMatcher, templateMatcher } from './resource-patterns.ts'
-import type { ArgumentRule, Rules } from './rules.ts'
+import type { ArgumentRule, RuleLayer, Rules } from './rules.ts'
+import { isClass, readingsOf, ToolList } from './tool-entries.ts'
 
-export const SERVER_NAME: RegExp = /^(?!.*__)[a-z0-9][a-z0-9_-]{0,31}$/
+export { SERVER_NAME } from './tool-entries.ts'
 
-/** One owner's rules. A request must pass every layer. */
-export interface RuleLayer {
-  type: 'server' | 'policy' | 'mandate'
+/** Names one rule of one layer. */
+export interface RuleName {
+  type: RuleLayer['type']
   id: string
-  /** How messages name the owner, such as `policy "readers"`. */
-  label: string
-  rules: Rules
+  name: keyof Rules
+  /** The entry that matched. Absent when it was the lack of one that decided. */
+  entry?: string
+}
+
+/** A rule that asks for a person. */
+export interface Gate {
+  name: keyof Rules
+  isAgentfiles: boolean
 }
 
 export interface Decision {
   verdict: 'allow' | 'approve' | 'deny'
   reason: string
-  /** The layer and rule that decided; absent when nothing stood in the way. */
-  rule?: { type: RuleLayer['type']; id: string; name: keyof Rules }
+  /** The rule that decided; absent when nothing stood in the way. */
+  rule?: RuleName
+  /** With `approve`, every rule that asks for it. */
+  gates?: Gate[]
 }
 
 interface ServerFacts {
@@ -32,77 +43,85 @@ type Test = (name: string) => boolean
 /** A layer narrowed to one server. */
 interface Scope {
   layer: RuleLayer
-  tools: Set<string> | undefined
+  allowed: ToolList | undefined
+  denied: ToolList
+  gated: ToolList
+  argumentRules: [ToolList, ArgumentRule][]
   prompt: Test
   resource: Test
   template: Test
-  gated: Set<string>
-  argumentRules: Map<string, ArgumentRule[]>
 }
 
-const ALLOW: Decision = { verdict: 'allow', reason: 'Every rule permits it.' }
+export const ALLOW: Decision = { verdict: 'allow', reason: 'Every rule permits it.' }
 
-function decided(verdict: Decision['verdict'], { layer }: Scope, name: keyof Rules, reason: string): Decision {
-  return { verdict, reason, rule: { type: layer.type, id: layer.id, name } }
-}
+export const ruleName = ({ type, id }: RuleLayer, name: keyof Rules, entry?: string): RuleName =>
+  entry === undefined ? { type, id, name } : { type, id, name, entry }
 
-/** The name that a `name` or `server/name` entry stands for on this server, if any. */
-function nameOn(server: ServerFacts, layer: RuleLayer, entry: string): string[] {
-  const slash = entry.indexOf('/')
-  const prefix = entry.slice(0, Math.max(slash, 0))
-  if (layer.type === 'server' || !SERVER_NAME.test(prefix)) return [entry]
-  return prefix === server.name || prefix === server.id ? [entry.slice(slash + 1)] : []
+export const denial = (rule: RuleName, reason: string): Decision => ({ verdict: 'deny', reason, rule })
+
+/** One more rule asks for a person, who is told all the reasons. */
+export function withGate({ gates = [], reason }: Decision, layer: RuleLayer, rule: RuleName, why: string): Decision {
+  const gate = { name: rule.name, isAgentfiles: layer.author === 'agentfile' }
+  return { verdict: 'approve', reason: gates.length > 0 ? `${reason} ${why}` : why, rule, gates: [...gates, gate] }
 }
 
 function scopeOf(server: ServerFacts, layer: RuleLayer): Scope {
-  const { allowed_tools, allowed_prompts, allowed_resources, require_approval_for, argument_rules } = layer.rules
-  const permitted = (entries: string[]): Set<string> => new Set(entries.flatMap((e) => nameOn(server, layer, e)))
-  // A tool's own name may hold a slash, so an entry that restricts applies under both readings.
-  const restricted = (entry: string): Set<string> => new Set([entry, ...nameOn(server, layer, entry)])
+  const { allowed_tools, allowed_prompts, allowed_resources, ...guards } = layer.rules
+  const permitting = { server, isServersOwn: layer.type === 'server', isGuard: false }
+  const guard = (entries: string[]): ToolList => new ToolList(entries, { ...permitting, isGuard: true })
   const unlisted: Test = () => allowed_tools === null
-  const prompts = allowed_prompts && permitted(allowed_prompts)
-  const argumentRules = new Map<string, ArgumentRule[]>()
-  for (const rule of argument_rules) {
-    for (const tool of restricted(rule.tool)) argumentRules.set(tool, [...(argumentRules.get(tool) ?? []), rule])
-  }
+  const prompts =
+    allowed_prompts &&
+    new Set(layer.type === 'server' ? allowed_prompts : allowed_prompts.flatMap((name) => readingsOf(name, permitting)))
   return {
     layer,
-    tools: allowed_tools ? permitted(allowed_tools) : undefined,
+    allowed: allowed_tools ? new ToolList(allowed_tools, permitting) : undefined,
+    denied: guard(guards.denied_tools ?? []),
+    gated: guard(guards.require_approval_for),
+    argumentRules: guards.argument_rules.map((rule) => [guard([rule.tool]), rule]),
     prompt: prompts ? (name) => prompts.has(name) : unlisted,
     resource: allowed_resources ? resourceMatcher(allowed_resources) : unlisted,
     template: allowed_resources ? templateMatcher(allowed_resources) : unlisted,
-    gated: new Set(require_approval_for.flatMap((entry) => [...restricted(entry)])),
-    argumentRules,
   }
 }
 
-type ArgumentCheck = ReturnType<typeof import('./argument-schema.ts').compileArgumentSchema>
-
-const compiledRules = new WeakMap<ArgumentRule, ArgumentCheck>()
-
-/** The validator is large, so it loads when the first argument rule is met. */
-async function checkFor(rule: ArgumentRule): Promise<ArgumentCheck> {
-  const check = compiledRules.get(rule) ?? (await import('./argument-schema.ts')).compileArgumentSchema(rule.schema)
-  compiledRules.set(rule, check)
-  return check
+/** The entries that hold a tool back. A misspelt one holds nothing back. */
+export function guardEntries(rules: Rules): string[] {
+  return [...(rules.denied_tools ?? []), ...rules.require_approval_for, ...rules.argument_rules.map(({ tool }) => tool)]
 }
+
+/** Whether these rules go by the tools' definitions, which must then be read from the record. */
+export function needsKnownTools(rules: Rules): boolean {
+  if (rules.flow || rules.paths_under || rules.argument_rules.some((rule) => rule.when_argument)) return true
+  return [...(rules.allowed_tools ?? []), ...guardEntries(rules)].some(isClass)
+}
+
+const mayHoldCalls = ({ layer: { rules } }: Scope): boolean =>
+  rules.require_approval_for.length > 0 || rules.argument_rules.length > 0 || rules.paths_under !== undefined
 
 /** What one key may do on one server. */
 export class Permissions {
   readonly #scopes: Scope[]
-  /** Tools with a gate, argument rule or price of their own, by their case-folded names. */
+  readonly #holding: Scope[]
+  readonly #tools: KnownTools
+  /** Tools that a guard or a price names, by their case-folded names. */
   readonly #special = new Map<string, Set<string>>()
 
-  constructor(server: ServerFacts, layers: RuleLayer[]) {
+  constructor(server: ServerFacts, layers: RuleLayer[], tools: KnownTools = new Map()) {
     this.#scopes = layers.map((layer) => scopeOf(server, layer))
-    const ruled = this.#scopes.flatMap((scope) => [...scope.gated, ...scope.argumentRules.keys()])
-    for (const tool of [...ruled, ...Object.keys(server.tool_prices)]) {
+    this.#holding = this.#scopes.filter(mayHoldCalls)
+    this.#tools = tools
+    const guards = this.#scopes.flatMap((scope) => [scope.denied, scope.gated, ...scope.argumentRules.map(([l]) => l)])
+    for (const tool of [...guards.flatMap(({ names }) => [...names.keys()]), ...Object.keys(server.tool_prices)]) {
       this.#special.set(foldCase(tool), (this.#special.get(foldCase(tool)) ?? new Set<string>()).add(tool))
     }
   }
 
   listsTool(tool: string): boolean {
-    return this.#scopes.every(({ tools }) => !tools || tools.has(tool))
+    const known = this.#tools.get(tool)
+    return this.#scopes.every(
+      ({ allowed, denied }) => (!allowed || allowed.match(tool, known)) && !denied.match(tool, known),
+    )
   }
 
   listsPrompt(name: string): boolean {
@@ -125,51 +144,70 @@ export class Permissions {
     })
   }
 
+  /** The entry of each allowlist that takes in this tool. */
+  permittedBy(tool: string): RuleName[] {
+    return this.#scopes.flatMap(({ layer, allowed }) => {
+      const entry = allowed?.match(tool, this.#tools.get(tool))
+      return entry === undefined ? [] : ruleName(layer, 'allowed_tools', entry)
+    })
+  }
+
+  /** Whether every call of this tool waits for a person, whatever its arguments. */
+  gatesTool(tool: string): boolean {
+    return this.#holding.some(({ gated }) => gated.match(tool, this.#tools.get(tool)))
+  }
+
   /** The subject is left out of the reason: a URI is the caller's data. */
   decideRead(what: 'prompt' | 'resource' | 'template', subject: string): Decision {
-    const scope = this.#scopes.find((candidate) => !candidate[what](subject))
-    if (!scope) return ALLOW
+    const { layer } = this.#scopes.find((candidate) => !candidate[what](subject)) ?? {}
+    if (!layer) return ALLOW
     const noun = what === 'prompt' ? 'prompt' : 'resource'
-    const reason = `That ${noun} is not permitted by ${scope.layer.label}. Use one from ${noun}s/list.`
-    return decided('deny', scope, `allowed_${noun}s`, reason)
+    const reason = `That ${noun} is not permitted by ${layer.label}. Use one from ${noun}s/list.`
+    return denial(ruleName(layer, `allowed_${noun}s`), reason)
   }
 
   decideTool(tool: string, args: JsonNode | undefined): Decision | Promise<Decision> {
-    for (const scope of this.#scopes) {
-      if (!scope.tools || scope.tools.has(tool)) continue
-      const reason = `The tool "${tool}" is not permitted by ${scope.layer.label}. Use one from tools/list.`
-      return decided('deny', scope, 'allowed_tools', reason)
+    const known = this.#tools.get(tool) ?? UNKNOWN_TOOL
+    for (const { layer, allowed, denied } of this.#scopes) {
+      const entry = denied.match(tool, known)
+      if (entry === undefined && (!allowed || allowed.match(tool, known))) continue
+      const reason = `The tool "${tool}" is not permitted by ${layer.label}. Use one from tools/list.`
+      return denial(ruleName(layer, entry === undefined ? 'allowed_tools' : 'denied_tools', entry), reason)
     }
-    const spellings = this.#special.size > 0 ? this.#special.get(foldCase(tool)) : undefined
-    if (!spellings) return ALLOW
-    // A server that ignores case would run the ruled tool under this spelling.
-    if (!spellings.has(tool) && !this.#scopes.some(({ tools }) => tools && [...spellings].every((s) => tools.has(s)))) {
-      return {
-        verdict: 'deny',
-        reason: `The tool "${tool}" differs only in case from "${[...spellings][0]}". Use that name.`,
-      }
-    }
-    return this.#applyToolRules(tool, args)
+    const ruled = this.#ruledSpelling(tool)
+    if (ruled)
+      return { verdict: 'deny', reason: `The tool "${tool}" differs only in case from "${ruled}". Use that name.` }
+    return this.#holding.length === 0 ? ALLOW : this.#applyGuards(tool, known, args)
   }
 
-  async #applyToolRules(tool: string, args: JsonNode | undefined): Promise<Decision> {
+  /** A server that ignores case would run a ruled tool under this name, unless the operator lists both as tools. */
+  #ruledSpelling(tool: string): string | undefined {
+    const spellings = this.#special.size > 0 ? this.#special.get(foldCase(tool)) : undefined
+    if (!spellings || spellings.has(tool)) return undefined
+    const listsAll = ({ layer, allowed }: Scope): boolean =>
+      layer.author !== 'agent' && [tool, ...spellings].every((name) => allowed?.names.has(name))
+    return this.#scopes.some(listsAll) ? undefined : [...spellings][0]
+  }
+
+  async #applyGuards(tool: string, known: KnownTool, args: JsonNode | undefined): Promise<Decision> {
     let decision = ALLOW
-    for (const scope of this.#scopes) {
-      if (scope.gated.has(tool)) {
-        decision = decided(
-          'approve',
-          scope,
-          'require_approval_for',
-          `The tool "${tool}" needs approval under ${scope.layer.label}.`,
-        )
+    for (const { layer, gated, argumentRules } of this.#holding) {
+      const gate = gated.match(tool, known)
+      if (gate !== undefined) {
+        const why = `The tool "${tool}" needs approval under ${layer.label}.`
+        decision = withGate(decision, layer, ruleName(layer, 'require_approval_for', gate), why)
       }
-      for (const rule of scope.argumentRules.get(tool) ?? []) {
-        const verdict = (await checkFor(rule))(args)
-        if (verdict.outcome === 'pass') continue
-        const reason = `The arguments of "${tool}" break a rule of ${scope.layer.label}: ${verdict.reason}.`
-        if (verdict.outcome === 'ambiguous' || rule.otherwise === 'deny')
-          return decided('deny', scope, 'argument_rules', reason)
-        decision = decided('approve', scope, 'argument_rules', reason)
+      const broken = ({ reason }: Miss): string =>
+        `The arguments of "${tool}" break a rule of ${layer.label}: ${reason}.`
+      const { paths_under } = layer.rules
+      const stray = paths_under && (await missOfPaths(paths_under, known, args))
+      if (stray) return denial(ruleName(layer, 'paths_under', paths_under.join(', ')), broken(stray))
+      for (const [tools, rule] of argumentRules) {
+        const miss = tools.match(tool, known) && (await missOfRule(rule, known, args))
+        if (!miss) continue
+        const name = ruleName(layer, 'argument_rules', rule.tool)
+        if (miss.outcome === 'ambiguous' || rule.otherwise === 'deny') return denial(name, broken(miss))
+        decision = withGate(decision, layer, name, broken(miss))
       }
     }
     return decision

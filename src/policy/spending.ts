@@ -1,3 +1,4 @@
+import type { Seen } from './flow.ts'
 import {
   addToWindow,
   emptyWindow,
@@ -7,8 +8,11 @@ import {
   windowSum,
 } from './minute-window.ts'
 import { formatUsd } from './money.ts'
-import { PERIODS, type Period, periodEnd, periodStarts } from './periods.ts'
+import { addSpend, keepLargerSpend, noteClock, type Spend, spentIn, takeSpend } from './period-spend.ts'
+import { PERIODS, type Period, periodEnd } from './periods.ts'
 import { Refusal } from './refusal.ts'
+
+export { spentIn } from './period-spend.ts'
 
 export interface Limits {
   /** Micro-USD for each period that has a budget. */
@@ -19,21 +23,23 @@ export interface Limits {
 
 export const NO_LIMITS: Limits = { budgets: {}, rate_per_minute: null, breaker_micro_usd_per_minute: null }
 
-/** A key or mandate whose limits a call must fit. */
+/** A key, mandate or person whose limits a call must fit. */
 export interface Account {
   id: string
-  type: 'key' | 'mandate'
+  type: 'key' | 'mandate' | 'person'
   name: string
+  /** No clock that tells an earlier time than this is right. */
+  createdAt?: number
   limits: Limits
 }
 
 /** What an account has used. Held prices count as spent until they are refunded. */
-export interface Meter {
-  /** Every period is counted, budgeted or not, so that a budget set later starts from the truth. */
-  spent: Record<Period, [since: number, microUsd: number]>
+export interface Meter extends Spend {
   recentCalls: MinuteWindow
   recentSpend: MinuteWindow
   breakerOpen: boolean
+  /** For a root key under the flow rule. */
+  seen?: Seen
 }
 
 export function emptyMeter(): Meter {
@@ -45,12 +51,6 @@ export function emptyMeter(): Meter {
   }
 }
 
-/** A clock that was set back keeps counting in the later period, and never opens a fresh one. */
-export function spentIn(meter: Meter, period: Period, now: number): number {
-  const [since, amount] = meter.spent[period]
-  return since >= periodStarts(now)[period] ? amount : 0
-}
-
 export interface BudgetState {
   period: Period
   budget: number
@@ -58,15 +58,22 @@ export interface BudgetState {
   remaining: number
 }
 
-/** The budget with the least left in it, if there is any budget. */
-export function tightestBudget(limits: Limits, meter: Meter, now: number): BudgetState | undefined {
-  let tightest: BudgetState | undefined
+export function budgetStates(limits: Limits, meter: Meter, now: number): BudgetState[] {
+  const states: BudgetState[] = []
   for (const period of PERIODS) {
     const budget = limits.budgets[period]
     if (budget === undefined) continue
     const spent = spentIn(meter, period, now)
-    const remaining = Math.max(0, budget - spent)
-    if (!tightest || remaining < tightest.remaining) tightest = { period, budget, spent, remaining }
+    states.push({ period, budget, spent, remaining: Math.max(0, budget - spent) })
+  }
+  return states
+}
+
+/** The budget with the least left in it, if there is any budget. */
+export function tightestBudget(limits: Limits, meter: Meter, now: number): BudgetState | undefined {
+  let tightest: BudgetState | undefined
+  for (const state of budgetStates(limits, meter, now)) {
+    if (!tightest || state.remaining < tightest.remaining) tightest = state
   }
   return tightest
 }
@@ -82,16 +89,17 @@ function overBudget(account: Account, state: BudgetState, price: number, now: nu
 }
 
 function breakerOpen(account: Account): Refusal {
-  const command = `sablegw ${account.type}s reset ${account.id}`
+  const command = `sablegw ${account.type === 'person' ? 'people' : `${account.type}s`} reset ${account.id}`
   return new Refusal(
     'breaker_open',
     `The circuit breaker of ${label(account)} is open because it spent too fast. Ask the operator to run: ${command}`,
   )
 }
 
-/** Whether a call fits an account's open breaker, budgets and rate. It changes nothing. */
+/** Whether a call fits an account's open breaker, budgets and rate. It charges nothing. */
 export function refuseCall(account: Account, meter: Meter, price: number, now: number): Refusal | undefined {
   if (meter.breakerOpen) return breakerOpen(account)
+  noteClock(meter, now)
   const budget = tightestBudget(account.limits, meter, now)
   if (budget && price > budget.remaining) return overBudget(account, budget, price, now)
   const rate = account.limits.rate_per_minute
@@ -112,28 +120,33 @@ export function tripBreaker(account: Account, meter: Meter, price: number, now: 
   return breakerOpen(account)
 }
 
-export function charge({ limits }: Account, meter: Meter, price: number, now: number): void {
-  const starts = periodStarts(now)
-  for (const period of PERIODS) {
-    const spent = meter.spent[period]
-    if (spent[0] >= starts[period]) spent[1] += price
-    else meter.spent[period] = [starts[period], price]
-  }
+export function charge({ limits, createdAt }: Account, meter: Meter, price: number, now: number): void {
+  if (createdAt !== undefined && meter.spent.day[0] === 0) addSpend(meter, 0, createdAt)
+  addSpend(meter, price, now)
   if (limits.rate_per_minute !== null) addToWindow(meter.recentCalls, 1, now)
   if (limits.breaker_micro_usd_per_minute !== null) addToWindow(meter.recentSpend, price, now)
 }
 
+/** Adds what a metered call turned out to cost beyond its held price. */
+export function surcharge(meter: Meter, amount: number, now: number): void {
+  addSpend(meter, amount, now)
+  addToWindow(meter.recentSpend, amount, now)
+}
+
 /** Gives a price back to the periods that were charged. A delivered call still counts toward the breaker. */
 export function refund(meter: Meter, price: number, chargedAt: number, delivered: boolean): void {
-  const starts = periodStarts(chargedAt)
-  for (const period of PERIODS) {
-    const spent = meter.spent[period]
-    if (spent[0] === starts[period]) spent[1] -= price
-  }
+  takeSpend(meter, price, chargedAt)
   if (!delivered) takeFromWindow(meter.recentSpend, price, chargedAt)
 }
 
 export function resetBreaker(meter: Meter): void {
   meter.breakerOpen = false
   meter.recentSpend = emptyWindow()
+}
+
+/** Makes a meter at least as strict as another of the same account, as a restore must. */
+export function keepStricter(meter: Meter, other: Meter): void {
+  keepLargerSpend(meter, other)
+  meter.breakerOpen ||= other.breakerOpen
+  if (other.seen) meter.seen = { ...meter.seen, ...other.seen }
 }

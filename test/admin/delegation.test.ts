@@ -12,9 +12,9 @@ const delegate = (parent: { key: string }, fields = {}) => api.ok(ROUTE, { name:
 const credit = ({ key }: { key: string }) => api.ok('GET /v1/credit', undefined, key)
 
 function fillUnder({ id, root_id }: { id: string; root_id: string }, count: number, fields = {}) {
-  return api.store.change(() => {
+  return api.store.change(async ({ store }) => {
     for (let made = 0; made < count; made++) {
-      api.store.keys.save({ ...mintKey('filler').key, parent_id: id, root_id, ...fields })
+      await store.keys.save({ ...mintKey('filler').key, parent_id: id, root_id, ...fields })
     }
   })
 }

@@ -66,7 +66,7 @@ describe('a key', () => {
     [{ mandate_id: 'nope', allowed_tools: ['echo'] }, 400, /no mandate "nope"/],
   ])('is not made from %j', async (fields, status, cause) => {
     expect(await api.send('POST /v1/keys', { name: 'agent', ...fields })).toEqual(failure(status, cause))
-    expect([api.store.keys.all(), api.store.policies.all()]).toEqual([[], []])
+    expect([await api.store.keys.all(), await api.store.policies.all()]).toEqual([[], []])
   })
 })
 
@@ -75,7 +75,7 @@ describe('rules', () => {
     const { key } = await api.createKey({ allowed_tools: [] })
     expect(await api.call(key)).toBe('policy_denied')
     expect(await api.ok('GET /v1/policies')).toEqual({ data: [] })
-    const [own] = api.store.policies.all()
+    const [own] = await api.store.policies.all()
     expect(await api.send('POST /v1/keys', { name: 'b', policy_id: own.id })).toEqual(failure(409, /own rules/))
     await api.ok('PATCH /v1/keys/agent', { allowed_tools: ['echo'] })
     expect([await api.call(key), await api.call(key, 'add')]).toEqual(['ok', 'policy_denied'])
@@ -111,14 +111,6 @@ describe('rules', () => {
     await api.ok('PATCH /v1/keys/agent', { argument_rules: maxOfA(9) })
     expect(await api.call(key, 'add', { a: 7 })).toBe('ok')
   })
-
-  test.each(['POST /v1/keys', 'POST /v1/policies', 'POST /v1/mandates', 'PATCH /v1/mcp-servers/mock'])(
-    '%s warns of a misspelt tool',
-    async (route) => {
-      const { warnings } = await api.ok(route, { name: 'mock', require_approval_for: ['echo', 'secrte'] })
-      expect(warnings).toEqual([expect.stringMatching(/^secrte: /)])
-    },
-  )
 })
 
 test('the keys of a mandate share its budget and tools, and end with it', async () => {

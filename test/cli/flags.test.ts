@@ -14,9 +14,16 @@ const scratch = new TempHome()
 afterAll(() => scratch.remove())
 
 test.each([
-  [{ budget: '5' }, { budget_micro_usd: 5e6, budget_period: 'total' }],
-  [{ budget: '$0.07/week' }, { budget_micro_usd: 70_000, budget_period: 'week' }],
-  [{ budget: '0' }, { budget_micro_usd: 0, budget_period: 'total' }],
+  [{ budget: ['5'] }, { budgets: [{ budget_micro_usd: 5e6, period: 'total' }] }],
+  [
+    { budget: ['$0.07/week', '0'] },
+    {
+      budgets: [
+        { budget_micro_usd: 70_000, period: 'week' },
+        { budget_micro_usd: 0, period: 'total' },
+      ],
+    },
+  ],
   [
     { rate: '60/min', breaker: '.5/min' },
     { rate_per_minute: 60, breaker_micro_usd_per_minute: 500_000 },
@@ -25,10 +32,10 @@ test.each([
 ])('limits %j', (args, input) => expect(readLimits(args)).toEqual(input))
 
 test.each([
-  ['budget', ''],
-  ['budget', '5/hour'],
-  ['budget', '1,000'],
-  ['budget', '0.0000001'],
+  ['budget', ['']],
+  ['budget', ['5/hour']],
+  ['budget', ['1,000']],
+  ['budget', ['0.0000001']],
   ['rate', '5/s'],
   ['rate', '0/min'],
   ['breaker', '1/day'],
@@ -85,5 +92,5 @@ test.each([
   const url = "http://[::1]:8787/it's $HOME&x"
   const script = `claude() { printf '%s\\n' "$@"; }; ${claudeAddLine({ name: 'demo', url, key })}`
   const words = execFileSync('/bin/sh', ['-c', script], { env: { SABLE_API_KEY: 'from-variable' }, encoding: 'utf8' })
-  expect(words.split('\n').slice(4, -1)).toEqual(['demo', url, '--header', `Authorization: Bearer ${sent}`])
+  expect(words.split('\n').slice(6, -1)).toEqual(['demo', url, '--header', `Authorization: Bearer ${sent}`])
 })

@@ -41,10 +41,8 @@ test("a receipt's policy hash names the rules that were in force", async () => {
   const before = (await agent.call('echo')).receipt.policy.sha256
   await editServer({ allowed_tools: ['echo', 'add'] })
   const after = (await agent.call('echo')).receipt.policy.sha256
-  expect([before, after].map((hash) => store.records.rules(hash).server.allowed_tools)).toEqual([
-    ['echo'],
-    ['echo', 'add'],
-  ])
+  const stored = await Promise.all([before, after].map((hash) => store.records.rules(hash)))
+  expect(stored.map(({ server }) => server.allowed_tools)).toEqual([['echo'], ['echo', 'add']])
 })
 
 describe('a changed definition', () => {

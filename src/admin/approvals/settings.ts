@@ -46,12 +46,11 @@ export const editApprovalSettings = operation({
     webhook: webhookInput.nullable().optional(),
   }),
   async run(admin, { webhook, ...times }): Promise<ApprovalSettings> {
-    const { store } = admin
     if (webhook) await checkUrlField('webhook.url', webhook.url, webhook.allow_private)
-    return change(admin, async ({ record }) => {
-      store.settings.set('approval_times', { ...store.settings.get('approval_times'), ...given(times) })
-      if (webhook) store.vault.set(WEBHOOK_OWNER, webhook)
-      if (webhook === null) store.vault.delete(WEBHOOK_OWNER)
+    return change(admin, async ({ store, record }) => {
+      await store.settings.set('approval_times', { ...(await store.settings.get('approval_times')), ...given(times) })
+      if (webhook) await store.vault.set(WEBHOOK_OWNER, webhook)
+      if (webhook === null) await store.vault.delete(WEBHOOK_OWNER)
       const details = { ...times, webhook: webhook === null ? 'removed' : webhook?.format }
       await record({ action: 'approvals.settings', details })
       return currentSettings(store)
@@ -59,9 +58,9 @@ export const editApprovalSettings = operation({
   },
 })
 
-function currentSettings(store: Store): ApprovalSettings {
-  const times = store.settings.get('approval_times')
-  const webhook = store.vault.get<Webhook>(WEBHOOK_OWNER)
+async function currentSettings(store: Store): Promise<ApprovalSettings> {
+  const times = await store.settings.get('approval_times')
+  const webhook = await store.vault.get<Webhook>(WEBHOOK_OWNER)
   if (!webhook) return { ...times, webhook: null }
   const { url, format, secret, allow_private } = webhook
   return { ...times, webhook: { origin: new URL(url).origin, format, has_secret: secret !== undefined, allow_private } }

@@ -11,14 +11,14 @@ import { LIMIT_FIELDS } from '../rules/limits.ts'
 import { mintKey } from './mint.ts'
 import type { NewKeyView } from './operations.ts'
 import { saveKey } from './settings.ts'
-import { keyViewer } from './view.ts'
+import { keyView } from './view.ts'
 
 const MAX_DEPTH = 8
 const MAX_LIVE_KEYS = 1000
 /** Keys that expire at once would otherwise let one agent fill the disk. */
 const MAX_KEYS_A_DAY = 10_000
 
-const { allowed_tools, allowed_prompts, allowed_resources } = RULE_FIELDS
+const { allowed_tools, allowed_prompts, allowed_resources, denied_tools } = RULE_FIELDS
 
 export const DELEGATION = z.strictObject({
   name: displayName,
@@ -26,19 +26,20 @@ export const DELEGATION = z.strictObject({
   allowed_tools,
   allowed_prompts,
   allowed_resources,
+  denied_tools,
 })
 
-function obstacleTo(store: Store, parent: Agent, now: number): string | undefined {
+async function obstacleTo(store: Store, parent: Agent, now: number): Promise<string | undefined> {
   const { root_id, run } = parent.key
   const refusal = parent.refusal(now)
   if (refusal) return refusal.message
-  if (store.settings.get('paused')) return 'The gateway is paused. Ask the operator to resume it.'
+  if (await store.settings.get('paused')) return 'The gateway is paused. Ask the operator to resume it.'
   if (run) return "A run's key cannot delegate."
   if (parent.lineage.length > MAX_DEPTH) return `Delegation goes at most ${MAX_DEPTH} deep.`
-  if (store.keys.countLiveUnder(root_id, now) >= MAX_LIVE_KEYS) {
+  if ((await store.keys.countLiveUnder(root_id, now)) >= MAX_LIVE_KEYS) {
     return `There are already ${MAX_LIVE_KEYS} live keys under this root key. Wait for some to expire.`
   }
-  if (store.keys.hasDelegatedSince(root_id, MAX_KEYS_A_DAY, now - DAY_MS)) {
+  if (await store.keys.hasDelegatedSince(root_id, MAX_KEYS_A_DAY, now - DAY_MS)) {
     return `${MAX_KEYS_A_DAY} keys were delegated under this root key in 24 hours, which is the limit. Try again later.`
   }
   return undefined
@@ -48,20 +49,23 @@ function obstacleTo(store: Store, parent: Agent, now: number): string | undefine
 export async function delegateKey(store: Store, agent: Agent, raw: unknown): Promise<NewKeyView> {
   const input = parseInput(DELEGATION, raw)
   const { key: blank, secret } = mintKey(input.name)
-  return store.change(async ({ record }) => {
+  return store.change(async ({ store, record }) => {
     // Read again, as the parent may have been revoked while the request's body arrived.
-    const parent = store.keys.byId(agent.key.id) as Key
-    const obstacle = obstacleTo(store, loadAgent(store, parent), Date.now())
+    const parent = (await store.keys.byId(agent.key.id)) as Key
+    if (parent.hash !== agent.key.hash) throw new Problem('forbidden', 'This key was rotated.')
+    const obstacle = await obstacleTo(store, await loadAgent(store, parent), Date.now())
     if (obstacle) throw new Problem('forbidden', obstacle)
-    const key = saveKey(store, { ...blank, parent_id: parent.id, root_id: parent.root_id }, input)
+    const { root_id, owner_id } = parent
+    const key = await saveKey(store, { ...blank, parent_id: parent.id, root_id, ...(owner_id && { owner_id }) }, input)
     await record({
       kind: 'admin',
       action: 'key.delegate',
       actor: parent.id,
       subject: key.id,
       key_id: key.id,
+      person_id: owner_id,
       details: input,
     })
-    return { ...keyViewer(store)(key), key: secret }
+    return { ...(await keyView(store, key)), key: secret }
   })
 }

@@ -1,33 +1,55 @@
 import { z } from 'zod'
-import { NO_RULES, type Rules } from '../../policy/rules.ts'
-import { NO_LIMITS, resetBreaker } from '../../policy/spending.ts'
+import { type Status, statusOf } from '../../policy/liveness.ts'
+import { NO_RULES, type Rules, wholeRules } from '../../policy/rules.ts'
+import { type Meter, NO_LIMITS } from '../../policy/spending.ts'
 import { newId } from '../../store/ids.ts'
 import type { Mandate } from '../../store/registry/entities.ts'
 import type { Store } from '../../store/store.ts'
 import { change } from '../change.ts'
 import { byRef, displayName, noInput, ref } from '../fields.ts'
 import { operation } from '../operation.ts'
-import { checkArgumentRules, RULE_EDIT_FIELDS, RULE_FIELDS, withRules } from '../rules/fields.ts'
-import { LIMIT_FIELDS, type LimitsView, limitsView, type Status, statusOf, withLimits } from '../rules/limits.ts'
-import { type Warned, warned } from '../rules/unknown-tools.ts'
+import { AUDITORS } from '../roles.ts'
+import { checkArgumentRules, FLOW_FIELD, RULE_EDIT_FIELDS, RULE_FIELDS, withRules } from '../rules/fields.ts'
+import {
+  LIMIT_FIELDS,
+  type LimitsView,
+  limitsView,
+  namesBudget,
+  warnOfReplacedBudget,
+  withLimits,
+} from '../rules/limits.ts'
+import { reviewRules, type Warned } from '../rules/unknown-tools.ts'
+import { checkVersion, versionOf } from '../version.ts'
 
-export interface MandateView extends Rules, LimitsView {
+export interface MandateView extends Required<Rules>, LimitsView {
   id: string
   name: string
+  version: string
   status: Status
   created_at: string
   revoked_at: string | null
 }
 
-function mandateView(store: Store, mandate: Mandate): MandateView {
-  const { id, name, rules, created_at, ended_at } = mandate
-  const status = statusOf([mandate])
-  return { id, name, status, ...limitsView(store, mandate), ...rules, created_at, revoked_at: ended_at }
+async function mandateViews(store: Store, mandates: Mandate[]): Promise<MandateView[]> {
+  const meters = await store.meters.readMany(mandates.map(({ id }) => id))
+  return mandates.map((mandate, index) => ({
+    id: mandate.id,
+    name: mandate.name,
+    version: versionOf(mandate),
+    status: statusOf([mandate]),
+    ...limitsView(mandate, meters[index] as Meter),
+    ...wholeRules(mandate.rules),
+    created_at: mandate.created_at,
+    revoked_at: mandate.ended_at,
+  }))
 }
+
+const mandateView = async (store: Store, mandate: Mandate): Promise<MandateView> =>
+  (await mandateViews(store, [mandate]))[0] as MandateView
 
 export const createMandate = operation({
   summary: 'Create a mandate: limits and rules that all keys made under it share',
-  input: z.strictObject({ name: displayName, ...LIMIT_FIELDS, ...RULE_FIELDS }),
+  input: z.strictObject({ name: displayName, ...LIMIT_FIELDS, ...RULE_FIELDS, ...FLOW_FIELD }),
   async run(admin, input): Promise<Warned<MandateView>> {
     await checkArgumentRules(input)
     const mandate: Mandate = {
@@ -38,40 +60,48 @@ export const createMandate = operation({
       ...withLimits({ limits: NO_LIMITS, expires_at: null }, input),
       rules: withRules(NO_RULES, input),
     }
-    await change(admin, async ({ record }) => {
-      admin.store.mandates.save(mandate)
+    return change(admin, async ({ store, record }) => {
+      const warnings = await reviewRules(store, mandate.rules, input)
+      await store.mandates.save(mandate)
       await record({ action: 'mandate.create', subject: mandate.id, details: input })
+      return { ...(await mandateView(store, mandate)), warnings }
     })
-    return warned(admin.store, mandateView(admin.store, mandate))
   },
 })
 
 export const listMandates = operation({
   summary: 'List the mandates',
+  roles: AUDITORS,
   input: noInput,
-  run: ({ store }): { data: MandateView[] } => ({
-    data: store.mandates.all().map((mandate) => mandateView(store, mandate)),
+  run: async ({ store }): Promise<{ data: MandateView[] }> => ({
+    data: await mandateViews(store, await store.mandates.all()),
   }),
 })
 
 export const showMandate = operation({
   summary: 'Show a mandate',
+  roles: AUDITORS,
   input: byRef,
-  run: ({ store }, { id }): MandateView => mandateView(store, store.mandates.resolve(id)),
+  run: async ({ store }, { id }): Promise<MandateView> => mandateView(store, await store.mandates.resolve(id)),
 })
 
 export const editMandate = operation({
   summary: 'Change a mandate',
-  input: z.strictObject({ id: ref, name: displayName.optional(), ...LIMIT_FIELDS, ...RULE_EDIT_FIELDS }),
+  input: z.strictObject({ id: ref, name: displayName.optional(), ...LIMIT_FIELDS, ...RULE_EDIT_FIELDS, ...FLOW_FIELD }),
   async run(admin, { id, ...input }): Promise<Warned<MandateView>> {
     await checkArgumentRules(input)
-    return change(admin, async ({ record }) => {
-      const current = admin.store.mandates.resolveLive(id)
+    return change(admin, async ({ store, record }) => {
+      const current = await store.mandates.resolveLive(id)
+      checkVersion(admin, versionOf(current))
       const name = input.name ?? current.name
       const mandate = { ...current, name, ...withLimits(current, input), rules: withRules(current.rules, input) }
-      admin.store.mandates.save(mandate)
+      // The budgets are the operator's from now on, and an Agentfile can only tighten them.
+      if (namesBudget(input)) delete mandate.agentfile_budgets
+      const warnings = await reviewRules(store, mandate.rules, { ...input, before: current.rules })
+      await store.mandates.save(mandate)
       await record({ action: 'mandate.edit', subject: mandate.id, details: input })
-      return warned(admin.store, mandateView(admin.store, mandate))
+      warnings.push(...warnOfReplacedBudget(current.limits, mandate.limits, input))
+      return { ...(await mandateView(store, mandate)), warnings }
     })
   },
 })
@@ -79,23 +109,24 @@ export const editMandate = operation({
 export const resetMandate = operation({
   summary: "Close a mandate's circuit breaker",
   input: byRef,
-  async run(admin, { id }): Promise<MandateView> {
-    const mandate = admin.store.mandates.resolveLive(id)
-    await change(admin, async ({ record }) => {
-      resetBreaker(admin.store.meters.edit(mandate.id))
+  run: (admin, { id }): Promise<MandateView> =>
+    change(admin, async ({ store, record }) => {
+      const mandate = await store.mandates.resolveLive(id)
+      checkVersion(admin, versionOf(mandate))
+      await store.meters.resetBreaker(mandate.id)
       await record({ action: 'mandate.reset', subject: mandate.id })
-    })
-    return mandateView(admin.store, mandate)
-  },
+      return mandateView(store, mandate)
+    }),
 })
 
 export const revokeMandate = operation({
   summary: 'Revoke a mandate, and with it every key under it',
   input: byRef,
   run: (admin, { id }): Promise<MandateView> =>
-    change(admin, async ({ record }) => {
-      const mandate = admin.store.mandates.resolve(id)
+    change(admin, async ({ store, record }) => {
+      const mandate = await store.mandates.resolve(id)
+      checkVersion(admin, versionOf(mandate))
       if (mandate.ended_at === null) await record({ action: 'mandate.revoke', subject: mandate.id })
-      return mandateView(admin.store, admin.store.mandates.end(mandate))
+      return mandateView(store, await store.mandates.end(mandate))
     }),
 })

@@ -8,6 +8,7 @@ import { Problem } from '../../problem.ts'
 import { JsonError, type JsonNode, readJson } from '../../wire/json.ts'
 import { ref } from '../fields.ts'
 import { operation } from '../operation.ts'
+import { AUDITORS } from '../roles.ts'
 
 export interface Check {
   verdict: Decision['verdict']
@@ -20,6 +21,7 @@ export interface Check {
 
 export const checkCall = operation({
   summary: 'Say what would happen to a call, and which rule decides',
+  roles: AUDITORS,
   input: z.strictObject({
     key: ref,
     server: ref,

@@ -1,12 +1,16 @@
-import { listKeys } from '../../admin/keys/operations.ts'
+import { listKeys } from '../../admin/keys/list.ts'
 import { formatUsd } from '../../policy/money.ts'
 import { type Command, command } from '../frame/command.ts'
 import { briefAllowlist, budget, listing, standing } from '../rules/describe.ts'
 
 export const list: Command = command({
-  args: { all: { type: 'boolean', description: 'Also delegated keys and keys of runs that are no longer active' } },
+  args: {
+    all: { type: 'boolean', description: 'Also delegated keys and keys of runs that are no longer active' },
+    search: { type: 'string', valueHint: 'TEXT', description: 'Only keys with this in their name or id' },
+    owner: { type: 'string', valueHint: 'PERSON', description: "Only this person's keys" },
+  },
   async run({ args, admin, show }) {
-    show(await listKeys(await admin(), { all: args.all }), ({ data }) =>
+    show(await listKeys(await admin(), { all: args.all, search: args.search, owner: args.owner }), ({ data }) =>
       listing(
         ['NAME', 'ID', 'STATUS', 'SPENT', 'BUDGET', 'SERVERS', 'TOOLS', 'UNDER'],
         data.map((key) => [

@@ -1,8 +1,9 @@
 /** How rules and limits read in a terminal. */
 
-import { type Connection, claudeAddLine, mcpServersSnippet } from '../../admin/import/snippets.ts'
+import type { KeyView } from '../../admin/keys/view.ts'
 import type { LimitsView } from '../../admin/rules/limits.ts'
 import { formatUsd } from '../../policy/money.ts'
+import type { Period } from '../../policy/periods.ts'
 import type { ArgumentRule, Rules } from '../../policy/rules.ts'
 import { printable } from '../../wire/printable.ts'
 import { note, table } from '../terminal/output.ts'
@@ -46,29 +47,41 @@ export function ruleFacts(rules: Rules): Fact[] {
   const unlisted = rules.allowed_tools === null ? null : []
   return [
     ['tools', allowlist(rules.allowed_tools)],
+    ['denied', rules.denied_tools?.join(', ')],
     ['prompts', allowlist(rules.allowed_prompts ?? unlisted)],
     ['resources', allowlist(rules.allowed_resources ?? unlisted)],
     ['approval for', rules.require_approval_for.join(', ')],
     ...rules.argument_rules.map((rule): Fact => ['argument rule', argumentRule(rule)]),
+    ['paths under', rules.paths_under?.join(' or ')],
+    ['secrets', rules.secrets],
+    ['flow', rules.flow],
   ]
 }
 
-export function budget({ budget_micro_usd, budget_period }: LimitsView): string {
-  if (budget_micro_usd === null) return 'none'
-  return formatUsd(budget_micro_usd) + (budget_period === 'total' ? '' : `/${budget_period}`)
-}
+const perPeriod = (microUsd: number, period: Period): string =>
+  formatUsd(microUsd) + (period === 'total' ? '' : `/${period}`)
 
-export function standing({ status, breaker_open }: LimitsView & { status: string }): string {
-  return status === 'active' && breaker_open ? 'breaker open' : status
+export const budget = ({ budgets }: LimitsView): string =>
+  budgets.map(({ budget_micro_usd, period }) => perPeriod(budget_micro_usd, period)).join(', ') || 'none'
+
+export function standing({
+  status,
+  breaker_open,
+  blocked,
+}: LimitsView & Pick<KeyView, 'status'> & Partial<KeyView>): string {
+  if (status !== 'active') return status
+  if (breaker_open || blocked?.code === 'breaker_open') return 'breaker open'
+  return blocked ? 'out of budget' : status
 }
 
 export function limitFacts(view: LimitsView): Fact[] {
   const { remaining_micro_usd: remaining, rate_per_minute: rate, breaker_micro_usd_per_minute: breaker } = view
-  const isPeriodic = view.budget_period !== null && view.budget_period !== 'total'
-  const thisPeriod = isPeriodic ? `${formatUsd(view.spent_micro_usd)} this ${view.budget_period}, ` : ''
+  const byPeriod = view.budgets.flatMap(({ period, spent_micro_usd }) =>
+    period === 'total' ? [] : `${formatUsd(spent_micro_usd)} this ${period}`,
+  )
   return [
     ['budget', budget(view)],
-    ['spent', `${thisPeriod}${formatUsd(view.total_spent_micro_usd)} in all`],
+    ['spent', [...byPeriod, `${formatUsd(view.total_spent_micro_usd)} in all`].join(', ')],
     ['remaining', remaining !== null && formatUsd(remaining)],
     ['rate', rate !== null && `${rate}/min`],
     ['breaker', breaker !== null && `${formatUsd(breaker)}/min`],
@@ -76,8 +89,4 @@ export function limitFacts(view: LimitsView): Fact[] {
   ]
 }
 
-export function connectionHelp(connection: Connection): string {
-  const indented = (text: string): string => text.replace(/^/gm, '  ')
-  const snippet = indented(mcpServersSnippet(connection))
-  return `${indented(claudeAddLine(connection))}\n\nor put this in a client's configuration:\n\n${snippet}`
-}
+export { connectionHelp } from '../setup/connection-help.ts'

@@ -10,8 +10,8 @@ import { seal, unseal } from '../../store/vault/vault.ts'
 import type { ApprovalDetail, DecidedApproval, Decision, WaitingApproval } from './waiting.ts'
 
 export interface Holder {
-  list(): WaitingApproval[]
-  show(id: string): ApprovalDetail | undefined
+  list(): Promise<WaitingApproval[]>
+  show(id: string): Promise<ApprovalDetail | undefined>
   decide(id: string, decision: Decision, actor: string): Promise<DecidedApproval | 'unrecorded' | undefined>
 }
 

@@ -84,17 +84,17 @@ export class ApprovalQueue implements Holder {
     }
   }
 
-  list(): WaitingApproval[] {
-    return this.#decidable().map(({ summary }) => summary)
+  async list(): Promise<WaitingApproval[]> {
+    return (await this.#decidable()).map(({ summary }) => summary)
   }
 
-  show(id: string): ApprovalDetail | undefined {
-    return this.#find(id)?.detail()
+  async show(id: string): Promise<ApprovalDetail | undefined> {
+    return (await this.#find(id))?.detail()
   }
 
   async decide(id: string, decision: Decision, actor: string): Promise<DecidedApproval | 'unrecorded' | undefined> {
-    const request = this.#find(id)
-    if (!request) return undefined
+    const request = await this.#find(id)
+    if (!request?.open) return undefined
     const decided_at = new Date().toISOString()
     const verdict =
       decision === 'approved'
@@ -217,16 +217,16 @@ export class ApprovalQueue implements Holder {
     return kept?.verdict
   }
 
-  #find(id: string): ApprovalRequest | undefined {
-    return this.#decidable().find(({ summary }) => summary.id === id)
+  async #find(id: string): Promise<ApprovalRequest | undefined> {
+    return (await this.#decidable()).find(({ summary }) => summary.id === id)
   }
 
   /** Catches up first: timers stand still while a laptop sleeps, and between retries no signal tells of a revocation. */
-  #decidable(): ApprovalRequest[] {
+  async #decidable(): Promise<ApprovalRequest[]> {
     for (const request of this.#requests.values()) {
+      const key = await this.#store.keys.byId(request.summary.key_id)
+      const refusal = key && (await loadAgent(this.#store, key)).refusal(Date.now())
       if (!request.open) continue
-      const key = this.#store.keys.byId(request.summary.key_id)
-      const refusal = key && loadAgent(this.#store, key).refusal(Date.now())
       if (refusal) this.#withdraw(request, refusal)
       else if (Date.parse(request.summary.expires_at) <= Date.now()) this.#track(this.#expire(request))
     }

@@ -1,11 +1,11 @@
 import { type Period, periodEnd } from '../../policy/periods.ts'
-import { spentIn, tightestBudget } from '../../policy/spending.ts'
+import { type Meter, spentIn, tightestBudget } from '../../policy/spending.ts'
 import type { Store } from '../../store/store.ts'
 import type { Agent } from './agent.ts'
 
 export interface Credit {
   key_id: string
-  /** The least that is left to the key, any ancestor or the mandate. Null if none of them has a budget. */
+  /** The least that is left to the key, any ancestor, the mandate or the owner. Null if none of them has a budget. */
   remaining_micro_usd: number | null
   /** The period of that budget, and when it starts afresh. */
   budget_period: Period | null
@@ -14,10 +14,11 @@ export interface Credit {
   total_spent_micro_usd: number
 }
 
-export function creditOf(store: Store, { key, accounts }: Agent): Credit {
+export async function creditOf(store: Store, { key, accounts }: Agent): Promise<Credit> {
+  const meters = await store.meters.readMany(accounts.map(({ id }) => id))
   const now = Date.now()
   const [tightest] = accounts
-    .flatMap(({ id, limits }) => tightestBudget(limits, store.meters.read(id), now) ?? [])
+    .flatMap(({ limits }, index) => tightestBudget(limits, meters[index] as Meter, now) ?? [])
     .sort((one, other) => one.remaining - other.remaining)
   const period = tightest?.period ?? null
   return {
@@ -25,6 +26,6 @@ export function creditOf(store: Store, { key, accounts }: Agent): Credit {
     remaining_micro_usd: tightest?.remaining ?? null,
     budget_period: period,
     renews_at: period === null || period === 'total' ? null : new Date(periodEnd(period, now)).toISOString(),
-    total_spent_micro_usd: spentIn(store.meters.read(key.id), 'total', now),
+    total_spent_micro_usd: spentIn(meters[0] as Meter, 'total', now),
   }
 }

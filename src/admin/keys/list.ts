@@ -1,0 +1,58 @@
+import { setImmediate as yieldTurn } from 'node:timers/promises'
+import { z } from 'zod'
+import { Problem } from '../../problem.ts'
+import { foldCase } from '../../wire/fold-case.ts'
+import { ref } from '../fields.ts'
+import { operation } from '../operation.ts'
+import { EVERYONE } from '../roles.ts'
+import { ownerIdFor } from './owners.ts'
+import { type KeyView, keyViews } from './view.ts'
+
+/** Calls are served between batches. */
+const BATCH = 250
+
+export interface KeyList {
+  data: KeyView[]
+  /** With a `limit`, the `after` of the next page, or null on the last. */
+  next?: string | null
+}
+
+export const listKeys = operation({
+  summary: 'List the keys, oldest first',
+  roles: EVERYONE,
+  input: z.strictObject({
+    all: z.boolean().optional().describe('Also delegated keys and keys of runs that are no longer active'),
+    search: z.string().max(256).optional().describe('Part of a name or id'),
+    status: z.enum(['active', 'expired', 'revoked']).optional(),
+    owner: ref.optional().describe("A person's id or name"),
+    root_id: ref.optional().describe('Only this root key and those under it'),
+    mandate_id: ref.optional(),
+    policy_id: ref.optional(),
+    limit: z.int().min(1).max(1000).optional().describe('The size of a page. Without it, all are listed'),
+    after: ref.optional().describe('The `next` of the page before'),
+  }),
+  async run(admin, input): Promise<KeyList> {
+    const { store } = admin
+    const { all, limit = Number.POSITIVE_INFINITY, after } = input
+    const owner_id = await ownerIdFor(admin, input.owner)
+    const search = foldCase(input.search ?? '')
+    const keys = await (all ? store.keys.all() : store.keys.current(Date.now()))
+    const start = keys.findIndex(({ id }) => id === after) + 1
+    if (after && start === 0) throw new Problem('invalid_input', 'Invalid after: it is not in this list; start again.')
+    const wanted = keys
+      .slice(start)
+      .filter((key) => (!owner_id || key.owner_id === owner_id) && foldCase(`${key.name}\n${key.id}`).includes(search))
+    const isShown = (view: KeyView): boolean =>
+      (all || view.status === 'active' || !(view.parent_id ?? view.run_id)) &&
+      (['status', 'root_id', 'mandate_id', 'policy_id'] as const).every(
+        (name) => !input[name] || view[name] === input[name],
+      )
+    const data: KeyView[] = []
+    for (let at = 0; at < wanted.length && data.length <= limit; at += BATCH) {
+      if (at > 0) await yieldTurn()
+      data.push(...(await keyViews(store, wanted.slice(at, at + BATCH))).filter(isShown))
+    }
+    if (input.limit === undefined) return { data }
+    return { data: data.slice(0, limit), next: data.length > limit ? (data[limit - 1]?.id ?? null) : null }
+  },
+})

@@ -1,0 +1,40 @@
+import { foldCase } from '../wire/fold-case.ts'
+import { FLOW_LABELS, type FlowLabel, RESULT_LABELS } from './flow.ts'
+import type { KnownTools } from './known-tool.ts'
+import { ToolList } from './tool-entries.ts'
+
+const DEFAULTS: Record<FlowLabel, string[]> = { outbound: ['@open-world'], private: ['*'], untrusted: ['@open-world'] }
+
+interface LabelledServer {
+  id: string
+  name: string
+  labels?: Partial<Record<FlowLabel, string[]>>
+}
+
+/** What the flow rule takes one server's tools and reads for. */
+export class FlowLabels {
+  /** A prompt or resource has no annotations, so it has each label that the results of any of the tools have. */
+  readonly ofReads: FlowLabel[]
+  readonly #byTool = new Map<string, FlowLabel[]>()
+  readonly #lists: [FlowLabel, ToolList][]
+  readonly #tools: KnownTools
+
+  constructor(server: LabelledServer, tools: KnownTools) {
+    const entries = (label: FlowLabel): string[] => server.labels?.[label] ?? DEFAULTS[label]
+    const use = { server, isServersOwn: true, isGuard: true }
+    this.#lists = FLOW_LABELS.map((label) => [label, new ToolList(entries(label), use)])
+    this.#tools = tools
+    for (const name of tools.keys()) this.#byTool.set(name, this.ofTool(name))
+    const ofAny = new Set([...this.#byTool.values()].flat())
+    this.ofReads = RESULT_LABELS.filter((label) => (tools.size > 0 ? ofAny.has(label) : entries(label).length > 0))
+  }
+
+  ofTool(name: string): FlowLabel[] {
+    const known = this.#tools.get(name)
+    // A server that ignores case would take a name that it does not list for one that it does.
+    const matches = (list: ToolList): boolean =>
+      list.match(name, known) !== undefined ||
+      (!known && [...list.names.keys()].some((listed) => foldCase(listed) === foldCase(name)))
+    return this.#byTool.get(name) ?? this.#lists.flatMap(([label, list]) => (matches(list) ? label : []))
+  }
+}
