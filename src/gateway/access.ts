@@ -4,6 +4,7 @@ import type { Key, Server } from '../store/registry/entities.ts'
 import type { Store } from '../store/store.ts'
 import type { Upstream } from '../upstream/upstream.ts'
 import type { Upstreams } from '../upstream/upstreams.ts'
+import { type AccessToken, findAccessToken } from './keys/access-tokens.ts'
 import { type Agent, loadAgent } from './keys/agent.ts'
 import { type Terms, termsFor, termsName } from './keys/terms.ts'
 
@@ -16,12 +17,13 @@ export interface Grant extends Terms {
   isPaused: boolean
 }
 
-const MAX_AGENTS = 20_000
+const MAX_KNOWN = 40_000
 
 const INVALID_KEY = new Refusal(
   'invalid_key',
   'The API key is missing or wrong. Send "Authorization: Bearer sk-sable_…" with a key from "sablegw keys create".',
 )
+const INVALID_TOKEN = new Refusal('invalid_key', 'This access token has expired, or is for another URL. Get a new one.')
 const UNKNOWN_SERVER = new Refusal(
   'unknown_server',
   "There is no such server, or it is not one of this key's. Check the URL.",
@@ -57,15 +59,21 @@ class Memo<Value> {
   }
 }
 
+/** A key, or an OAuth token that stands for one. */
+interface Credential {
+  agent: Agent
+  token: AccessToken | undefined
+}
+
 /** What has been read from the store since its revision last moved. */
 class Known {
   readonly revision: number
-  readonly bySecret = new Map<string, Agent>()
+  readonly bySecret = new Map<string, Credential>()
   readonly grants = new Map<Agent, Map<string, Grant>>()
   readonly agents = new Memo<Agent>()
   readonly terms = new Memo<Terms>()
   readonly upstreams = new Memo<Upstream | Refusal>()
-  readonly shared = new Memo<{ servers: Server[]; isPaused: boolean }>()
+  readonly shared = new Memo<{ servers: Server[]; isPaused: boolean; publicUrl: string }>()
 
   constructor(revision: number) {
     this.revision = revision
@@ -83,17 +91,16 @@ export class Access {
     this.#upstreams = upstreams
   }
 
-  async authenticate(secret: string | undefined): Promise<Agent | Refusal> {
+  /** An OAuth token is taken only at the `path` that it was issued for. */
+  async authenticate(secret: string | undefined, path?: string): Promise<Agent | Refusal> {
     if (!secret) return INVALID_KEY
     const known = this.#at(await this.#store.freshRevision())
-    let agent = known.bySecret.get(secret)
-    if (!agent) {
-      const key = await this.#store.keys.byHash(hashSecret(secret))
-      if (!key) return INVALID_KEY
-      agent = await this.#agent(known, key.id)
-      known.bySecret.set(secret, agent)
-    }
-    return agent.refusal(Date.now()) ?? agent
+    const credential = known.bySecret.get(secret) ?? (await this.#credential(known, secret))
+    if (!credential) return INVALID_KEY
+    const { agent, token } = credential
+    const now = Date.now()
+    if (token && (token.path !== path || now >= token.expiresAt)) return INVALID_TOKEN
+    return agent.refusal(now) ?? agent
   }
 
   /** The key with this id, as it stands now. */
@@ -125,6 +132,10 @@ export class Access {
     return (await this.#shared(this.#at(this.#store.revision()))).isPaused
   }
 
+  async publicUrl(): Promise<string> {
+    return (await this.#shared(this.#at(this.#store.revision()))).publicUrl
+  }
+
   /** The live servers, of the operator and of runs. */
   async servers(): Promise<Server[]> {
     return (await this.#shared(this.#at(this.#store.revision()))).servers
@@ -134,11 +145,21 @@ export class Access {
     return named(await this.servers(), idOrName)
   }
 
+  async #credential(known: Known, secret: string): Promise<Credential | undefined> {
+    const token = await findAccessToken(this.#store, secret)
+    const keyId = token?.keyId ?? (await this.#store.keys.byHash(hashSecret(secret)))?.id
+    if (!keyId) return undefined
+    const credential = { agent: await this.#agent(known, keyId), token }
+    known.bySecret.set(secret, credential)
+    return credential
+  }
+
   #shared(known: Known): ReturnType<Known['shared']['get']> {
     const { servers, settings } = this.#store
     return known.shared.get('', async () => ({
       servers: await servers.live(),
       isPaused: (await settings.get('paused')) !== null,
+      publicUrl: await settings.get('public_url'),
     }))
   }
 
@@ -147,7 +168,8 @@ export class Access {
   }
 
   #at(revision: number): Known {
-    if (revision !== this.#known.revision || this.#known.agents.size > MAX_AGENTS) this.#known = new Known(revision)
+    if (revision !== this.#known.revision || this.#known.agents.size + this.#known.bySecret.size > MAX_KNOWN)
+      this.#known = new Known(revision)
     return this.#known
   }
 }

@@ -4,11 +4,12 @@ import type { Store } from '../store/store.ts'
 import type { Network } from '../upstream/address/network.ts'
 import { Upstreams } from '../upstream/upstreams.ts'
 import { isUnreadable } from '../wire/rpc.ts'
-import { Access } from './access.ts'
+import { Access, type Grant } from './access.ts'
 import type { Caller } from './answer/caller.ts'
 import { sendReply } from './answer/send-reply.ts'
 import { type ApprovalOptions, ApprovalQueue } from './approvals/queue.ts'
 import { type Call, newCall, type Via } from './call.ts'
+import { HeldBytes } from './held-bytes.ts'
 import { InFlight, onHangUp } from './in-flight.ts'
 import type { Agent } from './keys/agent.ts'
 import { OneUrl } from './one-url/one-url.ts'
@@ -44,6 +45,9 @@ export class Gateway {
   readonly access: Access
   readonly oneUrl: OneUrl
   readonly inFlight: InFlight = new InFlight()
+  readonly heldBytes: HeldBytes = new HeldBytes()
+  /** Stands in for the system's, in tests. */
+  readonly network: Network | undefined
   readonly #observer: Observer
   readonly #approvals: ApprovalQueue
   readonly #upstreams: Upstreams
@@ -56,6 +60,7 @@ export class Gateway {
   constructor(store: Store, options: GatewayOptions = {}) {
     store.presence.enter()
     this.store = store
+    this.network = options.network
     this.#observer = options
     this.#upstreams = new Upstreams(store, options.network)
     this.#refusals = new RefusalLog(store.ledger)
@@ -67,14 +72,15 @@ export class Gateway {
       approvals: this.#approvals,
       sessions: new SessionOwners(store),
       inFlight: this.inFlight,
+      refusals: this.#refusals,
       observer: options,
     })
     this.oneUrl = new OneUrl(this)
     this.#timers = [this.#every(REVIEW_MS, () => this.#review()), this.#every(RECOVER_MS, () => store.ledger.recover())]
   }
 
-  async authenticate(secret: string | undefined): Promise<Agent | Refusal> {
-    const agent = await this.access.authenticate(secret)
+  async authenticate(secret: string | undefined, path?: string): Promise<Agent | Refusal> {
+    const agent = await this.access.authenticate(secret, path)
     if (agent instanceof Refusal) this.#observer.onOutcome?.({ status: 'refused', refusal: agent })
     return agent
   }
@@ -83,6 +89,7 @@ export class Gateway {
   async handle(agent: Agent, serverRef: string, request: McpRequest, caller: Caller, via?: Via): Promise<void> {
     const grant = await this.access.grant(agent, serverRef)
     if (grant instanceof Refusal) return this.refuse(agent, caller, grant, request, serverRef)
+    caller.takesResult = takesResult(caller, request, grant)
     const call = newCall(request, caller, grant, via)
     const entry = this.inFlight.add(call)
     followCaller(call)
@@ -174,4 +181,9 @@ function followCaller(call: Call): void {
     onHangUp: () => onHangUp(call),
     onCongestion: (isCongested) => call.cancellation.pending?.[isCongested ? 'pause' : 'resume'](),
   }
+}
+
+/** A call that asks for a task expects no tool's result, and a tool that is not permitted is one that does not exist. */
+function takesResult({ isMcpClient }: Caller, { tool, params }: McpRequest, { permissions }: Grant): boolean {
+  return isMcpClient && tool !== undefined && params.task?.type !== 'object' && permissions.listsTool(tool)
 }

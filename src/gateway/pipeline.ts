@@ -6,6 +6,7 @@ import type { InFlight } from './in-flight.ts'
 import { hideClosedCapabilities } from './listings/capabilities.ts'
 import { filterListing } from './listings/lists.ts'
 import { type AcceptedTools, askingServer } from './listings/pin-check.ts'
+import type { RefusalLog } from './refusal-log.ts'
 import type { Observer } from './report.ts'
 import { methodKind } from './request/methods.ts'
 import type { SessionOwners } from './sessions.ts'
@@ -13,6 +14,7 @@ import { compose, type Next, type Stage } from './stage.ts'
 import { awaitApproval } from './stages/await-approval.ts'
 import { cancelRequests } from './stages/cancel-requests.ts'
 import { checkLimitsEarly } from './stages/check-limits-early.ts'
+import { checkMirroredArguments } from './stages/check-mirrored-arguments.ts'
 import { checkPause } from './stages/check-pause.ts'
 import { checkPinnedDefinition } from './stages/check-pinned-definition.ts'
 import { checkReply } from './stages/check-reply.ts'
@@ -22,6 +24,7 @@ import { decideAgain } from './stages/decide-again.ts'
 import { forward } from './stages/forward.ts'
 import { holdAndSettle } from './stages/hold-and-settle.ts'
 import { keepOutOfCaches } from './stages/keep-out-of-caches.ts'
+import { limitFreeRecords } from './stages/limit-free-records.ts'
 import { refuseTasks } from './stages/refuse-tasks.ts'
 import { setPrice } from './stages/set-price.ts'
 
@@ -43,19 +46,22 @@ interface Parts {
   approvals: ApprovalQueue
   sessions: SessionOwners
   inFlight: InFlight
+  refusals: RefusalLog
   observer: Observer
 }
 
 /** The way of every request for a server, from whichever URL: the stages for each kind, in order. */
-export function createPipeline({ store, access, approvals, sessions, inFlight, observer }: Parts): Next {
+export function createPipeline({ store, access, approvals, sessions, inFlight, refusals, observer }: Parts): Next {
   const acceptedTools = askingServer(store)
   const send = forward({ sessions, inFlight })
   const through = (...stages: Stage[]): Next => compose([checkSession(sessions), ...stages], send)
 
   const call = through(
+    checkMirroredArguments(store),
     decideAgain(access),
     refuseTasks,
     ...decidingStages(store, acceptedTools),
+    limitFreeRecords(store.ledger, refusals),
     awaitApproval(approvals),
     holdAndSettle(store.ledger, observer),
   )

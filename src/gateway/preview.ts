@@ -28,7 +28,7 @@ export async function previewCall(
   args: JsonNode,
 ): Promise<Preview> {
   const caller = new Caller()
-  const request = toolCallRequest(agent.key.id, tool, args, caller)
+  const request = toolCallRequest(agent.key, tool, args, caller)
   if (request instanceof Refusal) return { refusal: request, decision: undefined }
   const grant = await new Access(store, new Upstreams(store)).grant(agent, serverId)
   if (grant instanceof Refusal) return { refusal: grant, decision: undefined }

@@ -1,48 +1,112 @@
-import { MINUTE_MS } from '../policy/periods.ts'
+import { HOUR_MS, MINUTE_MS } from '../policy/periods.ts'
 import type { LedgerEvent } from '../receipts/record.ts'
 import type { Ledger } from '../store/ledger/ledger.ts'
 import type { Agent } from './keys/agent.ts'
 
-export type RefusalEvent = Omit<Extract<LedgerEvent, { kind: 'mcp_refusal' }>, 'kind' | 'key_id'>
+type RefusalRecord = Extract<LedgerEvent, { kind: 'mcp_refusal' }>
+export type RefusalEvent = Omit<RefusalRecord, 'kind' | 'key_id'>
 
-const RECORDED_PER_MINUTE = 600
+export const FREE_RECORDS_PER_MINUTE = 600
+/** A crash loses the counts of this long at most. */
+const COUNT_EVERY_MS = 3000
+/** So many keys and runs of one root key are counted apart at a time. The rest count under the root key. */
+const MAX_COUNTS = 4
+/** Usage is summed by tool and run for good, so a caller may not make up these names without end. */
+const NEW_NAME_BYTES_PER_HOUR = 32_768
 
-/** Records refusals one by one, up to a point: past it, a flood is one record a minute with its count. */
+const FLOOD = {
+  kind: 'mcp_refusal',
+  event: 'mcp_request_blocked',
+  code: 'refusal_flood',
+  reason: `More than ${FREE_RECORDS_PER_MINUTE} refusals in a minute; the rest are only counted.`,
+} as const
+
+/** What the keys under one root key have added lately. */
+class Recent {
+  minute = { since: 0, records: 0 }
+  hour = { since: 0, names: new Set<string>(), bytes: 0 }
+  counts = new Map<string, RefusalRecord & { count: number }>()
+  countingSince = 0
+
+  /** Whether one more record fits the minute. */
+  admit(now: number): boolean {
+    if (!isWithin(MINUTE_MS, this.minute.since, now)) this.minute = { since: now, records: 0 }
+    return ++this.minute.records <= FREE_RECORDS_PER_MINUTE
+  }
+
+  /** The name, unless there have been too many new ones. */
+  named(name: string | undefined, now: number): string | undefined {
+    if (!isWithin(HOUR_MS, this.hour.since, now)) this.hour = { since: now, names: new Set(), bytes: 0 }
+    if (name === undefined || this.hour.names.has(name)) return name
+    this.hour.bytes += Buffer.byteLength(name)
+    if (this.hour.bytes > NEW_NAME_BYTES_PER_HOUR) return undefined
+    this.hour.names.add(name)
+    return name
+  }
+}
+
+/** A clock that was set back starts a new stretch too. */
+const isWithin = (length: number, since: number, now: number): boolean => now >= since && now - since < length
+
+/** Records refusals one by one, up to a point: past it they are counted, in a record every few seconds. */
 export class RefusalLog {
   readonly #ledger: Ledger
-  readonly #minutes = new Map<string, { since: number; count: number; runId: string | undefined }>()
+  readonly #byRoot = new Map<string, Recent>()
 
   constructor(ledger: Ledger) {
     this.#ledger = ledger
   }
 
-  /** Never rejects: a refusal stands whether or not it could be written. */
-  async record({ key, runId }: Agent, event: RefusalEvent): Promise<void> {
-    const minute = this.#minutes.get(key.root_id) ?? { since: Date.now(), count: 0, runId }
-    this.#minutes.set(key.root_id, minute)
-    if (++minute.count > RECORDED_PER_MINUTE) return
-    await this.#ledger
-      .record({ ...event, kind: 'mcp_refusal', key_id: key.id, run_id: runId ?? event.run_id })
-      .catch(() => {})
+  /** Whether a key may add one more record that costs it nothing. Its refusals draw on the same allowance. */
+  admits(agent: Agent): boolean {
+    return this.#recent(agent).admit(Date.now())
   }
 
-  /** Writes the counts of the minutes that have ended by `now`. */
+  /** A name of the caller's choosing as such a record may bear it. */
+  named(agent: Agent, name: string | undefined): string | undefined {
+    return this.#recent(agent).named(name, Date.now())
+  }
+
+  /** Never rejects: a refusal stands whether or not it could be written. */
+  async record(agent: Agent, event: RefusalEvent): Promise<void> {
+    const { key, runId } = agent
+    const subjects = {
+      key_id: key.id,
+      person_id: key.owner_id,
+      run_id: runId ?? this.named(agent, event.run_id),
+    }
+    if (!this.admits(agent)) return this.#count(agent, subjects)
+    const tool = this.named(agent, event.tool)
+    await this.#ledger.record({ ...event, kind: 'mcp_refusal', ...subjects, tool }).catch(() => {})
+  }
+
+  /** Writes the counts that are due by `now`. */
   async flush(now: number): Promise<void> {
     const writes: Promise<void>[] = []
-    for (const [key_id, minute] of this.#minutes) {
-      if (now - minute.since < MINUTE_MS) continue
-      this.#minutes.delete(key_id)
-      const count = minute.count - RECORDED_PER_MINUTE
-      const reason = `More than ${RECORDED_PER_MINUTE} refusals in a minute; the rest are only counted.`
-      const event = {
-        event: 'mcp_request_blocked' as const,
-        code: 'refusal_flood',
-        reason,
-        count,
-        run_id: minute.runId,
-      }
-      if (count > 0) writes.push(this.#ledger.record({ kind: 'mcp_refusal', key_id, ...event }))
+    for (const [rootId, recent] of this.#byRoot) {
+      if (isWithin(COUNT_EVERY_MS, recent.countingSince, now)) continue
+      for (const record of recent.counts.values()) writes.push(this.#ledger.record(record))
+      recent.counts.clear()
+      if (!isWithin(HOUR_MS, recent.minute.since, now)) this.#byRoot.delete(rootId)
     }
     await Promise.allSettled(writes)
+  }
+
+  #count(agent: Agent, own: Pick<RefusalRecord, 'key_id' | 'person_id' | 'run_id'>): void {
+    const recent = this.#recent(agent)
+    const { counts } = recent
+    if (counts.size === 0) recent.countingSince = Date.now()
+    const nameOf = ({ key_id, run_id }: typeof own): string => `${key_id} ${run_id ?? ''}`
+    const isApart = counts.size < MAX_COUNTS || counts.has(nameOf(own))
+    const subjects = isApart ? own : { ...own, key_id: agent.key.root_id, run_id: agent.runId }
+    const record = counts.get(nameOf(subjects)) ?? { ...FLOOD, ...subjects, count: 0 }
+    record.count++
+    counts.set(nameOf(subjects), record)
+  }
+
+  #recent({ key }: Agent): Recent {
+    const recent = this.#byRoot.get(key.root_id) ?? new Recent()
+    this.#byRoot.set(key.root_id, recent)
+    return recent
   }
 }

@@ -15,7 +15,7 @@ export function hostnameOf(host: string): string | undefined {
 export function hostGuard(
   allowedHosts: string[],
   publicUrl: string | undefined,
-): (request: IncomingMessage) => string | undefined {
+): (request: IncomingMessage, isAllowedOrigin: boolean) => string | undefined {
   const machine = hostname().toLowerCase()
   const publicOrigin = publicUrl && new URL(publicUrl)
   const given = [...allowedHosts, ...(publicOrigin ? [publicOrigin.host] : [])].map(hostnameOf)
@@ -35,12 +35,12 @@ export function hostGuard(
     )
   }
 
-  return ({ headers: { host = '', origin } }) => {
+  return ({ headers: { host = '', origin } }, isAllowedOrigin) => {
     if (host !== lastGoodHost && !isOurs(host)) {
       return 'The Host header does not name this gateway. To be reached by that name, start it with --allow-host NAME.'
     }
     lastGoodHost = host
-    if (origin === undefined || isSameOrigin(origin, host)) return undefined
-    return 'The Origin header does not match the Host. Behind a reverse proxy, start the gateway with --public-url.'
+    if (origin === undefined || isAllowedOrigin || isSameOrigin(origin, host)) return undefined
+    return 'The Origin header does not match the Host. Behind a reverse proxy, start the gateway with --public-url; for a client in a web page, with --allow-origin.'
   }
 }

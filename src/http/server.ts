@@ -6,6 +6,7 @@ import type { Gateway } from '../gateway/gateway.ts'
 import { Problem } from '../problem.ts'
 import { createApp } from './app.ts'
 import type { CallCounts } from './call-counts.ts'
+import { admitOrigin, answerPreflight } from './cross-origin.ts'
 import { hostGuard } from './hosts.ts'
 
 export interface ListenOptions {
@@ -13,6 +14,8 @@ export interface ListenOptions {
   port: number
   publicUrl: string | undefined
   allowedHosts: string[]
+  /** Web pages that may be MCP clients. */
+  allowedOrigins?: string[]
   tls: { cert: Buffer; key: Buffer } | undefined
 }
 
@@ -26,14 +29,17 @@ export interface Listening {
 const KEEP_ALIVE_MS = 125_000
 
 function router(gateway: Gateway, counts: CallCounts, options: ListenOptions): RequestListener {
-  const refuseHost = hostGuard(options.allowedHosts, options.publicUrl)
+  const { allowedHosts, allowedOrigins = [], publicUrl } = options
+  const refuseHost = hostGuard(allowedHosts, publicUrl)
   const app = createApp(gateway, counts)
   // It would otherwise replace the global Request and Response, which the OAuth client relies on.
   const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false, autoCleanupIncoming: false })
 
   return (request, response) => {
-    const wrongHost = refuseHost(request)
+    const isAllowedOrigin = admitOrigin(allowedOrigins, request, response)
+    const wrongHost = refuseHost(request, isAllowedOrigin)
     if (wrongHost) forbid(response, wrongHost)
+    else if (isAllowedOrigin && request.method === 'OPTIONS') answerPreflight(request, response)
     else void listener(request, response)
   }
 }

@@ -8,13 +8,15 @@ export interface MirroredArgument {
   path: string[]
 }
 
+export const ARGUMENT_HEADER = 'mcp-param-'
+
 const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/
 
 export function mirroredArguments(schema: JsonNode | undefined, path: string[] = []): MirroredArgument[] {
   return (schema?.get('properties')?.entries() ?? []).flatMap(([key, property]) => {
     const name = property.get('x-mcp-header')?.string() ?? ''
     if (!HEADER_NAME.test(name)) return mirroredArguments(property, [...path, key])
-    return [{ header: `mcp-param-${name.toLowerCase()}`, path: [...path, key] }]
+    return [{ header: ARGUMENT_HEADER + name.toLowerCase(), path: [...path, key] }]
   })
 }
 

@@ -65,9 +65,12 @@ describe.each([
     const approval = { id, approved_by: decided_by, approved_at: decided_at }
     expect(await held).toMatchObject({ ...RAN, _meta: { sable_receipt: { approval, cost_micro_usd: 100 } } })
 
-    const denied = client.callTool(DELETE).catch((error) => error)
+    const denied = client.callTool(DELETE)
     await api('POST', `approvals/${await waitingId()}/deny`)
-    const told = { data: { code: 'approval_denied' }, message: expect.stringContaining('A person denied this call') }
+    const told = {
+      content: [{ text: expect.stringContaining('A person denied this call') }],
+      _meta: { sable_refusal: { code: 'approval_denied' } },
+    }
     expect(await denied).toMatchObject(told)
 
     await holdNoLonger()

@@ -83,7 +83,7 @@ describe('HTTP that could be read another way is refused', () => {
     ['OPTIONS', { method: 'OPTIONS' }, 405],
     ['HEAD', { method: 'HEAD', body: '' }, 405],
     ['an upgrade to WebSocket', { method: 'GET', body: '', lines: ['connection: upgrade', 'upgrade: websocket'] }, 400],
-    ['an upgrade with a body', { lines: ['connection: upgrade', 'upgrade: h2c'] }, 400],
+    ['an upgrade with a body', { lines: ['connection: upgrade', 'upgrade: h2c, websocket'] }, 400],
     ['a sub-path', { suffix: '/messages' }, 400],
     ['a path that climbs', { suffix: '/../demo' }, 400],
     ['two trailing slashes', { suffix: '//' }, 400],

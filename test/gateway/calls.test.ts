@@ -127,7 +127,8 @@ describe('statuses and billing', () => {
   const NO = '{"code":-32602,"message":"no"}'
   const reply = (result) => (seen) => seen.reply(result)
   const send = (status, body?, headers?) => (seen) => seen.send(status, body, headers)
-  const UNUSABLE = ['error', 502, 'upstream_unusable']
+  const TURNED_DOWN = ['error', 502, 'upstream_unusable']
+  const UNUSABLE = ['interrupted', 502, 'upstream_unusable']
 
   test.each([
     ['a result', reply(text('hi')), 'ok', 200, null],
@@ -141,9 +142,10 @@ describe('statuses and billing', () => {
     ['HTTP 405', send(405), 'error', 405, 'upstream_unusable'],
     ['HTTP 401', send(401, errorText(NO)), 'error', 502, 'upstream_auth'],
     ['HTTP 403', send(403), 'error', 502, 'upstream_auth'],
-    ['HTTP 429', send(429), ...UNUSABLE],
-    ['HTTP 500 with a result', send(500, '{"jsonrpc":"2.0","id":1,"result":{}}'), ...UNUSABLE],
-    ['HTTP 500 with a page over the cap', send(500, 'x'.repeat(2000)), ...UNUSABLE],
+    ['HTTP 429', send(429), ...TURNED_DOWN],
+    ['HTTP 500 with a result', send(500, '{"jsonrpc":"2.0","id":1,"result":{}}'), ...TURNED_DOWN],
+    ['HTTP 500 with a page over the cap', send(500, 'x'.repeat(2000)), ...TURNED_DOWN],
+    ['HTTP 504', send(504), ...UNUSABLE],
     ['HTTP 202', send(202), ...UNUSABLE],
     ['a response to another id', send(200, '{"jsonrpc":"2.0","id":2,"result":{}}'), ...UNUSABLE],
     ['a repeated key', reply('{"isError":false,"isError":true}'), ...UNUSABLE],
@@ -153,7 +155,7 @@ describe('statuses and billing', () => {
     ['a Sable_Receipt', reply({ _meta: { Sable_Receipt: {} } }), ...UNUSABLE],
     ['a result and an error', reply(`{},"error":${NO}`), ...UNUSABLE],
     ['a task', reply({ resultType: 'task', taskId: 't' }), ...UNUSABLE],
-    ['a hang-up', (seen) => seen.response.destroy(), 'error', 502, 'upstream_unreachable'],
+    ['a hang-up', (seen) => seen.response.destroy(), 'interrupted', 502, 'upstream_unreachable'],
   ])('%s', async (_name, answerWith, status, httpStatus, code) => {
     const { agent, upstream, records, spent } = await startGateway({ server: { max_response_bytes: 1024 } })
     upstream.on['tools/call'] = answerWith
@@ -166,12 +168,19 @@ describe('statuses and billing', () => {
     expect(upstream.seen).toHaveLength(1)
   })
 
-  test('silence past the timeout is free, and the server is hung up on', async () => {
-    const { agent, upstream, editServer } = await startGateway()
+  test('silence past the timeout is billed, so a budget of one call runs it once', async () => {
+    const { agent, upstream, editServer } = await startGateway({ key: { budget_micro_usd: PRICE } })
     await editServer({ timeout_ms: 600 })
     const [answer, seen] = await Promise.all([agent.call('echo'), upstream.next()])
     expect(answer).toMatchObject({ status: 504, code: 'upstream_timeout' })
-    expect(answer.receipt).toMatchObject({ status: 'error', cost_micro_usd: 0, result_fp: null, result_len: 0 })
+    expect(answer.receipt).toMatchObject({
+      status: 'interrupted',
+      cost_micro_usd: PRICE,
+      result_fp: null,
+      result_len: 0,
+    })
     await seen.closed
+    expect((await agent.call('echo')).code).toBe('budget_exceeded')
+    expect(upstream.calls()).toHaveLength(1)
   })
 })

@@ -96,7 +96,9 @@ test.each([
   const events = collect(eventsOf(await opening))
   await act(home)
   const sable_receipt = { status: 'interrupted', cost_micro_usd: PRICE }
-  expect(await events).toMatchObject([progress(1), { id: 3, error: { data: { code, sable_receipt } } }])
+  const data = { code, sable_receipt }
+  const last = code === 'paused' ? { result: { isError: true, _meta: { sable_refusal: data } } } : { error: { data } }
+  expect(await events).toMatchObject([progress(1), { id: 3, ...last }])
   await call.closed
   if (code !== 'interrupted') await until(() => expect(cancelledIds(home.upstream)).toEqual([3]))
 })

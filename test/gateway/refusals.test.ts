@@ -1,11 +1,9 @@
 import { describe, expect, test, vi } from 'vitest'
-import { delegateKey } from '../../src/admin/keys/delegate.ts'
 import { editKey, revokeKey } from '../../src/admin/keys/operations.ts'
 import { setKillSwitch } from '../../src/admin/kill-switch.ts'
 import { addServer } from '../../src/admin/servers/add.ts'
 import { removeServer } from '../../src/admin/servers/remove.ts'
-import { until } from '../support/wait.ts'
-import { callOf, skipAhead, startGateway } from './fixture.ts'
+import { callOf, modern, skipAhead, startGateway } from './fixture.ts'
 
 const AS_MCP_CLIENT = { headers: { 'mcp-protocol-version': '2025-11-25' } }
 const limit = (input) => (home) => home.run(editKey, { id: home.agent.id, ...input })
@@ -25,7 +23,27 @@ describe('a refusal has its status, except for an MCP client', () => {
     expect(plain.json.error.code).toBeGreaterThan(0)
     await home.expectBlocked({ event: 'mcp_tool_blocked', code, tool: 'echo', server_id: home.serverId })
     const client = await home.agent.send(callOf('a'), AS_MCP_CLIENT)
-    expect([client.status, client.text, client.headers.get('x-sable-error')]).toEqual([200, plain.text, code])
+    expect([client.status, client.headers.get('x-sable-error')]).toEqual([200, code])
+    const { message, data } = plain.json.error
+    const result = { content: [{ type: 'text', text: message }], isError: true, _meta: { sable_refusal: data } }
+    const staysAnError = code === 'policy_denied' || code === 'server_disabled'
+    expect(client.json).toEqual(staysAnError ? plain.json : { jsonrpc: '2.0', id: 'a', result })
+  })
+
+  test('arguments that break a rule are a result too, in both eras', async () => {
+    const argument_rules = [{ tool: 'echo', schema: { required: ['text'] } }]
+    const { agent } = await startGateway({ server: { argument_rules } })
+    const refused = { isError: true, _meta: { sable_refusal: { code: 'policy_denied' } } }
+    expect((await agent.send(callOf(1), AS_MCP_CLIENT)).json.result).toMatchObject(refused)
+    const { json } = await agent.send(...modern('tools/call', { name: 'echo' }))
+    expect(json.result).toMatchObject({ ...refused, resultType: 'complete' })
+  })
+
+  test('a client of 2025-03-26, which sends no version, is known by its session', async () => {
+    const { agent } = await startGateway({ server: { allowed_tools: [] } })
+    await agent.initialize()
+    delete agent.headers['mcp-protocol-version']
+    expect(await agent.call('echo')).toMatchObject({ status: 200, code: 'policy_denied' })
   })
 
   test('a server that is down, on initialize too', async () => {
@@ -79,25 +97,6 @@ test('a pause stops calls and reads until it is lifted, and lets a client connec
   expect((await agent.request('resources/read', { uri: 'a:b' })).code).toBe('paused')
   await run(setKillSwitch, { paused: false })
   expect((await agent.call('echo')).receipt.status).toBe('ok')
-})
-
-test('past 600 refusals a minute under one root key, one record carries the count of the rest', async () => {
-  const { agent, gateway, store, newKey, callerWith, records } = await startGateway({ server: { allowed_tools: [] } })
-  const root = await gateway.authenticate(agent.secret)
-  const child = await delegateKey(store, root, { name: 'child' })
-  const event = { event: 'mcp_tool_blocked', code: 'policy_denied', reason: 'No.' }
-  await Promise.all(Array.from({ length: 599 }, () => gateway.recordRefusal(root, event)))
-  const bystander = await newKey()
-  for (const caller of [agent, agent, callerWith(child.key), callerWith(child.key), bystander]) {
-    expect((await caller.call('echo')).code).toBe('policy_denied')
-  }
-  expect((await records('mcp_refusal')).slice(599)).toMatchObject([{ key_id: agent.id }, { key_id: bystander.id }])
-  skipAhead(61_000)
-  await until(async () =>
-    expect((await records('mcp_refusal')).slice(601)).toMatchObject([{ key_id: agent.id, count: 3 }]),
-  )
-  await agent.call('echo')
-  expect(await records('mcp_refusal')).toHaveLength(603)
 })
 
 describe('when the ledger cannot be written', () => {

@@ -29,10 +29,10 @@ describe('a budget', () => {
     upstream.on['tools/call'] = () => {}
     const calls = Array.from({ length: 20 }, () => agent.call('echo'))
     await until(async () => expect([upstream.seen.length, (await records('mcp_refusal')).length]).toEqual([5, 15]))
-    const [first, second, third, failing, hangingUp] = upstream.seen
+    const [first, second, third, failing, refusing] = upstream.seen
     for (const seen of [first, second, third]) seen.reply({})
     failing.send(500)
-    hangingUp.response.destroy()
+    refusing.send(429)
     const statuses = (await Promise.all(calls)).map(({ status }) => status).sort()
     expect(statuses).toEqual([200, 200, 200, ...Array(15).fill(402), 502, 502])
     expect([await spent(), store.ledger.openHolds()]).toEqual([3 * PRICE, []])

@@ -77,7 +77,7 @@ describe('events before the response', () => {
     const call = (await upstream.next()).event(progress(1))
     const events = collect(eventsOf(await opening))
     spoil(call)
-    const sable_receipt = { status: 'error', cost_micro_usd: 0 }
+    const sable_receipt = { status: 'interrupted', cost_micro_usd: 100 }
     expect(await events).toMatchObject([progress(1), { id: 1, error: { data: { code, sable_receipt } } }])
     expect(upstream.seen).toHaveLength(1)
   })

@@ -15,7 +15,7 @@ const OVERSIZED = {
   code: 'upstream_unusable',
   receipt: { status: 'upstream_error', cost_micro_usd: PRICE },
 }
-const UNUSABLE = { status: 502, code: 'upstream_unusable', receipt: { status: 'error', cost_micro_usd: 0 } }
+const UNUSABLE = { status: 502, code: 'upstream_unusable', receipt: { status: 'interrupted', cost_micro_usd: 100 } }
 
 function pour(seen, type: string, first: string, repeated: string) {
   function* forever() {
@@ -100,6 +100,8 @@ describe('compression', () => {
   })
 })
 
+const TURNED_DOWN = { ...UNUSABLE, receipt: { status: 'error', cost_micro_usd: 0 } }
+
 test('a JSON answer may start with a byte order mark, as it may for fetch', async () => {
   const { agent, upstream } = await startGateway()
   upstream.on['tools/call'] = (seen) => seen.send(200, `\ufeff${seen.resultText({})}`)
@@ -110,7 +112,7 @@ test.each([200, 404, 502])('an HTML page with status %i is not relayed', async (
   const { agent, upstream } = await startGateway()
   upstream.on['tools/call'] = (seen) => seen.send(status, '<h1>internal.example</h1>', { 'content-type': 'text/html' })
   const answer = await agent.call('echo')
-  expect(answer).toMatchObject({ ...UNUSABLE, status: status === 404 ? 404 : 502 })
+  expect(answer).toMatchObject({ ...(status === 200 ? UNUSABLE : TURNED_DOWN), status: status === 404 ? 404 : 502 })
   expect(answer.text).not.toContain('internal.example')
 })
 
@@ -131,7 +133,7 @@ describe('connections', () => {
     const shown = async () => JSON.stringify(await run(showServer, { id: 'demo' }))
     await agent.call('add')
     void upstream.next().then((seen) => seen.response.socket.resetAndDestroy())
-    expect(await agent.call('echo')).toMatchObject({ code: 'upstream_unreachable', receipt: { status: 'error' } })
+    expect(await agent.call('echo')).toMatchObject({ code: 'upstream_unreachable', receipt: { status: 'interrupted' } })
     await until(async () => expect(await shown()).toContain('it closed the connection'))
     await agent.call('add')
     await until(async () => expect(await shown()).not.toContain('it closed the connection'))
@@ -158,7 +160,7 @@ describe('redirects', () => {
     upstream.on.initialize = upstream.on['tools/call'] = (seen) => seen.send(307, '', { location: `${elsewhere.url}/` })
     const { warnings } = await run(addServer, { name: 'moved', url: upstream.url, allow_private: true })
     const answer = await agent.call('echo')
-    expect(answer).toMatchObject(UNUSABLE)
+    expect(answer).toMatchObject(TURNED_DOWN)
     for (const message of [warnings[0], answer.text]) expect(message).toContain('redirects are refused')
     expect(elsewhere.seen).toEqual([])
   })

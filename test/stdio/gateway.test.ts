@@ -32,7 +32,10 @@ test('a call with no handshake is answered and signed, and neither credentials n
   const { json, receipt } = await agent.call('state')
   expect([JSON.parse(json.result.content[0].text).env.API_TOKEN, receipt.status]).toEqual(['[sealed]', 'ok'])
   const crashed = await agent.call('crash')
-  expect(crashed).toMatchObject({ code: 'upstream_unreachable', receipt: { status: 'error', cost_micro_usd: 0 } })
+  expect(crashed).toMatchObject({
+    code: 'upstream_unreachable',
+    receipt: { status: 'interrupted', cost_micro_usd: 100 },
+  })
   expect((await agent.call('big', { bytes: 5 << 20 })).receipt.status).toBe('upstream_error')
   expect((await agent.call('state')).receipt.status).toBe('ok')
   const { stdout } = await home.ok(['servers', 'list', '--json'])

@@ -9,10 +9,11 @@ export async function serveInProcess(folder: string, options: GatewayOptions = {
   const gateway = new Gateway(store, options)
   const where = { host: '127.0.0.1', port: 0, publicUrl: undefined, allowedHosts: [], tls: undefined }
   const listening = await listen(gateway, new CallCounts(), where)
+  await store.change(({ store }) => store.settings.set('public_url', listening.url))
   async function stop() {
     await gateway.close(0)
     void listening.close(Promise.resolve())
-    store.close()
+    await store.close()
   }
   return { store, gateway, origin: listening.url, stop }
 }

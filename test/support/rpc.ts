@@ -42,7 +42,8 @@ export class RpcCaller {
     const isStream = response.headers.get('content-type') === 'text/event-stream'
     const messages = isStream ? await collect(eventsOf(new Response(text))) : text ? [JSON.parse(text)] : []
     const json = messages.at(-1)
-    const receipt = (json?.result?._meta ?? json?.error?.data)?.sable_receipt
+    const refusal = json?.result?._meta?.sable_refusal ?? json?.error?.data
+    const receipt = (refusal ?? json?.result?._meta)?.sable_receipt
     return {
       status: response.status,
       headers: response.headers,
@@ -51,7 +52,9 @@ export class RpcCaller {
       messages,
       json,
       receipt,
-      code: json?.error?.data?.code,
+      code: refusal?.code,
+      /** The sentence of an error, or of a refusal that came as a result. */
+      message: json?.error?.message ?? (refusal && json.result.content[0].text),
     }
   }
 

@@ -23,6 +23,12 @@ const args = {
     multiple: true,
     description: 'Another name that this gateway answers to',
   },
+  'allow-origin': {
+    type: 'string',
+    valueHint: 'URL',
+    multiple: true,
+    description: 'A web page that may be an MCP client',
+  },
   'tls-cert': { type: 'string', valueHint: 'FILE', description: 'Serve https with this PEM certificate chain' },
   'tls-key': { type: 'string', valueHint: 'FILE', description: "The certificate's PEM key" },
 } as const
@@ -46,8 +52,8 @@ export const serve: Command = command({
     const listening = await listen(gateway, counts, options)
     const publicUrl = options.publicUrl ?? listening.url.replace(/\/\/(0\.0\.0\.0|\[::\]):/, '//127.0.0.1:')
     // A store that is full or locked now may recover, so it does not stop the start.
-    if (store.settings.get('public_url') !== publicUrl) {
-      await store.change(() => store.settings.set('public_url', publicUrl)).catch((error) => log.fault(error))
+    if ((await store.settings.get('public_url')) !== publicUrl) {
+      await store.change(({ store }) => store.settings.set('public_url', publicUrl)).catch((error) => log.fault(error))
     }
     log.say('info', `sablegw is listening on ${listening.url}`)
     // The link is a credential, so it goes to a person and never to a log.
@@ -57,7 +63,8 @@ export const serve: Command = command({
         (error) => log.fault(error),
       )
     }
-    if (store.settings.get('paused')) log.say('warn', 'The gateway is paused; "sablegw resume" lets calls through.')
+    if (await store.settings.get('paused'))
+      log.say('warn', 'The gateway is paused; "sablegw resume" lets calls through.')
     // V8 would let the heap grow fourfold between full collections. Less than twofold slows large answers.
     setFlagsFromString('--heap-growing-percent=100')
     await sweepDeadRuns(store).catch((error) => log.fault(error))
@@ -89,8 +96,17 @@ function listenOptions(flags: Values<typeof args>): ListenOptions {
     port: Number(port),
     publicUrl: flags['public-url'] === undefined ? undefined : readPublicUrl(flags['public-url']),
     allowedHosts,
+    allowedOrigins: flags['allow-origin']?.flatMap((origins) => origins.split(',')).map(readOrigin),
     tls: cert !== undefined && key !== undefined ? { cert: readInputFile(cert), key: readInputFile(key) } : undefined,
   }
+}
+
+function readOrigin(text: string): string {
+  // Browser extensions and desktop shells have schemes of their own, for which URL gives no origin.
+  const [, scheme, host] = /^([a-z][a-z\d+.-]*):\/\/([^\s/?#@*]+)\/?$/i.exec(text) ?? []
+  if (!host || !URL.canParse(text))
+    throw new UsageError('--allow-origin takes an origin, such as http://localhost:6274')
+  return /^https?$/i.test(scheme as string) ? new URL(text).origin : `${scheme}://${host}`
 }
 
 function readPublicUrl(text: string): string {

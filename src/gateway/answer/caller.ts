@@ -1,7 +1,8 @@
 import type { Refusal } from '../../policy/refusal.ts'
 import type { SignedReceipt } from '../../store/ledger/chain.ts'
 import type { HeaderMap } from '../../upstream/transport.ts'
-import { errorText } from '../../wire/rpc.ts'
+import { errorText, resultText } from '../../wire/rpc.ts'
+import type { Holding } from '../held-bytes.ts'
 import { refusalForm } from './refusal-form.ts'
 
 /** What the caller's side of a request can do to the rest of it. */
@@ -15,11 +16,16 @@ export class Caller {
   /** The request's id as JSON text. */
   id = 'null'
   isMcpClient = false
+  isModern = false
+  /** Set for an MCP client's call of a tool that it may use, since only a result is sure to reach the model. */
+  takesResult = false
   acceptsStream = false
   isStreaming = false
   /** Sent with the answer or the start of the stream. */
   readonly headers: HeaderMap = {}
   events: CallerEvents | undefined
+  /** Counts the request and its answer toward the bound on memory. */
+  holding: Holding | undefined
   answered: Buffer | undefined
 
   get isGone(): boolean {
@@ -38,15 +44,27 @@ export class Caller {
     this.answered = Buffer.concat(parts)
   }
 
+  nameFailure({ code, retryAfterSeconds }: Refusal): void {
+    this.headers['x-sable-error'] = code
+    if (retryAfterSeconds) this.headers['retry-after'] = String(retryAfterSeconds)
+  }
+
   /** `status` replaces the refusal's own. */
   refuse(refusal: Refusal, receipt?: SignedReceipt, status?: number): void {
     const form = refusalForm(refusal, this.isMcpClient)
     const { code, message, retryAfterSeconds } = refusal
     const members = JSON.stringify({ code, retry_after_seconds: retryAfterSeconds, ...form.details }).slice(1, -1)
     const data = `{${members}${receipt ? `,"sable_receipt":${receipt.text}` : ''}}`
-    this.headers['x-sable-error'] = code
-    if (retryAfterSeconds) this.headers['retry-after'] = String(retryAfterSeconds)
+    this.nameFailure(refusal)
     if (form.status === 401) this.headers['www-authenticate'] ??= 'Bearer realm="sablegw"'
-    this.answer(status ?? form.status, [Buffer.from(errorText(this.id, form.rpcCode, message, data))], receipt)
+    const isResult = this.takesResult && form.forModel && !form.always && status === undefined
+    const text = isResult ? this.#asResult(message, data) : errorText(this.id, form.rpcCode, message, data)
+    this.answer(status ?? form.status, [Buffer.from(text)], receipt)
+  }
+
+  #asResult(message: string, data: string): string {
+    const type = this.isModern ? ',"resultType":"complete"' : ''
+    const content = JSON.stringify([{ type: 'text', text: message }])
+    return resultText(this.id, `{"content":${content},"isError":true${type},"_meta":{"sable_refusal":${data}}}`)
   }
 }

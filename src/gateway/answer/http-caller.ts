@@ -1,6 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http'
 import type { SignedReceipt } from '../../store/ledger/chain.ts'
 import { sseEvent } from '../../wire/sse.ts'
+import { NO_ROOM } from '../held-bytes.ts'
 import { Caller } from './caller.ts'
 
 const FIRST_SIGN_OF_LIFE_MS = 10_000
@@ -13,6 +14,10 @@ const STREAM_HEADERS = {
 }
 /** Parts this small on average cost less to copy into one buffer than to write one by one. */
 const JOIN_UP_TO_BYTES = 8192
+/** An answer this short always has room, so that a refusal has. */
+const SHORT_BYTES = 4096
+/** A caller that takes in nothing of its answer for this long loses its connection. */
+const UNREAD_MS = 30_000
 
 /** The way back to an agent: one JSON answer, or an event stream once anything must be sent before the answer. */
 export class HttpCaller extends Caller {
@@ -55,13 +60,14 @@ export class HttpCaller extends Caller {
   override answer(status: number, parts: Buffer[], receipt?: SignedReceipt): void {
     if (this.isGone) return
     const response = this.#response
+    const length = parts.reduce((sum, part) => sum + part.length, 0)
+    // An answer with a receipt was counted as it arrived.
+    if (length > SHORT_BYTES && this.holding?.keepOnly(length) === false && !receipt) return void this.refuse(NO_ROOM)
     if (this.isStreaming || this.#queued.length > 0) {
-      if (parts.length > 0) this.#queued.push(...sseEvent(Buffer.concat(parts)))
       this.#flush()
-      return void response.end()
+      return void response.end(length > 0 ? Buffer.concat(sseEvent(Buffer.concat(parts))) : undefined)
     }
     const { headers } = this
-    const length = parts.reduce((sum, part) => sum + part.length, 0)
     if (length > 0) headers['content-type'] = 'application/json'
     if (status !== 204) headers['content-length'] = String(length)
     if (receipt) {
@@ -76,12 +82,29 @@ export class HttpCaller extends Caller {
     response.end()
   }
 
+  /** Gives the request's memory back once the last of its answer has left, or can no longer. */
+  releaseWhenSent(): void {
+    const response = this.#response
+    const { socket } = response.req
+    if (response.writableFinished || response.destroyed || socket.destroyed) return void this.holding?.close()
+    const release = (): void => {
+      socket.off('close', release)
+      this.holding?.close()
+    }
+    response.once('close', release)
+    // One that is queued behind another on its connection is not told when that closes.
+    if (!response.socket) socket.setMaxListeners(0).once('close', release)
+    if (response.writableEnded) response.setTimeout(UNREAD_MS, () => socket.destroy())
+  }
+
   #flush(): void {
     const queued = this.#queued
     this.#queued = []
     if (queued.length === 0 || this.isGone) return
     this.startStream()
     this.#speakAt = Date.now() + COMMENT_EVERY_MS
-    if (!this.#response.write(Buffer.concat(queued))) this.events?.onCongestion(true)
+    const events = Buffer.concat(queued)
+    this.holding?.add(events.length)
+    if (!this.#response.write(events, () => this.holding?.release(events.length))) this.events?.onCongestion(true)
   }
 }

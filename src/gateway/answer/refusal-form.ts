@@ -6,6 +6,8 @@ interface Form {
   rpcCode: number
   /** The status stands even for an MCP client. */
   always?: true
+  /** The model can do something about it, so an MCP client's tool call gets it as a result. */
+  forModel?: true
   /** Further members of `error.data`. */
   details?: object
 }
@@ -16,26 +18,26 @@ const FORMS: Record<RefusalCode, Form> = {
   invalid_key: { status: 401, rpcCode: 40101, always: true },
   key_expired: { status: 401, rpcCode: 40102, always: true },
   key_revoked: { status: 401, rpcCode: 40103, always: true },
-  budget_exceeded: { status: 402, rpcCode: 40201 },
-  policy_denied: { status: 403, rpcCode: 40301 },
+  budget_exceeded: { status: 402, rpcCode: 40201, forModel: true },
+  policy_denied: { status: 403, rpcCode: 40301, forModel: true },
   tool_changed: { status: 403, rpcCode: 40302 },
-  approval_denied: { status: 403, rpcCode: 40303 },
+  approval_denied: { status: 403, rpcCode: 40303, forModel: true },
   server_disabled: { status: 403, rpcCode: 40304 },
-  paused: { status: 403, rpcCode: 40305 },
+  paused: { status: 403, rpcCode: 40305, forModel: true },
   unknown_server: { status: 404, rpcCode: 40401, always: true },
   unknown_session: { status: 404, rpcCode: 40402, always: true },
   method_not_allowed: { status: 405, rpcCode: 40501, always: true },
   cancelled: { status: 409, rpcCode: 40901 },
   request_too_large: { status: 413, rpcCode: 41301, always: true },
   unsupported_media_type: { status: 415, rpcCode: 41501, always: true },
-  rate_limited: { status: 429, rpcCode: 42901 },
-  breaker_open: { status: 429, rpcCode: 42902 },
-  upstream_unreachable: { status: 502, rpcCode: 50201 },
-  upstream_unusable: { status: 502, rpcCode: 50202 },
-  upstream_auth: { status: 502, rpcCode: 50203 },
+  rate_limited: { status: 429, rpcCode: 42901, forModel: true },
+  breaker_open: { status: 429, rpcCode: 42902, forModel: true },
+  upstream_unreachable: { status: 502, rpcCode: 50201, forModel: true },
+  upstream_unusable: { status: 502, rpcCode: 50202, forModel: true },
+  upstream_auth: { status: 502, rpcCode: 50203, forModel: true },
   ledger_unavailable: { status: 503, rpcCode: 50301 },
   interrupted: { status: 503, rpcCode: 50302 },
-  upstream_timeout: { status: 504, rpcCode: 50401 },
+  upstream_timeout: { status: 504, rpcCode: 50401, forModel: true },
 }
 
 /** A refusal to which the specification gives an error code, and perhaps a status, of its own. */

@@ -15,7 +15,7 @@ export function sendReply({ caller, request, via }: Call, { outcome, edits, rece
   if (request.outgoing.method === 'GET' && caller.isStreaming) return void caller.answer(200, [])
   if (!response) return void (failure ? caller.refuse(failure, receipt, steering) : caller.answer(status, []))
 
-  if (failure) caller.headers['x-sable-error'] = failure.code
+  if (failure) caller.nameFailure(failure)
   // The server may have been asked under an id of the gateway's, or have answered with none.
   if (request.outgoing.id && response.id?.text() !== caller.id) edits.push(setMember(response.node, 'id', caller.id))
   if (receipt) edits.push(...receiptEdits(response, receipt.text))

@@ -2,7 +2,9 @@ import type { IncomingMessage } from 'node:http'
 import { Refusal } from '../../policy/refusal.ts'
 import type { HeaderMap } from '../../upstream/transport.ts'
 import { SESSION_HEADER, TRACE_HEADERS, VERSION_HEADER } from '../../wire/mcp.ts'
+import { ARGUMENT_HEADER } from '../../wire/mirrored-headers.ts'
 import { Pieces } from '../../wire/pieces.ts'
+import { type Holding, NO_ROOM } from '../held-bytes.ts'
 
 export const MAX_REQUEST_BYTES: number = 10 * 2 ** 20
 
@@ -23,7 +25,8 @@ export function readHead(request: IncomingMessage): HeaderMap | Refusal {
   if (method !== 'POST' && method !== 'GET' && method !== 'DELETE') {
     return new Refusal('method_not_allowed', 'An MCP endpoint takes only POST, GET and DELETE.')
   }
-  if (headers.upgrade !== undefined) return ambiguous('it asks for a protocol upgrade')
+  // Java's client offers HTTP/2 on every plain connection, and carries on without it.
+  if ((headers.upgrade ?? 'h2c').toLowerCase() !== 'h2c') return ambiguous('it asks for a protocol upgrade')
   const names = Object.keys(headers)
   if (names.length * 2 !== rawHeaders.length && hasRepeatedHeader(request)) return ambiguous('a header is repeated')
   if ((headers['content-encoding'] ?? 'identity').toLowerCase() !== 'identity') {
@@ -38,7 +41,7 @@ export function readHead(request: IncomingMessage): HeaderMap | Refusal {
   }
   const crossing: HeaderMap = {}
   for (const name of names)
-    if (CROSSING.has(name) || name.startsWith('mcp-param-')) crossing[name] = headers[name] as string
+    if (CROSSING.has(name) || name.startsWith(ARGUMENT_HEADER)) crossing[name] = headers[name] as string
   return crossing
 }
 
@@ -47,22 +50,29 @@ function hasRepeatedHeader({ rawHeaders }: IncomingMessage): boolean {
   return new Set(names.map((name) => name.toLowerCase())).size < names.length
 }
 
-/** The rest of a body that is too large is thrown away as it arrives, so that the sender can still read the refusal. */
-export function readBody(request: IncomingMessage, maxBytes: number): Promise<Buffer | Refusal> {
+const TOO_LARGE = new Refusal(
+  'request_too_large',
+  `A request may be at most ${MAX_REQUEST_BYTES / 2 ** 20} MiB. Send less.`,
+)
+const CUT_SHORT = ambiguous('its body was cut short')
+
+/** The rest of a body that is refused is thrown away as it arrives, so that the sender can still read the refusal. */
+export function readBody(request: IncomingMessage, maxBytes: number, holding?: Holding): Promise<Buffer | Refusal> {
   return new Promise((resolve) => {
     let pieces: Pieces | undefined = new Pieces()
-    const refuse = (): void => {
+    const refuse = (refusal: Refusal): void => {
       pieces = undefined
-      resolve(
-        new Refusal('request_too_large', `A request may be at most ${MAX_REQUEST_BYTES / 2 ** 20} MiB. Send less.`),
-      )
+      resolve(refusal)
     }
-    if (Number(request.headers['content-length']) > maxBytes) refuse()
+    if (request.destroyed) refuse(CUT_SHORT)
+    if (Number(request.headers['content-length']) > maxBytes) refuse(TOO_LARGE)
     request.on('data', (chunk: Buffer) => {
-      if (pieces && pieces.size + chunk.length > maxBytes) refuse()
-      pieces?.add(chunk)
+      if (!pieces) return
+      if (pieces.size + chunk.length > maxBytes) refuse(TOO_LARGE)
+      else if (holding?.take(chunk.length) === false) refuse(NO_ROOM)
+      else pieces.add(chunk)
     })
     request.on('end', () => pieces && resolve(pieces.take()))
-    request.on('error', () => resolve(ambiguous('its body was cut short')))
+    request.on('error', () => refuse(CUT_SHORT))
   })
 }

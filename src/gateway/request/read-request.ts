@@ -1,6 +1,8 @@
 import { Refusal } from '../../policy/refusal.ts'
+import type { Key } from '../../store/registry/entities.ts'
 import type { OutgoingRequest } from '../../upstream/route.ts'
 import type { HeaderMap } from '../../upstream/transport.ts'
+import { withoutByteOrderMark } from '../../wire/byte-order-mark.ts'
 import { foldCase } from '../../wire/fold-case.ts'
 import { JsonError, type JsonNode, readJson } from '../../wire/json.ts'
 import {
@@ -12,6 +14,7 @@ import {
   VERSION_META,
 } from '../../wire/mcp.ts'
 import { type Members, memberReader, RpcError } from '../../wire/members.ts'
+import { ARGUMENT_HEADER } from '../../wire/mirrored-headers.ts'
 import { asMessage, isId, isUnreadable, optionalObject, type RpcMessage } from '../../wire/rpc.ts'
 import { removeMembers } from '../../wire/splice.ts'
 import type { Caller } from '../answer/caller.ts'
@@ -40,6 +43,8 @@ const PARAMS = [
 const readParams = memberReader(...PARAMS)
 const readMeta = memberReader('sable_run_id', VERSION_META, CAPABILITIES_META)
 
+type Owner = Pick<Key, 'id' | 'root_id'>
+
 /** A request with exactly one reading. */
 export interface McpRequest {
   /** What goes upstream. */
@@ -55,27 +60,29 @@ export interface McpRequest {
 }
 
 /** Lets even a refusal carry the request's id, in the form that this kind of caller expects. */
-export function addressAnswer(caller: Caller, node: JsonNode, hasVersionHeader: boolean): void {
+export function addressAnswer(caller: Caller, node: JsonNode, headers: object): void {
   const id = node.get('id')
   const method = node.get('method')
   if (!isId(id) || !method) return
   caller.id = id.text()
-  caller.isMcpClient = hasVersionHeader || method.string() === 'initialize'
+  // A client of 2025-03-26 sends no version.
+  caller.isMcpClient = VERSION_HEADER in headers || SESSION_HEADER in headers || method.string() === 'initialize'
 }
 
 export function readRequest(
   verb: OutgoingRequest['method'],
   headers: HeaderMap,
   body: Buffer,
-  keyId: string,
+  key: Owner,
   caller: Caller,
 ): McpRequest | Refusal {
   try {
     if (verb !== 'POST' && body.length > 0) throw new RpcError(`a ${verb} may have no body`)
-    const node = verb === 'POST' ? readJson(body) : undefined
-    if (node) addressAnswer(caller, node, VERSION_HEADER in headers)
-    const request = interpret(verb, headers, node && asMessage(node), keyId)
-    return headerMismatch(request) ?? request
+    const node = verb === 'POST' ? readJson(withoutByteOrderMark(body)) : undefined
+    if (node) addressAnswer(caller, node, headers)
+    const request = interpret(verb, headers, node && asMessage(node), key)
+    caller.isModern = request.isModern
+    return checkHeaders(request) ?? request
   } catch (error) {
     if (!isUnreadable(error)) throw error
     const { code, message } = ambiguous(error.message)
@@ -85,10 +92,10 @@ export function readRequest(
 }
 
 /** A `tools/call` that came by no URL, read as strictly as one that did. */
-export function toolCallRequest(keyId: string, tool: string, args: JsonNode, caller: Caller): McpRequest | Refusal {
+export function toolCallRequest(key: Owner, tool: string, args: JsonNode, caller: Caller): McpRequest | Refusal {
   const params = `{"name":${JSON.stringify(tool)},"arguments":${args.text()}}`
   const body = Buffer.from(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":${params}}`)
-  return readRequest('POST', {}, body, keyId, caller)
+  return readRequest('POST', {}, body, key, caller)
 }
 
 /** Throws an `RpcError` for a message with more than one reading. */
@@ -96,7 +103,7 @@ export function interpret(
   verb: OutgoingRequest['method'],
   headers: HeaderMap,
   message: RpcMessage | undefined,
-  keyId: string,
+  key: Owner,
 ): McpRequest {
   const method = message?.method
   const params = readParams(message?.method === undefined ? undefined : message.params)
@@ -111,11 +118,20 @@ export function interpret(
   if (meta[CAPABILITIES_META]) edits.push(...withoutRefusedExtensions(meta[CAPABILITIES_META]))
   const listening = verb === 'GET' || method === 'subscriptions/listen'
   return {
-    outgoing: { method: verb, headers, message: message?.node, id, edits, keyId, listening },
+    outgoing: {
+      method: verb,
+      headers,
+      message: message?.node,
+      id,
+      edits,
+      keyId: key.id,
+      rootId: key.root_id,
+      listening,
+    },
     message,
     method,
     params,
-    tool: method === 'tools/call' ? readName(params.name, "the tool's name", /[\s\p{Cc}\p{Cs}]/u) : undefined,
+    tool: method === 'tools/call' ? readName(params.name, "the tool's name", /^\s|\s$|[\p{Cc}\p{Cs}]/u) : undefined,
     runId:
       meta.sable_run_id && meta.sable_run_id.type !== 'null'
         ? readName(meta.sable_run_id, '"sable_run_id"', /[\p{Cc}\p{Cs}]/u)
@@ -139,22 +155,30 @@ function readName(node: JsonNode | undefined, what: string, forbidden: RegExp): 
   if (name.length > MAX_NAME_BYTES / 3 && Buffer.byteLength(name) > MAX_NAME_BYTES) {
     throw new RpcError(`${what} is over ${MAX_NAME_BYTES} bytes`)
   }
-  if (forbidden.test(name)) throw new RpcError(`${what} holds white space or a control character`)
+  if (forbidden.test(name)) throw new RpcError(`${what} holds a control character, or white space at an end`)
   return name
 }
 
-/** A router behind the gateway may act on these headers, so they must say what the body says. */
-function headerMismatch({ outgoing: { headers, id }, method, params, isModern }: McpRequest): Refusal | undefined {
-  const isNamed = method === 'tools/call' || method === 'prompts/get' || method === 'resources/read'
-  const subject = isNamed ? (method === 'resources/read' ? params.uri : params.name) : undefined
-  const disagrees = (header: string, value: string | undefined): boolean =>
-    headers[header] === undefined
-      ? isModern && id !== undefined && value !== undefined
-      : value === undefined || !headerValueMatches(headers[header], value)
-  const wrong =
-    (method !== undefined && disagrees('mcp-method', method) && 'Mcp-Method') ||
-    (isNamed && (isModern || 'mcp-name' in headers) && disagrees('mcp-name', subject?.string()) && 'Mcp-Name')
-  return wrong
-    ? new Refusal('header_mismatch', `The ${wrong} header is missing or differs from the body. Make them agree.`)
-    : undefined
+/** The value that `Mcp-Name` repeats, for the methods that have one. */
+function subjectOf({ method, params }: McpRequest): JsonNode | undefined {
+  if (method === 'tools/call' || method === 'prompts/get') return params.name
+  if (method === 'resources/read') return params.uri
+  return method?.startsWith('tasks/') ? params.taskId : undefined
+}
+
+/** A router behind the gateway may act on these headers, so they must say what the body says, or else are dropped. */
+function checkHeaders(request: McpRequest): Refusal | undefined {
+  const { outgoing, method, tool, isModern } = request
+  const { headers } = outgoing
+  if (tool === undefined) for (const name in headers) if (name.startsWith(ARGUMENT_HEADER)) delete headers[name]
+
+  function check(name: string, header: string, value: JsonNode | string | undefined): Refusal | undefined {
+    const given = headers[header]
+    if (value === undefined) return void (given !== undefined && delete headers[header])
+    if (given === undefined && !(isModern && outgoing.id)) return undefined
+    const text = typeof value === 'string' ? value : value.string()
+    if (given !== undefined && text !== undefined && headerValueMatches(given, text)) return undefined
+    return new Refusal('header_mismatch', `The ${name} header is missing or differs from the body. Make them agree.`)
+  }
+  return check('Mcp-Method', 'mcp-method', method) ?? check('Mcp-Name', 'mcp-name', subjectOf(request))
 }

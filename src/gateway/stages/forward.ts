@@ -1,4 +1,4 @@
-import { type Listener, notSent } from '../../upstream/route.ts'
+import { type Listener, notSent, type PendingRequest } from '../../upstream/route.ts'
 import type { HeaderMap } from '../../upstream/transport.ts'
 import { SESSION_HEADER, TRACE_HEADERS, VERSION_HEADER } from '../../wire/mcp.ts'
 import { memberReader } from '../../wire/members.ts'
@@ -38,6 +38,8 @@ class Relay implements Listener {
   sessionSaved: Promise<unknown> | undefined
   readonly #call: Call
   readonly #parts: Parts
+  /** Of the message that is arriving. */
+  #bytes = 0
 
   constructor(call: Call, parts: Parts) {
     this.#call = call
@@ -56,9 +58,17 @@ class Relay implements Listener {
     if (request.outgoing.method === 'GET') caller.startStream()
   }
 
+  onBytes(count: number): void {
+    const { caller, grant, cancellation } = this.#call
+    this.#bytes += count
+    caller.holding?.receive(count, grant.server.max_response_bytes, cancellation.pending as PendingRequest)
+  }
+
   onEvent(event: RpcRequest): boolean {
     const call = this.#call
     const { caller, outgoing } = call
+    caller.holding?.release(this.#bytes)
+    this.#bytes = 0
     if (caller.isGone || !(caller.acceptsStream || outgoing.listening) || !mayHear(call, event)) return false
     if (event.id) {
       call.serverRequests ??= new Set()

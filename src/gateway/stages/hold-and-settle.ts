@@ -64,6 +64,7 @@ function chargeFor(call: Call): Charge {
     request_id: newRequestId('mcp'),
     server_id: grant.server.id,
     key_id: grant.agent.key.id,
+    person_id: grant.agent.key.owner_id,
     run_id: runIdOf(call),
     tool: request.tool ?? (request.method as string),
     args_fp: args.fp,

@@ -10,6 +10,9 @@ import type { Call } from '../call.ts'
 import { type Reply, readAnswer } from '../stage.ts'
 import { continuationToken } from './set-price.ts'
 
+/** What a proxy in front of the server answers when it has stopped waiting. The second is Cloudflare's. */
+const GATEWAY_TIMEOUTS = [504, 524]
+
 const readResult = memberReader('_meta', 'isError', 'resultType', 'requestState')
 const readError = memberReader('data')
 const readHolder = memberReader('sable_receipt')
@@ -40,8 +43,9 @@ function readResponse(call: Call, { member, body }: RpcResponse): { status: Call
   return { status: isError?.text() === 'true' ? 'tool_error' : 'ok' }
 }
 
-function failureStatus({ failure, delivered }: Outcome): CallStatus {
+/** A call that may have run is paid for. One has not if it was never delivered, or the server turned it down. */
+function failureStatus({ failure, delivered, status }: Outcome): CallStatus {
   if (failure instanceof OversizedAnswer) return 'upstream_error'
-  if (!delivered || failure?.code.startsWith('upstream_')) return 'error'
+  if (!delivered || (status >= 300 && !GATEWAY_TIMEOUTS.includes(status))) return 'error'
   return failure?.code === 'cancelled' ? 'cancelled' : 'interrupted'
 }
