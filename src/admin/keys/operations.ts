@@ -116,8 +116,8 @@ export const editKey = operation({
 export const resetKey = operation({
   summary: "Close a key's circuit breaker, and forget what a root key has seen under the flow rule",
   input: byRef,
-  run: (admin, { id }): Promise<KeyView> =>
-    change(admin, async (changing) => {
+  async run(admin, { id }): Promise<KeyView> {
+    const key = await change(admin, async (changing) => {
       const { store, record } = changing
       const key = await unrevokedKeyToChange(changing, id)
       await store.meters.update(key.id, (meter) => {
@@ -125,8 +125,10 @@ export const resetKey = operation({
         resetFlow(meter)
       })
       await record({ action: 'key.reset', ...about(key) })
-      return keyView(store, key)
-    }),
+      return key
+    })
+    return keyView(admin.store, key)
+  },
 })
 
 export const rotateKey = operation({

@@ -109,14 +109,16 @@ export const editMandate = operation({
 export const resetMandate = operation({
   summary: "Close a mandate's circuit breaker",
   input: byRef,
-  run: (admin, { id }): Promise<MandateView> =>
-    change(admin, async ({ store, record }) => {
+  async run(admin, { id }): Promise<MandateView> {
+    const mandate = await change(admin, async ({ store, record }) => {
       const mandate = await store.mandates.resolveLive(id)
       checkVersion(admin, versionOf(mandate))
       await store.meters.resetBreaker(mandate.id)
       await record({ action: 'mandate.reset', subject: mandate.id })
-      return mandateView(store, mandate)
-    }),
+      return mandate
+    })
+    return mandateView(admin.store, mandate)
+  },
 })
 
 export const revokeMandate = operation({
