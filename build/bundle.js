@@ -1,6 +1,7 @@
 import { mkdir, rename, writeFile } from 'node:fs/promises'
 import { dirname } from 'node:path'
 import { build } from 'esbuild'
+import { buildAnswerSchemas } from './answer-schemas.js'
 import { writeNotices } from './notices.js'
 import { BUNDLE, ROOT } from './paths.js'
 import { buildPortal } from './portal.js'
@@ -25,7 +26,7 @@ export async function bundle({ entry = 'src/cli/main.ts', outfile = BUNDLE } = {
     external: ['bindings'],
     // A binary with a code cache has no import(). Modules imported that way still run only when asked for.
     supported: { 'dynamic-import': false },
-    define: { 'import.meta.url': '__filename', ...portal.define },
+    define: { 'import.meta.url': '__filename', ...portal.define, ...buildAnswerSchemas() },
     banner: { js: "'use strict';" },
     logLevel: 'warning',
   })

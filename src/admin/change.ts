@@ -6,6 +6,8 @@ export interface Change {
   subject?: string
   key_id?: string
   server_id?: string
+  /** The person whose key or account it is about. They see the record among their own. */
+  person_id?: string
   /** Signed, exported and kept for good, so never a secret. */
   details?: Record<string, unknown>
 }

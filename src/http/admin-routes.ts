@@ -1,6 +1,7 @@
 import { approveCall, denyCall, listApprovals, showApproval } from '../admin/approvals/operations.ts'
 import { editApprovalSettings, showApprovalSettings } from '../admin/approvals/settings.ts'
-import { createKey, editKey, listKeys, resetKey, revokeKey, showKey } from '../admin/keys/operations.ts'
+import { listKeys } from '../admin/keys/list.ts'
+import { createKey, editKey, resetKey, revokeKey, rotateKey, showKey } from '../admin/keys/operations.ts'
 import { setKillSwitch, showKillSwitch } from '../admin/kill-switch.ts'
 import { listReceipts, showReceipt } from '../admin/ledger/receipts.ts'
 import { usage } from '../admin/ledger/usage.ts'
@@ -23,13 +24,13 @@ import { listServers, showServer } from '../admin/servers/show.ts'
 import { testServer } from '../admin/servers/test.ts'
 import { downloadExport } from './export-download.ts'
 
-export type AdminRoute = [method: 'GET' | 'POST' | 'PATCH' | 'DELETE', path: string, operation: AnyOperation]
+type AdminRoute = readonly [method: 'GET' | 'POST' | 'PATCH' | 'DELETE', path: string, operation: AnyOperation]
 
 /**
  * An operation's input is the path's parameters, with the JSON body of a POST or PATCH, or else the query.
  * The first row that matches is used.
  */
-export const ADMIN_ROUTES: AdminRoute[] = [
+export const ADMIN_ROUTES = [
   ['POST', '/v1/mcp-servers', addServer],
   ['GET', '/v1/mcp-servers', listServers],
   ['GET', '/v1/mcp-servers/:id', showServer],
@@ -44,6 +45,7 @@ export const ADMIN_ROUTES: AdminRoute[] = [
   ['PATCH', '/v1/keys/:id', editKey],
   ['DELETE', '/v1/keys/:id', revokeKey],
   ['POST', '/v1/keys/:id/reset', resetKey],
+  ['POST', '/v1/keys/:id/rotate', rotateKey],
 
   ['POST', '/v1/policies', createPolicy],
   ['GET', '/v1/policies', listPolicies],
@@ -73,4 +75,4 @@ export const ADMIN_ROUTES: AdminRoute[] = [
 
   ['GET', '/v1/kill-switch', showKillSwitch],
   ['POST', '/v1/kill-switch', setKillSwitch],
-]
+] as const satisfies AdminRoute[]

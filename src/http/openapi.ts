@@ -5,6 +5,9 @@ import { ADMIN_ROUTES } from './admin-routes.ts'
 import { SIGN_IN } from './portal-session.ts'
 import { inputSchema, type JsonSchema, takesBody } from './request-input.ts'
 
+/** By method and path, and the named schemas that those refer to. build/answer-schemas.js defines it. */
+declare const ANSWER_SCHEMAS: { routes: Record<string, object>; components: object }
+
 type Scheme = 'adminToken' | 'apiKey'
 type Entry = [method: string, path: string, about: { summary: string; input?: z.ZodType }, scheme?: Scheme]
 
@@ -37,12 +40,12 @@ const json = (schema: object): object => ({ 'application/json': { schema } })
 const objectOf = (properties: object): object => ({ type: 'object', properties, required: Object.keys(properties) })
 
 const COMPONENTS = {
+  schemas: ANSWER_SCHEMAS.components,
   securitySchemes: {
     adminToken: { type: 'http', scheme: 'bearer', description: 'From `sablegw session`' },
     apiKey: { type: 'http', scheme: 'bearer', description: 'From `sablegw keys create`' },
   },
   responses: {
-    Done: { description: 'Done', content: json({ type: 'object' }) },
     Failed: {
       description: 'Refused or failed. The MCP routes answer with a JSON-RPC error instead',
       content: json(objectOf({ error: objectOf({ code: { type: 'string' }, message: { type: 'string' } }) })),
@@ -57,6 +60,7 @@ function describe([method, path, { summary, input }, scheme]: Entry): object {
   const required = schema.required?.filter((name) => !inPath.includes(name)) ?? []
   const inQuery = takesBody(method) ? [] : fields
   const body = { ...schema, properties: Object.fromEntries(fields), required }
+  const answer = ANSWER_SCHEMAS.routes[`${method} ${path}`]
   return {
     summary,
     tags: [path.split('/')[2] ?? 'health'],
@@ -66,7 +70,10 @@ function describe([method, path, { summary, input }, scheme]: Entry): object {
       ...inQuery.map(([name, schema]) => ({ name, in: 'query', required: required.includes(name), schema })),
     ],
     ...(takesBody(method) && { requestBody: { required: !input || required.length > 0, content: json(body) } }),
-    responses: { 200: { $ref: '#/components/responses/Done' }, default: { $ref: '#/components/responses/Failed' } },
+    responses: {
+      200: { description: 'Done', ...(answer && { content: json(answer) }) },
+      default: { $ref: '#/components/responses/Failed' },
+    },
   }
 }
 

@@ -1,11 +1,13 @@
 import { Ajv2020 } from 'ajv/dist/2020.js'
 import { expect, test, vi } from 'vitest'
+import { buildAnswerSchemas } from '../../build/answer-schemas.js'
 import { revokeSessions, startSession } from '../../src/admin/sign-in/tokens.ts'
 import { ADMIN_ROUTES } from '../../src/http/admin-routes.ts'
 import { RpcCaller } from '../support/rpc.ts'
 import { failure, skipHours, useApi } from './api.ts'
 
 const api = useApi()
+vi.stubGlobal('ANSWER_SCHEMAS', JSON.parse(buildAnswerSchemas().ANSWER_SCHEMAS))
 
 test('no admin route opens for an API key, a metrics token or no token', async () => {
   const { key } = await api.createKey()
@@ -103,11 +105,49 @@ test('the OpenAPI document has every admin route, with schemas that judge as the
   for (const [method, path] of ADMIN_ROUTES) {
     expect(paths[path.replace(':id', '{id}')][method.toLowerCase()].security).toEqual([{ adminToken: [] }])
   }
-  expect(paths['/v1/keys'].get.parameters).toMatchObject([{ name: 'all', in: 'query', schema: { type: 'boolean' } }])
+  expect(paths['/v1/keys'].get.parameters[0]).toMatchObject({ name: 'all', in: 'query', schema: { type: 'boolean' } })
   const { schema } = paths['/v1/keys/{id}'].patch.requestBody.content['application/json']
   const fits = new Ajv2020({ validateFormats: false }).compile(schema)
   await api.createKey()
   for (const body of [{}, { rate_per_minute: null }, { rate_per_minute: 0 }, { allowed_tools: 'a' }, { id: 'a' }]) {
     expect(fits(body), JSON.stringify(body)).toBe((await api.send('PATCH /v1/keys/agent', body)).status === 200)
   }
+})
+
+test('what the API answers fits the response schemas, which do not fit just anything', async () => {
+  const { paths, components } = await api.ok('GET /v1/openapi.json', undefined, '')
+  const ajv = new Ajv2020({ strict: false }).addSchema({ components }, 'document')
+  await api.addServer({ name: 'one' })
+  await api.ok('POST /v1/policies', { name: 'one' })
+  await api.ok('POST /v1/mandates', { name: 'one', budget_micro_usd: 1e6 })
+  const { key } = await api.createKey({ name: 'one', mandate_id: 'one', allowed_tools: ['echo'] })
+  for (const tool of ['echo', 'other']) await api.call(key, tool, {}, 'one')
+  const checked = []
+  for (const [method, path] of ADMIN_ROUTES.filter(([method, path]) => method === 'GET' && !path.endsWith('export'))) {
+    const { schema } = paths[path.replace(':id', '{id}')].get.responses[200].content['application/json']
+    const fits = ajv.compile(JSON.parse(JSON.stringify(schema).replaceAll('"#/', '"document#/')))
+    const { status, body } = await api.send(`${method} ${path.replace(':id', path.includes('receipts') ? '1' : 'one')}`)
+    if (status !== 200) continue
+    expect([fits(body), fits.errors], path).toEqual([true, null])
+    expect(fits({}), path).toBe(false)
+    checked.push(path)
+  }
+  expect(checked).toEqual(expect.arrayContaining(['/v1/keys/:id', '/v1/mcp-servers/:id', '/v1/receipts', '/v1/usage']))
+})
+
+test.each(['keys', 'policies', 'mandates'])('a change to one of the %s with a stale If-Match is 412', async (list) => {
+  const { id } = await (list === 'mcp-servers' ? api.addServer() : api.ok(`POST /v1/${list}`, { name: 'one' }))
+  const ask = (method: string, tag?: string, body?: object) =>
+    fetch(`${api.url}/v1/${list}/${id}`, {
+      method,
+      headers: { authorization: `Bearer ${api.token}`, ...(tag && { 'if-match': tag }) },
+      body: JSON.stringify(body),
+    })
+  const seen = (await ask('GET')).headers.get('etag')
+  const tightened = (await ask('PATCH', seen, { allowed_tools: [] })).headers.get('etag')
+  expect((await ask('PATCH', seen, { allowed_tools: null })).status).toBe(412)
+  expect((await ask('DELETE', seen)).status).toBe(412)
+  expect((await ask('GET')).headers.get('etag')).toBe(tightened)
+  expect((await ask('PATCH', `"other", W/${tightened}`, { name: 'two' })).status).toBe(200)
+  expect((await ask('DELETE', '*')).status).toBe(200)
 })
