@@ -6,7 +6,7 @@ import type { Upstream } from '../upstream/upstream.ts'
 import type { Upstreams } from '../upstream/upstreams.ts'
 import { type AccessToken, findAccessToken } from './keys/access-tokens.ts'
 import { type Agent, loadAgent } from './keys/agent.ts'
-import { type Terms, termsFor, termsName } from './keys/terms.ts'
+import { loadTerms, type Terms, termsName } from './keys/terms.ts'
 
 /** A key's way to one server, true as of one revision of the store. */
 export interface Grant extends Terms {
@@ -109,6 +109,12 @@ export class Access {
     return agent.refusal(Date.now()) ?? agent
   }
 
+  /** The same for an agent that was authenticated a while ago, whose secret may have been replaced since. */
+  async refresh(earlier: Agent): Promise<Agent | Refusal> {
+    const agent = await this.#agent(this.#at(this.#store.revision()), earlier.key.id)
+    return endOf(earlier, agent) ?? agent
+  }
+
   /** Decided afresh, for an agent that may have been authenticated a while ago. */
   async grant(earlier: Agent, serverRef: string): Promise<Grant | Refusal> {
     const known = this.#at(this.#store.revision())
@@ -118,11 +124,11 @@ export class Access {
     const agent = await this.#agent(known, earlier.key.id)
     const { servers, isPaused } = await this.#shared(known)
     const server = named(servers, serverRef)
-    const closed = agent.refusal(Date.now()) ?? (server && closedTo(agent, server))
+    const closed = endOf(earlier, agent) ?? (server && closedTo(agent, server))
     if (closed || !server) return closed ?? UNKNOWN_SERVER
     const upstream = await known.upstreams.get(server.id, () => this.#upstreams.get(server))
     if (upstream instanceof Refusal) return upstream
-    const terms = await known.terms.get(termsName(agent, server), () => termsFor(agent, server))
+    const terms = await known.terms.get(termsName(agent, server), () => loadTerms(this.#store, agent, server))
     const grant = { ...terms, revision: known.revision, agent, server, upstream, isPaused }
     known.grants.set(agent, (known.grants.get(agent) ?? new Map()).set(serverRef, grant))
     return grant
@@ -177,3 +183,6 @@ export class Access {
 /** A run's servers have no names outside their run. */
 const named = (servers: Server[], idOrName: string): Server | undefined =>
   servers.find(({ id }) => id === idOrName) ?? servers.find(({ name, run_id }) => name === idOrName && run_id === null)
+
+const endOf = (earlier: Agent, now: Agent): Refusal | undefined =>
+  earlier.key.hash === now.key.hash ? now.refusal(Date.now()) : INVALID_KEY
