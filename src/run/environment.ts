@@ -18,7 +18,8 @@ export interface Secrets {
 export function readSecrets({ servers, gates, credentials }: Agentfile, env: NodeJS.ProcessEnv): Secrets {
   const read = (name: string, purpose: string): string => {
     // It opens the store, where whoever has it could lift every rule.
-    if (name === 'SABLE_DATABASE_URL') throw new Problem('forbidden', `An Agentfile may not use ${name} (${purpose}).`)
+    if (name === 'SABLE_DATABASE_URL' || (name === 'PGPASSWORD' && env.SABLE_DATABASE_URL))
+      throw new Problem('forbidden', `An Agentfile may not use ${name} (${purpose}).`)
     const value = env[name]
     if (!value?.trim()) throw new Problem('unavailable', `The variable ${name} (${purpose}) is not set, or is empty.`)
     return value

@@ -1,7 +1,8 @@
-import { rmSync, writeFileSync } from 'node:fs'
+import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import type { AuditEvent } from '../admin/ledger/audit-events.ts'
 import type { Admin } from '../admin/operation.ts'
+import { removeSocketFolder } from '../sandbox/sockets.ts'
 import { makePrivateFolder } from '../store/home.ts'
 import { newId } from '../store/ids.ts'
 import type { Agentfile } from './agentfile/agentfile.ts'
@@ -45,13 +46,13 @@ export async function runAgent(admin: Admin, request: RunRequest): Promise<numbe
   let ending: Ending
   try {
     makePrivateFolder(run.folder)
-    const after = (await store.records.bounds()).last
+    const after = await store.records.end()
     log = new RunLog(store, { id, agent: run.agentfile.name, after }, (event) => observe(run, event))
     const runner = await chooseRunner(run)
     ending = await runToEnd(run, runner).finally(() => runner.close())
   } finally {
     if (log && !(await log.close())) run.tell(`The log ${log.file} is incomplete; see "sablegw audit --run ${id}".`)
-    rmSync(run.folder, { recursive: true, force: true })
+    removeSocketFolder(run.folder)
     run.supervisor.release()
   }
   run.tell(await summarise(store, { id, agent: run.agentfile.name, logFile: log.file }, ending))

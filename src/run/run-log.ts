@@ -8,11 +8,13 @@ import type { Store } from '../store/store.ts'
 import { systemCause } from '../system-error.ts'
 import { printable } from '../wire/printable.ts'
 
+type Position = Awaited<ReturnType<Store['records']['end']>>
+
 interface LoggedRun {
   id: string
   agent: string
   /** The ledger's last record before the run. */
-  after: number
+  after: Position
 }
 
 /** Copies a run's records from the ledger to the agent's log of the day, as they come. */
@@ -44,7 +46,7 @@ export class RunLog {
   async #copy(
     store: Store,
     run_id: string,
-    after: number,
+    after: Position,
     annotate: (event: AuditEvent) => AuditEvent,
   ): Promise<boolean> {
     const stretch = { after, stop: this.#stop.signal }

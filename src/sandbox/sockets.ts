@@ -1,5 +1,5 @@
 import { once } from 'node:events'
-import { chmodSync, closeSync, openSync } from 'node:fs'
+import { closeSync, openSync, rmSync } from 'node:fs'
 import type { Server } from 'node:net'
 import { join } from 'node:path'
 import { type Duplex, pipeline } from 'node:stream'
@@ -15,10 +15,23 @@ export function joinSockets(a: Duplex, b: Duplex): void {
   pipeline(b, a, onEnd)
 }
 
-/** Linux only. A socket's path may be about 100 bytes long, so the folder is named by a descriptor. */
+const descriptors = new Map<string, number>()
+
+/** A socket's path may be about 100 bytes long, so on Linux a folder with a long one is named by a descriptor. */
+export function socketPath(folder: string, name: string): string {
+  const path = join(folder, name)
+  if (Buffer.byteLength(path) < 100 || process.platform !== 'linux') return path
+  if (!descriptors.has(folder)) descriptors.set(folder, openSync(folder, 'r'))
+  return `/proc/self/fd/${descriptors.get(folder)}/${name}`
+}
+
+/** Ends the use of a folder's `socketPath`s. */
+export function removeSocketFolder(folder: string): void {
+  const descriptor = descriptors.get(folder)
+  if (descriptors.delete(folder)) closeSync(descriptor as number)
+  rmSync(folder, { recursive: true, force: true })
+}
+
 export async function listenIn(folder: string, name: string, server: Server): Promise<void> {
-  const descriptor = openSync(folder, 'r')
-  server.once('close', () => closeSync(descriptor))
-  await once(server.listen(`/proc/self/fd/${descriptor}/${name}`), 'listening')
-  chmodSync(join(folder, name), 0o600)
+  await once(server.listen(socketPath(folder, name)), 'listening')
 }

@@ -1,5 +1,6 @@
+import { setTimeout as sleep } from 'node:timers/promises'
 import { expect, test } from 'vitest'
-import { answerOf, BOTH_ERAS, Caller, openStdio } from './support.ts'
+import { allGone, answerOf, BOTH_ERAS, Caller, openStdio } from './support.ts'
 
 const connect = (options?, capabilities?) => new Caller(openStdio(options)).initialize(capabilities)
 const lastHeard = async (caller, pattern) => (await caller.value('state')).heard.findLast((line) => pattern.test(line))
@@ -75,6 +76,48 @@ test.each([false, true])('an answer over the limit fails its own call alone (id 
   })
   await caller.call('release')
   expect(answerOf(await other)).toBe('other')
+})
+
+test('an answer as Windows writes it is read: a byte order mark, CRLF and a code page', async () => {
+  const caller = await connect()
+  const line = '\xef\xbb\xbf{ "jsonrpc":"2.0","id":ID,"result":{"a":"caf\xe9"}}\r\r'
+  const { messages } = await caller.call('raw', { line, encoding: 'latin1' })
+  expect(messages).toEqual(['{ "jsonrpc":"2.0","id":1,"result":{"a":"caf\ufffd"}}'])
+})
+
+test('what a server says before its client listens waits for the stream', async () => {
+  const caller = await connect({ target: { env: { ASK_AT_ONCE: '1' } } })
+  await sleep(100)
+  const stream = caller.send(undefined, 'GET')
+  const asked = await stream.event(1)
+  expect((await stream.event(0)).params.data).toBe('up')
+  await caller.send({ id: asked.id, result: { action: 'accept' } })
+  expect(JSON.parse(await lastHeard(caller, /early/)).result).toEqual({ action: 'accept' })
+})
+
+test('a request that no client ever listens for is declined', async () => {
+  const caller = await connect({ target: { env: { ASK_AT_ONCE: '1' } } })
+  await sleep(2500)
+  expect(JSON.parse(await lastHeard(caller, /early/)).error.code).toBe(-32601)
+})
+
+test('a task keeps its process until its result is fetched, and its messages follow it', async () => {
+  const caller = await connect({ idleMs: 20, departedMs: 20 })
+  const held = caller.call('hold', { name: 'keeps it busy' }, { id: 2 })
+  await caller.call('startTask', {}, { _meta: { progressToken: 't' } })
+  const { pid } = await caller.value('state')
+  const stream = caller.send(undefined, 'GET')
+  await caller.call('release')
+  expect([await stream.event(0), await stream.event(1)]).toMatchObject([
+    { params: { progressToken: 't' } },
+    { method: 'elicitation/create' },
+  ])
+  expect((await held).messages).toHaveLength(1)
+  stream.abort()
+  await sleep(200)
+  expect((await caller.value('state')).pid).toBe(pid)
+  await caller.send({ id: 3, method: 'tasks/result', params: { taskId: 'task-1' } })
+  await allGone([pid])
 })
 
 test('an answer that cannot be read fails at once', async () => {

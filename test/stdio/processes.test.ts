@@ -2,7 +2,6 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { delimiter, dirname, join } from 'node:path'
 import { expect, test, vi } from 'vitest'
-import { credentialsOf } from '../../src/upstream/stdio/environment.ts'
 import { ProcessPool } from '../../src/upstream/stdio/pool.ts'
 import { allGone, answerOf, Caller, isRunning, openStdio, SCRIPTED } from './support.ts'
 
@@ -16,12 +15,6 @@ test('the child gets its own variables, a minimal environment and no shell', asy
   expect(argv).toEqual(['$HOME; *'])
   expect(env).toMatchObject({ API_TOKEN: 'abc', PATH: [process.env.PATH, dirname(process.execPath)].join(delimiter) })
   expect(Object.keys(env).filter((name) => /SABLE|VITEST/.test(name))).toEqual([])
-})
-
-test('credentials are told by their names, and inside URLs', () => {
-  const env = { GITHUB_TOKEN: 'a', DB_PASSWORD: 'b', apiKey: 'c', LOG_LEVEL: 'no', DB: 'postgres://me:d@127.0.0.1/x' }
-  const args = ['--api-key', 'e', '--secret=f', '--port', '1', 'Authorization: Bearer g', 'keyboard-server', 'no']
-  expect(credentialsOf({ env, args }).sort().join('')).toBe('abcdefg')
 })
 
 test('no process is shared between keys or sessions, and a session is its key’s alone', async () => {

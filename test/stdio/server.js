@@ -6,14 +6,14 @@ import { createInterface } from 'node:readline'
 const heard = []
 const held = []
 const replies = new Map()
-const write = (text) => process.stdout.write(text)
+const write = (text, encoding) => process.stdout.write(text, encoding)
 const say = (members) => write(`${JSON.stringify({ jsonrpc: '2.0', ...members })}\n`)
 const text = (value) => ({ content: [{ type: 'text', text: JSON.stringify(value) }] })
 const STUBBORN = 'process.on("SIGTERM", () => {}); console.log(); setTimeout(() => {}, 60000)'
 
 const tools = {
   state: () => ({ pid: process.pid, heard, env: process.env, argv: process.argv.slice(2) }),
-  raw: ({ before = '', line }, { id }) => void write(`${before}${line.replace('ID', id)}\n`),
+  raw: ({ before = '', line, encoding }, { id }) => void write(`${before}${line.replace('ID', id)}\n`, encoding),
   big: ({ bytes, idLast }, { id }) => {
     const result = text('x'.repeat(bytes))
     write(`${JSON.stringify(idLast ? { result, jsonrpc: '2.0', id } : { jsonrpc: '2.0', id, result })}\n`)
@@ -32,7 +32,15 @@ const tools = {
     say({ id: 'outgoing', method, params: { message: 'Sure?', requestedSchema: { type: 'object', properties: {} } } })
     return new Promise((resolve) => replies.set('outgoing', resolve))
   },
-  announce: ({ method }) => say({ method }),
+  announce: ({ method, params }) => say({ method, params }),
+  startTask: (_, { id, params }) => {
+    const related = { 'io.modelcontextprotocol/related-task': { taskId: 'task-1' } }
+    say({ id, result: { task: { taskId: 'task-1', status: 'working', ttl: 60_000 } } })
+    held.push(() => {
+      say({ method: 'notifications/progress', params: { progressToken: params._meta.progressToken, progress: 1 } })
+      say({ id: 'of-task', method: 'elicitation/create', params: { _meta: related } })
+    })
+  },
   crash: () => {
     console.error('crashed with private words')
     process.exit(3)
@@ -51,6 +59,10 @@ createInterface({ input: process.stdin }).on('line', async (line) => {
   const message = JSON.parse(line)
   const { id, method, params } = message
   if (!method) return replies.get(id)?.(message)
+  if (method === 'notifications/initialized' && process.env.ASK_AT_ONCE) {
+    say({ method: 'notifications/message', params: { level: 'info', data: 'up' } })
+    say({ id: 'early', method: 'elicitation/create', params: {} })
+  }
   if (id === undefined) return
   if (method === 'server/discover' && process.env.ON_DISCOVER === 'exit') process.exit(1)
   if (method === 'server/discover' && process.env.ON_DISCOVER === 'silence') return
@@ -62,7 +74,7 @@ createInterface({ input: process.stdin }).on('line', async (line) => {
   if (method === 'tools/list') {
     return say({ id, result: { tools: Object.keys(tools).map((name) => ({ name, inputSchema: { type: 'object' } })) } })
   }
-  if (method.startsWith('resources/') || method === 'ping') return say({ id, result: {} })
+  if (method.startsWith('resources/') || method === 'ping' || method === 'tasks/result') return say({ id, result: {} })
   if (method !== 'tools/call') return say({ id, error: { code: -32601, message: 'Method not found' } })
   const value = await tools[params.name](params.arguments ?? {}, message)
   if (value !== undefined) say({ id, result: text(value) })

@@ -9,7 +9,7 @@ export interface YamlFile {
   lineOf(path: Path): number
 }
 
-const EMPTY = 'The file is empty; an Agentfile needs at least "mcp:".'
+const EMPTY = 'The file is empty.'
 // Repeated keys are looked for below, where they can be named.
 const OPTIONS = {
   schema: 'core',
@@ -32,7 +32,7 @@ export function readYaml(text: string, findings: Finding[]): YamlFile | undefine
   if (!document) return fail(0, EMPTY)
   for (const { range, contents, errors } of others) {
     const isBlank = errors.length === 0 && contents?.range[0] === contents?.range[1]
-    if (!isBlank) fail(range[0], 'A second YAML document starts here; an Agentfile is one document.')
+    if (!isBlank) fail(range[0], 'A second YAML document starts here; the file must be one document.')
   }
   // What follows a colon in the parser's message is a piece of the file, which may be a URL.
   for (const { pos, message } of [...document.errors, ...document.warnings]) {

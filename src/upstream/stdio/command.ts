@@ -15,8 +15,13 @@ export interface CommandOptions {
   home: Home
 }
 
-/** A server's command, confined as its target says. `onUncovered` is called if a secret comes into its sight. */
-export function confinedCommand({ server, target, home }: CommandOptions, onUncovered: () => void): Command {
+interface CommandEvents {
+  /** A secret has come into its sight. */
+  onUncovered(): void
+}
+
+/** A server's command, confined as its target says. */
+export function confinedCommand({ server, target, home }: CommandOptions, { onUncovered }: CommandEvents): Command {
   const plain = { words: [target.command, ...target.args], env: childEnvironment(target), cwd: target.cwd }
   if (target.unconfined) return plain
   const obstacle = confinementObstacle()

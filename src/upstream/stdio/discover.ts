@@ -49,5 +49,5 @@ export function discover({ session, request, exchange, patienceMs, onResponse }:
     fail: (failure) => (patience ? fallBack() : exchange.fail(failure)),
   })
   exchange.attachment = { pause: () => undefined, abandoned }
-  session.request(request, 'server/discover', attempt, onResponse)
+  session.request(request, 'server/discover', attempt, { onResponse })
 }

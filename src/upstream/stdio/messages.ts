@@ -1,5 +1,6 @@
 /** Reading and rewriting the messages that pass between callers and a process. */
 
+import { isUtf8 } from 'node:buffer'
 import { editedBuffer, editedBuffers } from '../../wire/edited-bytes.ts'
 import { type JsonNode, readJson } from '../../wire/json.ts'
 import { toLine } from '../../wire/lines.ts'
@@ -8,6 +9,8 @@ import { errorText } from '../../wire/rpc.ts'
 import { type Edit, removeMembers, replaceValue } from '../../wire/splice.ts'
 
 export const SUBSCRIPTION_ID: string = `${META_PREFIX}subscriptionId`
+
+const MAX_NOISE_BYTES = 1 << 20
 
 export const metaOf = (message: JsonNode): JsonNode | undefined => message.get('params')?.get('_meta')
 
@@ -43,8 +46,8 @@ export function requestLine(request: JsonNode, id: number): Buffer {
 
 /** The message on a line of output, or nothing if the line is noise. */
 export function readOutput(line: Buffer): JsonNode | undefined {
-  // A prompt or a progress bar without a newline ends up in front of the next message.
-  const start = line[0] === 0x7b ? 0 : line.indexOf('{"')
+  // A byte order mark, or a prompt or progress bar without a newline, ends up in front of the next message.
+  const start = line[0] === 0x7b ? 0 : line.toString('latin1', 0, MAX_NOISE_BYTES).search(/\{\s*"/)
   if (start === -1) return undefined
   try {
     const message = readJson(start === 0 ? line : line.subarray(start))
@@ -52,7 +55,8 @@ export function readOutput(line: Buffer): JsonNode | undefined {
     const isQuoted = start > 0 && message.get('method') && line.toString('utf8', 0, start).trim() !== ''
     return message.get('jsonrpc') && !isQuoted ? message : undefined
   } catch {
-    return undefined
+    // Clients read text in a Windows code page as UTF-8 too, with a mark for each byte that is none.
+    return isUtf8(line) ? undefined : readOutput(Buffer.from(line.toString()))
   }
 }
 
@@ -62,6 +66,6 @@ const ID_LAST = /"id"\s*:\s*(\d+)\s*(?:,\s*"jsonrpc"\s*:\s*"2.0"\s*)?\}\s*$/
 
 /** Which request a response answers, told from the two ends of a line that cannot be read. */
 export function idAtEdges(edges: Buffer): number {
-  const text = edges.toString('latin1')
+  const text = edges.toString()
   return Number((ID_FIRST.exec(text) ?? (/^\s*\{/.test(text) ? ID_LAST.exec(text) : null))?.[1])
 }

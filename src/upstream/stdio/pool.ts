@@ -9,7 +9,7 @@ export interface Owner {
 export interface PoolMember {
   readonly owner: Owner
   readonly isBusy: boolean
-  /** Whether its client is known to be still there. */
+  /** Whether its client is known to be still there, or will be back for a task. */
   readonly isListenedTo: boolean
   readonly usedAt: number
   start(): void

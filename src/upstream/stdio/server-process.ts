@@ -1,41 +1,40 @@
 import type { ChildProcess } from 'node:child_process'
 import { existsSync } from 'node:fs'
 import { constants } from 'node:os'
-import { stripVTControlCharacters } from 'node:util'
+import { Problem } from '../../problem.ts'
 import { LineReader } from '../../wire/lines.ts'
-import { scrubber } from '../scrub.ts'
+import { credentialsOf } from '../credentials/of-target.ts'
+import { OversizedAnswer } from '../transport.ts'
 import { CannotStart, type CommandOptions, confinedCommand } from './command.ts'
-import { credentialsOf } from './environment.ts'
+import { type Connection, type ConnectionEvents, type Ending, MAX_UNREAD_BYTES, pauser } from './connection.ts'
+import { idAtEdges } from './messages.ts'
 import { type Command, ProcessTree } from './process-tree.ts'
+import { ProcessLog, type ServerLog } from './server-log.ts'
 
-const MAX_UNREAD_BYTES = 64 << 20
-const KEPT_STDERR = 64 << 10
 /** A process's last output may trail its exit, but a grandchild may hold the pipes open for ever. */
 const LAST_OUTPUT_MS = 250
 
 export interface ProcessOptions extends CommandOptions {
-  maxLineBytes: number
-  explains: boolean
-  line(bytes: Buffer): void
-  tooLong(edges: Buffer): void
-  /** Agents may read `cause`. `detail` is for the operator alone, empty unless `explains` is set, and absent if `cause` says it all. */
-  ended(cause: string, detail: string | undefined): void
+  log: ServerLog
 }
 
-/** One run of a server's command, as lines in and lines out. Nothing is heard from it after `stop`. */
-export class ServerProcess {
+/** One run of a server's command. */
+export class ServerProcess implements Connection {
+  readonly pause: Connection['pause'] = pauser(() => this.#tree?.root.stdout)
   readonly #options: ProcessOptions
+  readonly #events: ConnectionEvents
+  readonly #log: ProcessLog
   readonly #tree: ProcessTree | undefined
   readonly #command: Command | undefined
   #unsent: Buffer[] = []
-  #stderr = ''
-  #pauses = 0
   #isOver = false
 
-  constructor(options: ProcessOptions) {
+  constructor(options: ProcessOptions, events: ConnectionEvents) {
     this.#options = options
+    this.#events = events
+    this.#log = new ProcessLog(options.log, credentialsOf(options.target))
     try {
-      this.#command = confinedCommand(options, () => this.#tree?.kill())
+      this.#command = confinedCommand(options, { onUncovered: () => this.#tree?.kill() })
       this.#tree = new ProcessTree(this.#command)
       this.#tree.root.on('error', (error) => this.#failedToStart(error))
     } catch (error) {
@@ -63,15 +62,8 @@ export class ServerProcess {
     })
   }
 
-  /** Stops reading until the returned function is called. */
-  pause(): () => void {
-    if (this.#pauses++ === 0) this.#tree?.root.stdout.pause()
-    return () => {
-      if (--this.#pauses === 0) this.#tree?.root.stdout.resume()
-    }
-  }
-
   async stop(): Promise<void> {
+    if (!this.#isOver) this.#log.note('The gateway stops it.')
     this.#isOver = true
     await this.#tree?.stop()
     this.#command?.release?.()
@@ -79,19 +71,23 @@ export class ServerProcess {
   }
 
   #listen({ root }: ProcessTree): void {
-    const { maxLineBytes, line, tooLong } = this.#options
-    const lines = new LineReader(maxLineBytes, (source, start, end) => line(source.subarray(start, end)), tooLong)
+    const { server } = this.#options
+    const { line, failed } = this.#events
+    this.#log.pid = root.pid as number
+    this.#log.note('It has started.')
+    const lines = new LineReader(
+      server.max_response_bytes,
+      (source, start, end) => line(source.subarray(start, end)),
+      (edges) => failed(idAtEdges(edges), new OversizedAnswer(server)),
+    )
     for (const stream of [root.stdin, root.stdout, root.stderr]) stream.on('error', () => {})
     root.stdout.on('data', (chunk: Buffer) => this.#isOver || lines.push(chunk))
-    if (!this.#options.explains) root.stderr.resume()
-    else {
-      root.stderr.setEncoding('utf8').on('data', (text: string) => {
-        this.#stderr = (this.#stderr + text).slice(-KEPT_STDERR)
-      })
-    }
+    root.stderr.on('data', (chunk: Buffer) => this.#log.stderr(chunk))
     const end = (): void => {
-      if (!this.#isOver) lines.end()
-      this.#end(howItEnded(root), this.#lastLines())
+      if (this.#isOver) return
+      lines.end()
+      const printed = this.#log.finish()
+      this.#end({ cause: howItEnded(root), detail: printed.length > 0 ? `It printed: ${printed.join(' | ')}` : '' })
     }
     const endSoon = (): void => void setTimeout(end, LAST_OUTPUT_MS).unref()
     root.on('close', end).on('exit', endSoon).stdout.on('end', endSoon)
@@ -99,30 +95,25 @@ export class ServerProcess {
 
   /** Node's own message may quote the arguments, so only its code is used. */
   #failedToStart(error: NodeJS.ErrnoException): void {
-    const { code } = error
     const { command, cwd } = this.#options.target
     const reasons: Record<string, string> = {
       ENOENT: existsSync(cwd) ? `There is no program "${command}"; check PATH.` : `Its folder ${cwd} is missing.`,
       EACCES: `"${command}" is not executable.`,
     }
-    if (error instanceof CannotStart) this.#end(error.message, undefined)
-    else this.#end(`could not be started (${code})`, reasons[code ?? ''] ?? '')
+    const detail = error instanceof Problem ? error.message : (reasons[error.code ?? ''] ?? '')
+    if (detail) this.#log.note(detail)
+    this.#end(
+      error instanceof CannotStart
+        ? { cause: error.message }
+        : { cause: `could not be started (${error.code})`, detail },
+    )
   }
 
-  #lastLines(): string {
-    const credentials = credentialsOf(this.#options.target)
-    let text = scrubber(credentials)(Buffer.from(stripVTControlCharacters(this.#stderr))).toString()
-    // The scrubber leaves short ones alone.
-    for (const credential of credentials) text = text.replaceAll(credential, '[sealed]')
-    const lines = text.split('\n').filter((line) => /\w/.test(line) && !/^\s+at /.test(line))
-    const shown = lines.slice(-8).map((line) => line.trim().slice(0, 300))
-    return shown.length > 0 ? `It printed: ${shown.join(' | ')}` : ''
-  }
-
-  #end(cause: string, detail: string | undefined): void {
+  #end(ending: Ending): void {
     if (this.#isOver) return
     this.#isOver = true
-    this.#options.ended(cause, this.#options.explains ? detail : detail && '')
+    this.#log.note(`It ${ending.cause}.`)
+    this.#events.ended(ending)
   }
 }
 

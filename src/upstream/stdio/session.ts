@@ -1,11 +1,13 @@
 import { Refusal } from '../../policy/refusal.ts'
+import type { Server } from '../../store/registry/entities.ts'
 import type { JsonNode } from '../../wire/json.ts'
 import { edgesOf } from '../../wire/lines.ts'
 import { replaceValue } from '../../wire/splice.ts'
 import { ownInitialize } from '../client/handshake.ts'
+import { isStanding } from '../client/standing-requests.ts'
 import { unusable } from '../failures.ts'
-import { OversizedAnswer } from '../transport.ts'
-import type { CommandOptions } from './command.ts'
+import type { Call } from './call.ts'
+import type { Connection, ConnectionEvents, Ending } from './connection.ts'
 import type { Exchange } from './exchange.ts'
 import {
   editedBytes,
@@ -19,9 +21,8 @@ import {
   SUBSCRIPTION_ID,
 } from './messages.ts'
 import type { Owner, PoolMember, ProcessPool, Slot } from './pool.ts'
-import { Replay } from './replay.ts'
-import { type Call, Router } from './router.ts'
-import { ServerProcess } from './server-process.ts'
+import { copyOf, Replay } from './replay.ts'
+import { Router } from './router.ts'
 
 const PROBE_KEY_ID = 'probe'
 const INITIALIZED = 'notifications/initialized'
@@ -29,7 +30,9 @@ const INITIALIZED = 'notifications/initialized'
 const ERROR_STATUSES: Record<number, number> = { '-32601': 404, '-32020': 400, '-32021': 400, '-32022': 400 }
 
 /** What the sessions of one server share. */
-export interface ServerContext extends CommandOptions {
+export interface ServerContext {
+  server: Server
+  connect(events: ConnectionEvents, owner: Owner): Connection
   pool: ProcessPool
   idleMs: number
   /** Takes the place of `idleMs` once a client has closed its listening stream, which is how most of them leave. */
@@ -38,8 +41,11 @@ export interface ServerContext extends CommandOptions {
   stopping: Set<Promise<void>>
 }
 
-/** `client` is one client's own; the other two serve all of a key's callers who have no session, in either era. */
-export type SessionKind = 'client' | 'anonymous' | 'stateless'
+/** `anonymous` and `stateless` serve a key's callers who have no session, in the older era and the newer. */
+const CALLERS = { client: 'one client', anonymous: 'one key', stateless: 'one key', shared: 'all keys' } as const
+export type SessionKind = keyof typeof CALLERS
+
+type RequestOptions = Partial<Pick<Call, 'client' | 'onResponse'>>
 
 /** One conversation with a server. It has a process while it is in use, and outlives it. */
 export class Session implements PoolMember {
@@ -50,7 +56,7 @@ export class Session implements PoolMember {
   readonly #kind: SessionKind
   readonly #router: Router
   #slot: Slot | undefined
-  #process: ServerProcess | undefined
+  #process: Connection | undefined
   /** The id of the replayed `initialize`, while calls wait for its answer. */
   #replayId: number | undefined
   #isInitialized = false
@@ -63,7 +69,7 @@ export class Session implements PoolMember {
     this.#context = context
     this.owner = owner
     this.#kind = kind
-    this.#router = new Router(kind !== 'client', (line) => this.#process?.write(line))
+    this.#router = new Router(CALLERS[kind], (line) => this.#process?.write(line))
     // For callers who skip the opening, such as curl.
     if (kind === 'anonymous') this.replay = new Replay(ownInitialize(owner.keyId).message as JsonNode)
   }
@@ -73,10 +79,12 @@ export class Session implements PoolMember {
   }
 
   get isListenedTo(): boolean {
-    return this.#router.listener !== undefined || this.#router.calls.size > this.#working
+    return (
+      this.#router.listener !== undefined || this.#router.calls.size > this.#working || this.#router.tasks.arePending
+    )
   }
 
-  request(message: JsonNode, method: string, exchange: Exchange, onResponse?: Call['onResponse']): void {
+  request(message: JsonNode, method: string, exchange: Exchange, { client, onResponse }: RequestOptions = {}): void {
     if (this.#process?.isBackedUp) {
       exchange.fail(this.#failure('has too much input that it has not read; try again shortly'))
       return
@@ -87,12 +95,15 @@ export class Session implements PoolMember {
       method,
       callerId: message.get('id') as JsonNode,
       callerToken: metaOf(message)?.get('progressToken'),
+      client,
+      taskId: method.startsWith('tasks/') ? message.get('params')?.get('taskId')?.string() : undefined,
       listening: method === 'subscriptions/listen',
       exchange,
       line: requestLine(message, id),
-      onResponse: Replay.isStanding(method)
-        ? (response) => response.get('result') && this.replay?.note(method, message)
-        : onResponse,
+      onResponse:
+        !client && isStanding(method)
+          ? (response) => response.get('result') && this.replay?.standing.note(method, message.get('params'))
+          : onResponse,
     }
     this.#router.calls.add(id, call)
     if (!call.listening) this.#working++
@@ -127,6 +138,7 @@ export class Session implements PoolMember {
       },
     }
     exchange.startStream()
+    this.#router.offer(exchange)
   }
 
   async drained(): Promise<void> {
@@ -140,18 +152,13 @@ export class Session implements PoolMember {
   }
 
   start(): void {
-    const { server, target, home } = this.#context
     this.#isInitialized = false
-    this.#process = new ServerProcess({
-      server,
-      target,
-      home,
-      maxLineBytes: server.max_response_bytes,
-      explains: this.owner.keyId === PROBE_KEY_ID,
+    const events: ConnectionEvents = {
       line: (line) => this.#onLine(line),
-      tooLong: (edges) => this.#reject(edges, new OversizedAnswer(server)),
-      ended: (cause, detail) => this.#ended(cause, detail),
-    })
+      failed: (id, failure) => this.#reject(id, failure),
+      ended: (ending) => this.#ended(ending),
+    }
+    this.#process = this.#context.connect(events, this.owner)
     if (!this.#process.hasStarted) return
     if (this.replay) {
       this.#replayId = this.#router.newId()
@@ -171,6 +178,7 @@ export class Session implements PoolMember {
     this.#process?.write(call.line as Buffer)
     call.line = undefined
     call.exchange.delivered()
+    this.#router.offer(call.exchange, call)
   }
 
   #sendWaiting(): void {
@@ -181,7 +189,7 @@ export class Session implements PoolMember {
     const message = readOutput(line)
     const id = message?.get('id')
     const method = message?.get('method')?.string()
-    if (!message) this.#reject(edgesOf(line), unusable(this.#context.server, 'it is not readable JSON-RPC'))
+    if (!message) this.#reject(idAtEdges(edgesOf(line)), unusable(this.#context.server, 'it is not readable JSON-RPC'))
     else if (method === undefined) this.#answer(message, id)
     else if (id) this.#router.onRequest(message, method, id)
     else this.#router.onNotification(message, method)
@@ -189,28 +197,30 @@ export class Session implements PoolMember {
 
   #answer(response: JsonNode, id: JsonNode | undefined): void {
     const ownId = numberOf(id)
-    if (ownId === this.#replayId) this.#finishReplay()
+    if (ownId === this.#replayId) this.#finishReplay(response)
     const call = this.#router.calls.get(ownId)
     if (!call || !id) return
     const subscription = call.listening ? response.get('result')?.get('_meta')?.get(SUBSCRIPTION_ID) : undefined
     const edits = (subscription ? [id, subscription] : [id]).map((node) => replaceValue(node, call.callerId.text()))
     const code = this.#kind === 'stateless' ? response.get('error')?.get('code') : undefined
+    this.#router.tasks.noteResponse(call, response.get('result'))
     this.#forget(call)
     call.onResponse?.(response)
     call.exchange.finish((code && ERROR_STATUSES[numberOf(code)]) ?? 200, editedBytes(response, edits))
   }
 
-  #finishReplay(): void {
+  #finishReplay(response: JsonNode): void {
+    if (this.replay && this.#kind === 'shared') this.replay.response = copyOf(response)
     this.#replayId = undefined
     this.#isInitialized = true
     this.#process?.write(noticeLine(INITIALIZED))
-    for (const request of this.replay?.standing() ?? [])
+    for (const request of this.replay?.requests() ?? [])
       this.#process?.write(requestLine(request, this.#router.newId()))
     this.#sendWaiting()
   }
 
-  #reject(edges: Buffer, failure: Refusal): void {
-    const call = this.#router.calls.get(idAtEdges(edges))
+  #reject(id: number, failure: Refusal): void {
+    const call = this.#router.calls.get(id)
     if (!call) return
     this.#forget(call)
     call.exchange.startStream()
@@ -238,17 +248,17 @@ export class Session implements PoolMember {
     for (const resolve of this.#onIdle.splice(0)) resolve()
     clearTimeout(this.#idleTimer)
     if (!this.#slot) return
-    const stopIfIdle = (): unknown => this.isBusy || this.isListenedTo || this.evict()
+    const stopIfIdle = (): void => {
+      if (this.#router.tasks.arePending) this.#idleTimer?.refresh()
+      else if (!this.isBusy && !this.isListenedTo) this.evict()
+    }
     this.#idleTimer = setTimeout(stopIfIdle, this.#clientLeft ? departedMs : idleMs).unref()
     pool.review()
   }
 
-  #ended(cause: string, detail: string | undefined): void {
-    const advice =
-      detail === undefined || this.owner.keyId === PROBE_KEY_ID
-        ? ''
-        : `; "sablegw servers test ${this.#context.server.name}" checks it`
-    this.#stop(this.#failure(cause + advice, detail))
+  #ended({ cause, detail }: Ending): void {
+    if (this.owner.keyId === PROBE_KEY_ID || detail === undefined) this.#stop(this.#failure(cause, detail))
+    else this.#stop(this.#failure(`${cause}; "sablegw servers test ${this.#context.server.name}" checks it`))
   }
 
   #failure(cause: string, detail = ''): Refusal {
@@ -268,7 +278,7 @@ export class Session implements PoolMember {
     })
     stopping.add(gone)
     this.#slot = this.#process = this.#replayId = undefined
-    this.#router.forgetServerRequests()
+    this.#router.forgetProcess()
     clearTimeout(this.#idleTimer)
     for (const call of this.#router.calls.values()) {
       this.#forget(call)

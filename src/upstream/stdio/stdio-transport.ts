@@ -1,18 +1,21 @@
 import { randomUUID } from 'node:crypto'
 import { Refusal } from '../../policy/refusal.ts'
-import { type Home, locateHome } from '../../store/home.ts'
+import type { Home } from '../../store/home.ts'
 import type { Server, StdioTarget } from '../../store/registry/entities.ts'
 import { type JsonNode, readJson } from '../../wire/json.ts'
 import { SESSION_HEADER, VERSION_META } from '../../wire/mcp.ts'
 import { applyEdits } from '../../wire/splice.ts'
+import { credentialsOf } from '../credentials/of-target.ts'
 import type { Sending, Transport, UpstreamRequest, UpstreamSink } from '../transport.ts'
 import { denyDiscovery, discover } from './discover.ts'
-import { credentialsOf } from './environment.ts'
 import { Exchange } from './exchange.ts'
 import { errorBytes, metaOf, numberOf } from './messages.ts'
 import { evictionOrder, type Owner, ProcessPool } from './pool.ts'
 import { MAX_HANDSHAKE_BYTES, Replay } from './replay.ts'
+import { ServerLog } from './server-log.ts'
+import { ServerProcess } from './server-process.ts'
 import { type ServerContext, Session, type SessionKind } from './session.ts'
+import { SharedConnection, SharedServer } from './shared/connection.ts'
 
 /** Clients often leave without a DELETE. Past this, the one unused for longest is forgotten, and starts again. */
 const MAX_SESSIONS_PER_ROOT = 1000
@@ -22,6 +25,7 @@ export interface StdioOptions {
   rootOf(keyId: string): string | Promise<string>
   /** What the processes may not see. */
   home: Home
+  log: ServerLog
   pool: ProcessPool
   idleMs: number
   departedMs: number
@@ -30,6 +34,9 @@ export interface StdioOptions {
 
 const DEFAULTS = { pool: new ProcessPool(), idleMs: 600_000, departedMs: 30_000, discoverMs: 10_000 }
 
+/** The sessions of a shared server each hold a socket, which costs far less than a process. */
+const SHARED_LIMITS = { perKeyAndServer: 64, perRootKey: 256, total: 1024 }
+
 /** Presents a command as a Streamable HTTP server of either era. */
 export class StdioTransport implements Transport {
   readonly #context: ServerContext & StdioOptions
@@ -37,11 +44,25 @@ export class StdioTransport implements Transport {
   /** By key and session id, or by key and kind. */
   readonly #sessions = new Map<string, Session>()
   readonly #roots = new Map<string, Promise<string>>()
+  readonly #shared: SharedServer | undefined
   #lacksDiscovery = false
   #isClosed = false
 
-  constructor(server: Server, target: StdioTarget, options: Partial<StdioOptions> & Pick<StdioOptions, 'rootOf'>) {
-    this.#context = { ...DEFAULTS, home: locateHome(), ...options, server, target, stopping: new Set() }
+  constructor(
+    server: Server,
+    target: StdioTarget,
+    given: Partial<StdioOptions> & Pick<StdioOptions, 'rootOf' | 'home'>,
+  ) {
+    const options = { ...DEFAULTS, log: new ServerLog(), ...given, server, target }
+    const shared = target.shared ? new SharedServer(options) : undefined
+    this.#shared = shared
+    this.#context = {
+      ...options,
+      pool: shared ? new ProcessPool(SHARED_LIMITS) : options.pool,
+      stopping: new Set(),
+      connect: (events, { keyId }) =>
+        shared ? new SharedConnection(shared, keyId, events) : new ServerProcess(options, events),
+    }
     this.#credentials = credentialsOf(target)
   }
 
@@ -68,6 +89,7 @@ export class StdioTransport implements Transport {
     }
     await Promise.all([...this.#sessions.values()].map(end))
     await Promise.all(this.#context.stopping)
+    await this.#shared?.close(force)
   }
 
   /** A key's requests all wait on one promise, which keeps them in order. */
@@ -82,7 +104,7 @@ export class StdioTransport implements Transport {
   }
 
   #serve(
-    { method: verb, headers, message: sent, edits, keyId }: UpstreamRequest,
+    { method: verb, headers, message: sent, edits, keyId, scope }: UpstreamRequest,
     rootId: string,
     exchange: Exchange,
   ): void {
@@ -103,7 +125,9 @@ export class StdioTransport implements Transport {
     const sessionId = isStateless ? undefined : headers[SESSION_HEADER]
     const name = `${keyId} id ${sessionId}`
     const session =
-      sessionId === undefined ? this.#shared(owner, isStateless ? 'stateless' : 'anonymous') : this.#sessions.get(name)
+      sessionId === undefined
+        ? this.#sessionless(owner, scope, isStateless ? 'stateless' : 'anonymous')
+        : this.#sessions.get(name)
 
     if (sessionId === undefined && verb !== 'POST') exchange.finish(405)
     else if (!session) {
@@ -130,10 +154,11 @@ export class StdioTransport implements Transport {
     const name = `${owner.keyId} id ${sessionId}`
     const session = this.#open(name, owner, 'client')
     exchange.headers[SESSION_HEADER] = sessionId
-    session.request(request, 'initialize', exchange, (response) => {
+    const onResponse = (response: JsonNode): void => {
       if (response.get('result')) session.replay = new Replay(request)
       else delete exchange.headers[SESSION_HEADER]
-    })
+    }
+    session.request(request, 'initialize', exchange, { onResponse })
     void session.drained().then(() => session.replay || this.#end(name))
   }
 
@@ -148,8 +173,8 @@ export class StdioTransport implements Transport {
     else discover({ session, request, exchange, patienceMs: this.#context.discoverMs, onResponse })
   }
 
-  #shared(owner: Owner, kind: SessionKind): Session {
-    const name = `${owner.keyId} ${kind}`
+  #sessionless(owner: Owner, scope: string | undefined, kind: SessionKind): Session {
+    const name = `${owner.keyId} ${kind} ${scope ?? ''}`
     return this.#sessions.get(name) ?? this.#open(name, owner, kind)
   }
 
