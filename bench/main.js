@@ -1,13 +1,16 @@
-// `npm run bench -- --help`. Needs Linux, two cores, wrk and nginx.
+// `npm run bench -- --help`. Needs Linux, two cores, wrk, nginx and a C compiler.
+
 import { mkdirSync, writeFileSync } from 'node:fs'
 import { cpus, totalmem } from 'node:os'
 import { join } from 'node:path'
 import { parseArgs } from 'node:util'
-import { cleanUp, LOAD_CORE, OUTPUT, output } from './processes.js'
+import { cleanUp, LOAD_CORE, moveTo, OUTPUT, output } from './processes.js'
 import { TABLE_HEAD, tableRow } from './report.js'
 import { ledger, portal } from './scenarios/large-ledger.js'
 import { delegated, oneUrl, tenfold } from './scenarios/overhead.js'
+import { quietKey } from './scenarios/quiet-key.js'
 import * as race from './scenarios/race.js'
+import { slowDisk } from './scenarios/slow-disk.js'
 import { crash, soak } from './scenarios/soaks.js'
 import { run, startup } from './scenarios/startup.js'
 import { streams } from './scenarios/streams.js'
@@ -15,7 +18,20 @@ import { OPTIONS, prepare } from './settings.js'
 
 const { small, sse, text, rows, args, nested, collapsed, relayed, list, stdio } = race
 const RACES = { small, sse, text, rows, arguments: args, nested, collapsed, relayed, list, stdio }
-const USUAL = { ...RACES, 'one-url': oneUrl, delegated, tenfold, startup, run, streams, ledger, portal, crash }
+const SHARING = { 'two-cores': race.twoCores, 'quiet-key': quietKey, 'slow-disk': slowDisk }
+const USUAL = {
+  ...RACES,
+  ...SHARING,
+  'one-url': oneUrl,
+  delegated,
+  tenfold,
+  startup,
+  run,
+  streams,
+  ledger,
+  portal,
+  crash,
+}
 const SCENARIOS = { ...USUAL, soak }
 
 const HELP = `npm run bench -- [SCENARIO…] [OPTION…]
@@ -37,7 +53,7 @@ async function main() {
 
   const settings = await prepare(values)
   const machine = await describeMachine(settings)
-  await output(['taskset', '--all-tasks', '--pid', ...LOAD_CORE.slice(1), `${process.pid}`])
+  await moveTo(LOAD_CORE)
   console.log(`${machine}\n\n${TABLE_HEAD}`)
   const results = []
   for (const scenario of positionals.length > 0 ? positionals : Object.keys(USUAL)) {

@@ -15,6 +15,21 @@ const SCRATCH = join(OUTPUT, `scratch-${process.pid}`)
 export const GATEWAY_CORE = ['taskset', '-c', '0']
 export const LOAD_CORE = ['taskset', '-c', '1']
 
+const BOTH_CORES = ['taskset', '-c', '0,1']
+
+/** Moves this process, and so all that it starts from now on. */
+export const moveTo = (cores) => output(['taskset', '--all-tasks', '--pid', ...cores.slice(1), `${process.pid}`])
+
+/** Runs `work` with settings under which the system under test and the load share both cores. */
+export async function onBothCores(settings, work) {
+  await moveTo(BOTH_CORES)
+  try {
+    return await work({ ...settings, cores: BOTH_CORES })
+  } finally {
+    await moveTo(LOAD_CORE)
+  }
+}
+
 // Variables such as NODE_OPTIONS or NODE_EXTRA_CA_CERTS would change what is measured.
 const ENV = { PATH: process.env.PATH, HOME: process.env.HOME, NODE_ENV: 'production' }
 
@@ -45,6 +60,9 @@ export function launch([program, ...args], { cwd } = {}) {
     failure: () => new Error(`${args.join(' ')} failed: ${readFileSync(log, 'utf8').slice(-1000)}`),
     memory: () => megabytes('VmRSS'),
     peakMemory: () => megabytes('VmHWM'),
+    /** The processor time of the thread that serves requests, which is the process's first. */
+    threadMicroseconds: () =>
+      Number.parseInt(readFileSync(`/proc/${child.pid}/task/${child.pid}/schedstat`, 'utf8'), 10) / 1000,
     handles: () => readdirSync(`/proc/${child.pid}/fd`).length,
     async stop(signal = 'SIGTERM') {
       child.kill(signal)

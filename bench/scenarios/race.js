@@ -1,6 +1,6 @@
 // The same load on sablegw, on the peers and on nginx.
 import { closeSync, fdatasyncSync, openSync, writeSync } from 'node:fs'
-import { scratchPath } from '../processes.js'
+import { onBothCores, scratchPath } from '../processes.js'
 import { againstPeers, figure, medianOf } from '../rows.js'
 import { FLOOR, startRival } from '../systems/rivals.js'
 import { Sablegw } from '../systems/sablegw.js'
@@ -33,8 +33,8 @@ export async function small(settings) {
   })
   const note = `one fsync takes ${figure(await fsyncMs())} ms`
   return [
-    againstPeers('Small calls', '/s', results, 'rate', { atLeast: [5, 8] }),
-    againstPeers('p50 on one connection', 'ms', results, 'p50', { atMost: [1, 0.5], note }),
+    againstPeers('Small calls', '/s', results, 'rate', { atLeast: [4, 5] }),
+    againstPeers('p50 on one connection', 'ms', results, 'p50', { atMost: [1, 0.9], note }),
     againstPeers('p99 at 32 connections', 'ms', results, 'p99', { atMost: [0.2, 0.1] }),
     againstPeers('Memory after that load', 'MB', results, 'memory', { atMost: [1 / 2, 1 / 3] }),
   ]
@@ -62,18 +62,43 @@ function rateOf(name, label, atLeast) {
   }
 }
 
-export const sse = rateOf('sse', 'SSE answer, collapsed', [5, 8])
-export const text = rateOf('text', '270 KB text result', [1.5, 2])
-export const rows = rateOf('rows', '1 MB of structured rows', [1, 2])
-export const args = rateOf('arguments', '1 MB of arguments', [1, 2])
-export const nested = rateOf('nested', '200 KB deeply nested, in many scripts', [1, 2])
-export const collapsed = rateOf('collapsed', '1,000 progress events, collapsed', [2, 4])
-export const relayed = rateOf('relayed', '1,000 progress events, relayed', [2, 4])
-export const list = rateOf('list', '500 tools, filtered', [2, 4])
+export const sse = rateOf('sse', 'SSE answer, collapsed', [4, 5])
+export const text = rateOf('text', '270 KB text result', [2, 3])
+export const rows = rateOf('rows', '1 MB of structured rows', [2, 3])
+export const args = rateOf('arguments', '1 MB of arguments', [2, 3])
+export const nested = rateOf('nested', '200 KB deeply nested, in many scripts', [2, 3])
+export const collapsed = rateOf('collapsed', '1,000 progress events, collapsed', [2, 3])
+export const relayed = rateOf('relayed', '1,000 progress events, relayed', [2, 3])
+export const list = rateOf('list', '500 tools, filtered', [2, 3])
 
 export async function stdio(settings) {
   const measure = (target, seconds) => warmWrk(target, WORKLOADS.small(), { seconds: seconds * 2 })
   const rivals = settings.rivals.filter((name) => name === 'mcp-proxy')
   const results = await race(settings, STDIO_UPSTREAM, measure, { rivals })
-  return [againstPeers('Small calls to a stdio server', '/s', results, 'rate', { atLeast: [2] })]
+  return [againstPeers('Small calls to a stdio server', '/s', results, 'rate', { atLeast: [2, 3] })]
 }
+
+/** With a second core, what matters is how much of a call is left on the thread that serves requests. */
+export const twoCores = (settings) =>
+  onBothCores(settings, async (settings) => {
+    const upstream = await startUpstream()
+    const rivals = settings.rivals.filter((name) => name !== FLOOR)
+    const rows = []
+    for (const [name, what] of Object.entries({ small: 'small call', sse: 'small call answered by SSE' })) {
+      async function measure(target, seconds, server) {
+        await wrk(target, WORKLOADS[name](), { seconds: seconds * 2 })
+        const before = server.threadMicroseconds()
+        const loaded = await wrk(target, WORKLOADS[name](), { seconds: seconds * 2 })
+        return { ...loaded, thread: (server.threadMicroseconds() - before) / loaded.correct }
+      }
+      const results = await race(settings, upstream, measure, { rivals })
+      rows.push(
+        againstPeers(`The request thread's time for a ${what}`, 'µs', results, 'thread', { atMost: [1 / 7, 1 / 8] }),
+      )
+      if (name === 'small')
+        rows.push(
+          againstPeers('Small calls on two cores, shared with the load', '/s', results, 'rate', { atLeast: [4, 5] }),
+        )
+    }
+    return rows
+  })

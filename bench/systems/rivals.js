@@ -9,11 +9,11 @@ export const PEERS = ['civic', 'mcp-proxy']
 export const FLOOR = 'nginx'
 
 /** Starts a peer or nginx in front of `upstream`. Peers answer in JSON, their faster way, unless they must `relay`. */
-export async function startRival(name, { peerNode }, upstream, { relay = false } = {}) {
+export async function startRival(name, { peerNode, cores = GATEWAY_CORE }, upstream, { relay = false } = {}) {
   const port = await freePort()
   const setup = JSON.stringify({ port, relay, url: upstream.url, command: upstream.command })
   const command = name === FLOOR ? nginx(port, upstream) : [peerNode, `${PEERS_FOLDER}${name}.js`, setup]
-  const server = await launchServer([...GATEWAY_CORE, ...command], port)
+  const server = await launchServer([...cores, ...command], port)
   const url = `${server.origin}/mcp`
   return {
     server,

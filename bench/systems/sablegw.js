@@ -40,9 +40,10 @@ export class Sablegw {
   }
 
   async serve() {
+    const { cores = GATEWAY_CORE, launcher = [] } = this.settings
     const port = await freePort()
     const command = this.command(`serve --port ${port}`).toSpliced(1, 0, ...this.settings.profileFlags)
-    this.server = await launchServer([...GATEWAY_CORE, ...command], port)
+    this.server = await launchServer([...cores, ...launcher, ...command], port)
     this.url = `${this.server.origin}/v1/mcp/servers/mock`
   }
 
