@@ -1,5 +1,7 @@
-import type { Decision } from '../policy/permissions.ts'
+import type { FlowLabel } from '../policy/flow.ts'
+import type { Decision, RuleName } from '../policy/permissions.ts'
 import { Refusal } from '../policy/refusal.ts'
+import type { ApprovalStamp } from '../receipts/record.ts'
 import type { Store } from '../store/store.ts'
 import { Upstreams } from '../upstream/upstreams.ts'
 import type { JsonNode } from '../wire/json.ts'
@@ -11,12 +13,18 @@ import { onRecord } from './listings/pin-check.ts'
 import { decidingStages } from './pipeline.ts'
 import { toolCallRequest } from './request/read-request.ts'
 import { compose, type Next, ownReply } from './stage.ts'
+import { mustWait } from './stages/await-approval.ts'
 
 export interface Preview {
   /** What the agent would be told, if the call would not go ahead. */
   refusal: Refusal | undefined
   /** What the rules say, if the call gets as far as them. */
   decision: Decision | undefined
+  waits: boolean
+  /** The standing approval that spares it the wait. */
+  approval: ApprovalStamp | undefined
+  permittedBy: RuleName[]
+  labels: FlowLabel[] | undefined
 }
 
 /** Takes a call through the stages that decide a live one. Nothing is dialled, held or recorded. */
@@ -26,15 +34,22 @@ export async function previewCall(
   serverId: string,
   tool: string,
   args: JsonNode,
-): Promise<Preview> {
+): Promise<Partial<Preview>> {
   const caller = new Caller()
   const request = toolCallRequest(agent.key, tool, args, caller)
-  if (request instanceof Refusal) return { refusal: request, decision: undefined }
+  if (request instanceof Refusal) return { refusal: request }
   const grant = await new Access(store, new Upstreams(store)).grant(agent, serverId)
-  if (grant instanceof Refusal) return { refusal: grant, decision: undefined }
+  if (grant instanceof Refusal) return { refusal: grant }
 
   const call = newCall(request, caller, grant)
   const inPlaceOfHold: Next = async () => (await store.ledger.preview(agent.accounts, call.price)) ?? ownReply(call)
   const answer = await compose(decidingStages(store, onRecord(store)), inPlaceOfHold)(call)
-  return { refusal: answer instanceof Refusal ? answer : undefined, decision: call.decision }
+  return {
+    refusal: answer instanceof Refusal ? answer : undefined,
+    decision: call.decision,
+    waits: mustWait(call),
+    approval: call.approval ? JSON.parse(call.approval) : undefined,
+    permittedBy: grant.permissions.permittedBy(tool),
+    labels: call.flow?.labels,
+  }
 }

@@ -18,7 +18,7 @@ test('a question without the token gets no answer and decides nothing', async ()
   void ask()
   const [{ id }] = await waiting()
   const stranger = { port: liveChannels(store)[0].port, token: 'ab'.repeat(32) }
-  await expect(askHolder(stranger, 'decide', id, 'approved', 'stranger')).rejects.toThrow()
+  await expect(askHolder(stranger, 'decide', id, { decision: 'approved', decided_by: 'stranger' })).rejects.toThrow()
   await expect(askHolder(stranger, 'show', 'x'.repeat(100_000))).rejects.toThrow()
   await waiting(1)
   expect(await decisions()).toEqual(['requested'])

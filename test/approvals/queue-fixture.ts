@@ -11,6 +11,9 @@ import { until } from '../support/wait.ts'
 
 export const CANCELLED = new Refusal('cancelled', 'The caller cancelled.')
 
+const GATE = { name: 'require_approval_for', isAgentfiles: false }
+export const AGENTFILE_GATE = { ...GATE, isAgentfiles: true }
+
 /** A queue in this process, on a fresh home that the built program can use too. */
 export async function openQueue({ options = {}, times = {} } = {}) {
   const home = new TempHome()
@@ -19,19 +22,31 @@ export async function openQueue({ options = {}, times = {} } = {}) {
   const admin = { store, actor: 'cli:tester', isLocal: true }
   onTestFinished(async () => {
     await queue.close()
-    store.close()
+    await store.close()
     await home.remove()
   })
 
-  const setTimes = (changes) =>
-    store.change(() => store.settings.set('approval_times', { ...store.settings.get('approval_times'), ...changes }))
+  let current = await queue.times()
+  const setTimes = (changes) => {
+    current = { ...current, ...changes }
+    return store.change(({ store }) => store.settings.set('approval_times', current))
+  }
   await setTimes(times)
 
-  function ask({ args = '{"path":"/tmp/a"}', tool = 'delete', key = {}, server = {}, runId = null } = {}) {
+  function ask({
+    args = '{"path":"/tmp/a"}',
+    tool = 'delete',
+    key = {},
+    server = {},
+    runId = null,
+    gates = [GATE],
+  } = {}) {
     const controller = new AbortController()
     const node = readJson(Buffer.from(args))
     const outcome = queue.ask({
-      key: { id: 'key_1', name: 'agent', root_id: 'key_1', ...key },
+      agent: { key: { id: 'key_1', name: 'agent', root_id: 'key_1', ...key }, lineage: [] },
+      gates,
+      times: current,
       server: { id: 'mcp_1', name: 'files', ...server },
       tool,
       args: node,

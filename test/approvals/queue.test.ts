@@ -3,7 +3,7 @@ import { ApprovalQueue } from '../../src/gateway/approvals/queue.ts'
 import { MAX_WAITING_CALLS } from '../../src/gateway/approvals/quota.ts'
 import { Refusal } from '../../src/policy/refusal.ts'
 import { until } from '../support/wait.ts'
-import { CANCELLED, openQueue } from './queue-fixture.ts'
+import { AGENTFILE_GATE, CANCELLED, openQueue } from './queue-fixture.ts'
 
 const NO_HOLD = { times: { hold_seconds: 0 } }
 const PENDING = { pending: expect.stringMatching(/pending.*Retry the same call/) }
@@ -99,7 +99,10 @@ describe('an approval', () => {
     const { ask, waiting, queue, decisions } = await openQueue()
     const call = ask()
     const [{ id }] = await waiting()
-    const replies = await Promise.all([queue.decide(id, 'denied', 'api'), queue.decide(id, 'approved', 'api')])
+    const replies = await Promise.all([
+      queue.decide(id, { decision: 'denied', decided_by: 'api' }),
+      queue.decide(id, { decision: 'approved', decided_by: 'api' }),
+    ])
     expect(replies).toMatchObject([{ decision: 'denied' }, undefined])
     expect(await call).toMatchObject({ code: 'approval_denied' })
     expect(await decisions()).toEqual(['requested', 'denied'])
@@ -146,11 +149,15 @@ describe('without an approval', () => {
   })
 
   test('a call cancelled while its approval is written leaves no approval behind', async () => {
-    const { ask, waiting, queue, setTimes } = await openQueue()
+    const { ask, waiting, queue, setTimes, store } = await openQueue()
     const call = ask()
-    const deciding = queue.decide((await waiting())[0].id, 'approved', 'api')
-    call.cancel()
-    await deciding
+    const [{ id }] = await waiting()
+    const record = store.ledger.record.bind(store.ledger)
+    vi.spyOn(store.ledger, 'record').mockImplementationOnce((...written) => {
+      call.cancel()
+      return record(...written)
+    })
+    await queue.decide(id, { decision: 'approved', decided_by: 'api' })
     expect(await call).toBe(CANCELLED)
     await setTimes({ hold_seconds: 0 })
     expect(await ask()).toEqual(PENDING)
@@ -199,10 +206,19 @@ describe('the bounds of a root key', () => {
 })
 
 describe('in a run', () => {
+  test('a call that the operator gates too has the home’s times, and does not proceed', async () => {
+    const afterTimeout = vi.fn()
+    const options = { agentfile: { decideSeconds: 1e9, onTimeout: 'proceed', afterTimeout } }
+    const { ask } = await openQueue({ options, times: { decide_seconds: 0.02 } })
+    const gates = [AGENTFILE_GATE, { ...AGENTFILE_GATE, isAgentfiles: false }]
+    expect(await ask({ gates })).toMatchObject({ code: 'approval_denied' })
+    expect(afterTimeout).not.toHaveBeenCalled()
+  })
+
   test('a call is held past the home’s hold, even for longer than a timer can count', async () => {
-    const options = { decideSeconds: 1e9, onTimeout: 'proceed' }
+    const options = { agentfile: { decideSeconds: 1e9, onTimeout: 'proceed' } }
     const { ask, waiting, deny } = await openQueue({ ...NO_HOLD, options })
-    const call = ask()
+    const call = ask({ gates: [AGENTFILE_GATE] })
     await deny((await waiting())[0].id)
     expect(await call).toMatchObject({ code: 'approval_denied' })
   })
@@ -212,8 +228,10 @@ describe('in a run', () => {
     ['proceed', { approved_by: 'nobody (timed out)' }],
   ])('a time-out under %s is recorded as expired and reported', async (onTimeout, outcome) => {
     const afterTimeout = vi.fn()
-    const { ask, decisions } = await openQueue({ options: { decideSeconds: 0.02, onTimeout, afterTimeout } })
-    expect(await ask()).toMatchObject(outcome)
+    const { ask, decisions } = await openQueue({
+      options: { agentfile: { decideSeconds: 0.02, onTimeout, afterTimeout } },
+    })
+    expect(await ask({ gates: [AGENTFILE_GATE] })).toMatchObject(outcome)
     expect(await decisions()).toEqual(['requested', 'expired'])
     expect(afterTimeout.mock.calls).toMatchObject([[{ tool: 'delete', server_name: 'files' }]])
   })

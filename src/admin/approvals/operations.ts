@@ -1,9 +1,12 @@
 import { z } from 'zod'
 import { askHolder, type ChannelAddress, liveChannels } from '../../gateway/approvals/channel.ts'
-import type { ApprovalDetail, DecidedApproval, Decision, WaitingApproval } from '../../gateway/approvals/waiting.ts'
+import type { ApprovalDetail, DecidedApproval, Ruling, WaitingApproval } from '../../gateway/approvals/waiting.ts'
+import { DAY_MS } from '../../policy/periods.ts'
 import { Problem } from '../../problem.ts'
+import { printable } from '../../wire/printable.ts'
 import { noInput } from '../fields.ts'
 import { type Admin, operation } from '../operation.ts'
+import { APPROVERS } from '../roles.ts'
 
 export interface ApprovalList {
   data: WaitingApproval[]
@@ -11,10 +14,13 @@ export interface ApprovalList {
   unreachable?: number
 }
 
+const MAX_STANDING_DAYS = 30
+
 const byId = z.strictObject({ id: z.string().max(64) })
 
 export const listApprovals = operation({
   summary: 'List the calls that wait for approval, oldest first',
+  roles: APPROVERS,
   input: noInput,
   async run({ store }): Promise<ApprovalList> {
     const replies = await Promise.allSettled(liveChannels(store).map((channel) => askHolder(channel, 'list')))
@@ -27,24 +33,46 @@ export const listApprovals = operation({
 
 export const showApproval = operation({
   summary: 'Show a waiting call with its whole arguments',
+  roles: APPROVERS,
   input: byId,
   run: (admin, { id }): Promise<ApprovalDetail> => fromHolder(admin, id, (channel) => askHolder(channel, 'show', id)),
 })
 
 export const approveCall = operation({
-  summary: 'Approve a waiting call, once',
-  input: byId,
-  run: (admin, { id }) => decide(admin, id, 'approved'),
+  summary: 'Approve a waiting call: once, or with a standing approval for its key and tool',
+  roles: APPROVERS,
+  input: byId.extend({
+    for_seconds: z
+      .number()
+      .positive()
+      .max((MAX_STANDING_DAYS * DAY_MS) / 1000, `it may be ${MAX_STANDING_DAYS} days at most`)
+      .optional()
+      .describe('How long the key may repeat the tool without asking'),
+  }),
+  run(admin, { id, for_seconds }) {
+    const standing_until = for_seconds ? new Date(Date.now() + for_seconds * 1000).toISOString() : undefined
+    return decide(admin, id, { decision: 'approved', decided_by: admin.actor, standing_until })
+  },
 })
 
 export const denyCall = operation({
   summary: 'Deny a waiting call',
-  input: byId,
-  run: (admin, { id }) => decide(admin, id, 'denied'),
+  roles: APPROVERS,
+  input: byId.extend({
+    reason: z.string().trim().max(500).optional().describe('The agent is told this, and the ledger keeps it'),
+  }),
+  run(admin, { id, reason }) {
+    const denial_reason = reason ? printable(reason.replace(/\s+/g, ' ')) : undefined
+    return decide(admin, id, { decision: 'denied', decided_by: admin.actor, denial_reason })
+  },
 })
 
-async function decide(admin: Admin, id: string, decision: Decision): Promise<DecidedApproval> {
-  const reply = await fromHolder(admin, id, (channel) => askHolder(channel, 'decide', id, decision, admin.actor))
+async function decide(admin: Admin, id: string, ruling: Ruling): Promise<DecidedApproval> {
+  const { person } = admin
+  if (person?.role === 'approver' && (await showApproval(admin, { id })).owner_id === person.id) {
+    throw new Problem('forbidden', 'This call is of your own key, so someone else must decide it.')
+  }
+  const reply = await fromHolder(admin, id, (channel) => askHolder(channel, 'decide', id, ruling))
   if (reply !== 'unrecorded') return reply
   throw new Problem('unavailable', 'The decision could not be recorded, so the call was refused; run "sablegw doctor".')
 }

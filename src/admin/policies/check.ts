@@ -2,7 +2,8 @@ import { z } from 'zod'
 import { loadAgent } from '../../gateway/keys/agent.ts'
 import { priceOf } from '../../gateway/keys/terms.ts'
 import { previewCall } from '../../gateway/preview.ts'
-import type { Decision } from '../../policy/permissions.ts'
+import type { FlowLabel } from '../../policy/flow.ts'
+import type { Decision, RuleName } from '../../policy/permissions.ts'
 import type { RefusalCode } from '../../policy/refusal.ts'
 import { Problem } from '../../problem.ts'
 import { JsonError, type JsonNode, readJson } from '../../wire/json.ts'
@@ -15,7 +16,12 @@ export interface Check {
   /** What the agent would find in `error.data.code`. */
   code: RefusalCode | null
   reason: string
-  rule: Decision['rule'] | null
+  /** The rule, and its entry, that refuses the call or asks for a person. */
+  rule: RuleName | null
+  /** The entry of each allowlist that takes in the tool. */
+  permitted_by: RuleName[]
+  /** Under the flow rule, what the tool is taken for. */
+  labels: FlowLabel[] | null
   price_micro_usd: number
 }
 
@@ -32,13 +38,16 @@ export const checkCall = operation({
     const args = readArguments(input.arguments_json)
     const agent = await loadAgent(store, await store.keys.resolve(input.key))
     const server = await store.servers.resolveLive(input.server)
-    const { refusal, decision } = await previewCall(store, agent, server.id, input.tool, args)
-    const isRulesVerdict = decision && (!refusal || decision.verdict === 'deny')
+    const preview = await previewCall(store, agent, server.id, input.tool, args)
+    const { refusal, decision, waits, approval } = preview
+    const standing = approval && `The standing approval ${approval.id} of ${approval.approved_by} lets it through.`
     return {
-      verdict: isRulesVerdict ? decision.verdict : 'deny',
+      verdict: refusal ? 'deny' : waits ? 'approve' : 'allow',
       code: refusal?.code ?? null,
-      reason: refusal?.message ?? (decision as Decision).reason,
-      rule: (isRulesVerdict && decision.rule) || null,
+      reason: refusal?.message ?? standing ?? (decision as Decision).reason,
+      rule: ((!refusal || decision?.verdict === 'deny') && decision?.rule) || null,
+      permitted_by: preview.permittedBy ?? [],
+      labels: preview.labels ?? null,
       price_micro_usd: priceOf(server, input.tool),
     }
   },

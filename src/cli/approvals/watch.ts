@@ -71,7 +71,7 @@ class Watch {
     }
   }
 
-  async #choose(call: ApprovalDetail): Promise<typeof approveCall | undefined> {
+  async #choose(call: ApprovalDetail): Promise<typeof approveCall | typeof denyCall | undefined> {
     for (;;) {
       const question = `Approve ${subject(call)}? y(es), n(o), or Enter to skip: `
       const answer = (await this.#keyboard.ask(question)).trim()

@@ -7,12 +7,12 @@ import { once } from 'node:events'
 import { type AddressInfo, connect, createServer, type Socket } from 'node:net'
 import type { Store } from '../../store/store.ts'
 import { seal, unseal } from '../../store/vault/vault.ts'
-import type { ApprovalDetail, DecidedApproval, Decision, WaitingApproval } from './waiting.ts'
+import type { ApprovalDetail, DecidedApproval, Ruling, WaitingApproval } from './waiting.ts'
 
 export interface Holder {
   list(): Promise<WaitingApproval[]>
   show(id: string): Promise<ApprovalDetail | undefined>
-  decide(id: string, decision: Decision, actor: string): Promise<DecidedApproval | 'unrecorded' | undefined>
+  decide(id: string, ruling: Ruling): Promise<DecidedApproval | 'unrecorded' | undefined>
 }
 
 export interface Channel {
@@ -28,7 +28,7 @@ type Reply<Method extends keyof Holder> = Awaited<ReturnType<Holder[Method]>>
 
 const OWNER_PREFIX = 'channel:'
 const LOOPBACK = '127.0.0.1'
-const MAX_QUESTION_BYTES = 4096
+const MAX_QUESTION_BYTES = 8192
 const MAX_REPLY_BYTES = 64 << 20
 const DEADLINE_MS = 10_000
 

@@ -1,5 +1,6 @@
 import { Refusal } from '../../policy/refusal.ts'
 import type { ApprovalStamp } from '../../receipts/record.ts'
+import type { ApprovalTimes } from '../../store/registry/settings.ts'
 import type { Store } from '../../store/store.ts'
 import { loadAgent } from '../keys/agent.ts'
 import type { Channel, Holder } from './channel.ts'
@@ -12,11 +13,14 @@ import {
   type Verdict,
   type Waiter,
 } from './request.ts'
-import type { ApprovalDetail, DecidedApproval, Decision, WaitingApproval } from './waiting.ts'
+import { APPROVED_BY_NOBODY, areAgentfiles } from './stamps.ts'
+import { saveStanding, standingKey, standingStamp } from './standing.ts'
+import type { ApprovalDetail, DecidedApproval, Ruling, StandingApproval, WaitingApproval } from './waiting.ts'
 
 export type { GatedCall }
 
-export interface ApprovalOptions {
+/** What an Agentfile says of its own gates. It has no say over a call that one of the operator's rules holds. */
+interface AgentfileOptions {
   /** Replaces the home's times: a person has this long, and the call is held for all of it. */
   decideSeconds?: number
   /** "proceed" lets an undecided call run, with a stamp that says nobody approved it. The default is "deny". */
@@ -25,6 +29,10 @@ export interface ApprovalOptions {
   afterTimeout?: (approval: WaitingApproval) => void
   /** Told as well as the home's webhook, in unsigned JSON. They may be private addresses. */
   webhookUrls?: string[]
+}
+
+export interface ApprovalOptions extends AgentfileOptions {
+  agentfile?: AgentfileOptions
   /** The store or a webhook failed. */
   onFault?: (error: unknown) => void
 }
@@ -33,8 +41,6 @@ export interface ApprovalOptions {
 export interface Pending {
   pending: string
 }
-
-const APPROVED_BY_NOBODY = 'nobody (timed out)'
 
 /** A timer set for longer than this fires at once. */
 const MAX_TIMER_MS = 2 ** 31 - 1
@@ -53,7 +59,7 @@ export class ApprovalQueue implements Holder {
   readonly #quota = new Quota()
   readonly #requests = new Map<string, ApprovalRequest>()
   /** Verdicts that came while no call was held. Each answers one retry. */
-  readonly #unclaimed = new Map<string, { verdict: Verdict; until: number }>()
+  readonly #unclaimed = new Map<string, { verdict: Verdict; from: number; until: number }>()
   readonly #underway = new Set<Promise<unknown>>()
   #channel: Promise<Channel> | undefined
   readonly #closing = new AbortController()
@@ -63,10 +69,14 @@ export class ApprovalQueue implements Holder {
     this.#options = options
   }
 
+  async times(): Promise<ApprovalTimes> {
+    return this.#store.settings.get('approval_times')
+  }
+
   /** A stamp is for this call alone, and its `approval` record is on disk. */
   async ask(call: GatedCall): Promise<ApprovalStamp | Refusal | Pending> {
-    const { decideSeconds } = this.#options
-    const times = this.#store.settings.get('approval_times')
+    const { times } = call
+    const { decideSeconds } = this.#agentfileOptions(areAgentfiles(call.gates))
     const holdUntil = decideSeconds === undefined ? Date.now() + milliseconds(times.hold_seconds) : undefined
     const identity = identityOf(call)
     for (;;) {
@@ -92,16 +102,31 @@ export class ApprovalQueue implements Holder {
     return (await this.#find(id))?.detail()
   }
 
-  async decide(id: string, decision: Decision, actor: string): Promise<DecidedApproval | 'unrecorded' | undefined> {
+  async decide(id: string, ruling: Ruling): Promise<DecidedApproval | 'unrecorded' | undefined> {
     const request = await this.#find(id)
     if (!request?.open) return undefined
+    const { summary } = request
+    const { decision, decided_by, denial_reason: reason, standing_until } = ruling
     const decided_at = new Date().toISOString()
-    const verdict =
-      decision === 'approved'
-        ? { approved_at: decided_at, approved_by: actor, id }
-        : new Refusal('approval_denied', `A person denied this call (${id}), so it did not run; do not retry it.`)
-    const recorded = await this.#track(this.#conclude(request, request.event(decision, actor), verdict))
-    return recorded ? { ...request.summary, decision, decided_by: actor, decided_at } : 'unrecorded'
+    const stamp = { id, approved_at: decided_at, approved_by: decided_by }
+    const { key_id, key_name, owner_id, server_id, server_name, tool } = summary
+    const standing = standing_until && {
+      ...stamp,
+      key_id,
+      key_name,
+      owner_id,
+      server_id,
+      server_name,
+      tool,
+      expires_at: standing_until,
+    }
+    const was_held = request.waiters.size > 0
+    const event = request.event(decision, { decided_by, reason, standing_until })
+    const verdict = decision === 'approved' ? stamp : denied(id, reason)
+    const saved = standing ? saveStanding(this.#store, standing) : undefined
+    if (!(await this.#track(this.#conclude(request, event, verdict, saved)))) return 'unrecorded'
+    if (standing) this.#releaseUnder(standing)
+    return { ...summary, ...ruling, decided_at, was_held }
   }
 
   /** Withdraws whatever waits, and resolves once that is on record. */
@@ -113,6 +138,10 @@ export class ApprovalQueue implements Holder {
     this.#channel = undefined
     // An entry that stays behind is swept like a dead process's.
     await channel?.then((opened) => opened.close()).catch(() => {})
+  }
+
+  #agentfileOptions(isAgentfiles: boolean): AgentfileOptions {
+    return isAgentfiles ? (this.#options.agentfile ?? this.#options) : {}
   }
 
   async #open(request: ApprovalRequest): Promise<void> {
@@ -127,10 +156,9 @@ export class ApprovalQueue implements Holder {
     }
     const { announce } = await import('./webhook.ts')
     if (!request.open) return
-    const { signal } = this.#closing
-    for (const delivery of announce(this.#store, summary, this.#options.webhookUrls ?? [], signal)) {
-      delivery.catch((error: unknown) => signal.aborted || this.#options.onFault?.(error))
-    }
+    const { webhookUrls = [] } = this.#agentfileOptions(request.isAgentfiles)
+    const delivery = { stop: this.#closing.signal, isWanted: () => request.open, onFault: this.#options.onFault }
+    announce(this.#store, summary, webhookUrls, delivery).catch(this.#options.onFault ?? (() => {}))
   }
 
   #listen(): Promise<Channel> {
@@ -163,24 +191,39 @@ export class ApprovalQueue implements Holder {
 
   async #expire(request: ApprovalRequest): Promise<void> {
     const { id, expires_at } = request.summary
+    const { onTimeout, afterTimeout } = this.#agentfileOptions(request.isAgentfiles)
     const verdict =
-      this.#options.onTimeout === 'proceed'
+      onTimeout === 'proceed'
         ? { approved_at: expires_at, approved_by: APPROVED_BY_NOBODY, id }
         : new Refusal('approval_denied', `Nobody approved this call (${id}) in time, so it did not run; tell the user.`)
     await this.#conclude(request, request.event('expired'), verdict)
-    this.#options.afterTimeout?.(request.summary)
+    afterTimeout?.(request.summary)
   }
 
   /** Gives the verdict out only once its record is durable. Returns whether it is. */
-  async #conclude(request: ApprovalRequest, event: ApprovalEvent, verdict: Verdict): Promise<boolean> {
-    const keepMs = milliseconds(this.#store.settings.get('approval_times').retry_seconds)
-    const recorded = await this.#recordClosing(request, event)
+  async #conclude(
+    request: ApprovalRequest,
+    event: ApprovalEvent,
+    verdict: Verdict,
+    also?: Promise<void>,
+  ): Promise<boolean> {
+    const recorded = await this.#recordClosing(request, event, also)
     // A call that was withdrawn during the write leaves nothing behind for a later one.
     if (this.#requests.get(request.identity) !== request) return recorded
     if (recorded && request.waiters.size === 0)
-      this.#unclaimed.set(request.identity, { verdict, until: Date.now() + keepMs })
+      this.#unclaimed.set(request.identity, { verdict, from: Date.now(), until: Date.now() + request.retryMs })
     this.#dismiss(request, recorded ? verdict : UNRECORDED)
     return recorded
+  }
+
+  /** The calls that were already waiting need no more than those that come later. */
+  #releaseUnder(standing: StandingApproval): void {
+    for (const request of this.#requests.values()) {
+      if (!request.open || !request.summary.can_stand || standingKey(request.summary) !== standingKey(standing))
+        continue
+      const event = request.event('approved', { decided_by: standing.approved_by })
+      this.#track(this.#conclude(request, event, standingStamp(standing)))
+    }
   }
 
   #withdraw(request: ApprovalRequest, refusal: Refusal): void {
@@ -189,10 +232,10 @@ export class ApprovalQueue implements Holder {
     this.#dismiss(request, refusal)
   }
 
-  #recordClosing(request: ApprovalRequest, event: ApprovalEvent): Promise<boolean> {
+  #recordClosing(request: ApprovalRequest, event: ApprovalEvent, also?: Promise<void>): Promise<boolean> {
     request.open = false
     clearTimeout(request.expiry)
-    return this.#store.ledger.record(event).then(
+    return Promise.all([this.#store.ledger.record(event), also]).then(
       () => true,
       (error: unknown) => {
         this.#options.onFault?.(error)
@@ -211,7 +254,8 @@ export class ApprovalQueue implements Holder {
 
   #claim(identity: string): Verdict | undefined {
     const now = Date.now()
-    for (const [other, { until }] of this.#unclaimed) if (until <= now) this.#unclaimed.delete(other)
+    for (const [other, { from, until }] of this.#unclaimed)
+      if (now < from || until <= now) this.#unclaimed.delete(other)
     const kept = this.#unclaimed.get(identity)
     this.#unclaimed.delete(identity)
     return kept?.verdict
@@ -239,6 +283,11 @@ export class ApprovalQueue implements Holder {
     work.then(done, done)
     return work
   }
+}
+
+function denied(id: string, reason: string | undefined): Refusal {
+  const sentence = `A person denied this call (${id}), so it did not run; do not retry it.`
+  return new Refusal('approval_denied', reason ? `${sentence} Their reason: ${reason}` : sentence)
 }
 
 function pending({ id, expires_at }: WaitingApproval): Pending {

@@ -19,7 +19,7 @@ export class Quota {
   /** Whether one more call may be held for `wanted`, which need not be among `requests` yet. */
   refusal(wanted: ApprovalRequest, requests: Iterable<ApprovalRequest>): Refusal | undefined {
     const now = Date.now()
-    this.#cancelled = this.#cancelled.filter(({ until }) => until > now)
+    this.#cancelled = this.#cancelled.filter(({ until }) => until > now && until <= now + CANCELLED_COUNTS_MS)
     let calls = this.#cancelled.filter(({ rootId }) => rootId === wanted.rootId).length
     let bytes = 0
     for (const request of new Set([...requests, wanted])) {

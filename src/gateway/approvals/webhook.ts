@@ -1,4 +1,5 @@
 import { createHmac } from 'node:crypto'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { Problem } from '../../problem.ts'
 import type { Store } from '../../store/store.ts'
 import { AddressRefused, type Network } from '../../upstream/address/guard.ts'
@@ -16,45 +17,70 @@ export interface Webhook {
 
 export const WEBHOOK_OWNER = 'approval-webhook'
 const DEADLINE_MS = 10_000
+const RETRY_AFTER_MS = [1000, 3000, 10_000, 30_000, 90_000]
 
-/** Tells every webhook that a call waits, and gives the outcome of each delivery. */
-export function announce(
-  store: Store,
-  approval: WaitingApproval,
-  runUrls: string[],
-  stop: AbortSignal,
-): Promise<void>[] {
-  // A signal for each delivery, since Node warns of many listeners on one.
-  const tell = (webhook: Webhook): Promise<void> => notify(webhook, approval, { stop: AbortSignal.any([stop]) })
-  const tellOperator = async (): Promise<void> => {
-    const webhook = store.vault.get<Webhook>(WEBHOOK_OWNER)
-    if (webhook) await tell(webhook)
-  }
-  return [tellOperator(), ...runUrls.map((url) => tell({ url, format: 'json', allow_private: true }))]
-}
+/** A waiting call, and its page in the portal. */
+type Announced = WaitingApproval & { link: string }
 
 interface Delivery {
   stop?: AbortSignal
   network?: Network
+  /** False once the request has been closed, when nobody needs to be told any more. */
+  isWanted?(): boolean
+  /** Is given Problems, which hold neither the URL nor the secret. */
+  onFault?(error: unknown): void
 }
 
-/** Throws a Problem that holds neither the URL nor the secret. */
-export async function notify(webhook: Webhook, approval: WaitingApproval, delivery: Delivery = {}): Promise<void> {
-  const status = await post(webhook, approval, delivery).catch((error: NodeJS.ErrnoException) => {
-    const code = typeof error.code === 'string' ? error.code : error.name
-    throw failure(error instanceof AddressRefused ? error.message : `it could not be reached (${code})`)
-  })
-  if (status >= 400) throw failure(`it answered HTTP ${status}`)
-  if (status >= 300) throw failure('it answered with a redirect, and those are not followed')
+/** Tells every webhook that a call waits. */
+export async function announce(
+  store: Store,
+  approval: WaitingApproval,
+  runUrls: string[],
+  delivery: Delivery,
+): Promise<void> {
+  const link = `${await store.settings.get('public_url')}/#/approvals?id=${approval.id}`
+  const operators = await store.vault.get<Webhook>(WEBHOOK_OWNER)
+  const runs = runUrls.map((url): Webhook => ({ url, format: 'json', allow_private: true }))
+  for (const webhook of operators ? [operators, ...runs] : runs) void notify(webhook, { ...approval, link }, delivery)
 }
 
-const failure = (cause: string): Problem =>
-  new Problem(
-    'upstream_failed',
-    `The approval webhook failed: ${cause}. The call still waits; see "sablegw approvals list".`,
-  )
+/** Tries again, for as long as the call waits, after a failure that may pass. Reports the first failure and the last. */
+export async function notify(webhook: Webhook, approval: Announced, delivery: Delivery): Promise<void> {
+  // A signal for each delivery, since Node warns of many listeners on one.
+  const stop = AbortSignal.any(delivery.stop ? [delivery.stop] : [])
+  for (let tries = 0; !stop.aborted && delivery.isWanted?.() !== false; tries++) {
+    const failure = await post(webhook, approval, { ...delivery, stop }).then(failureOfStatus, failureOfError)
+    if (!failure || stop.aborted) return
+    const wait = failure.mayPass ? RETRY_AFTER_MS[tries] : undefined
+    if (tries === 0 || wait === undefined) {
+      const cause = `The approval webhook failed${wait ? ', and is tried again' : ''}: ${failure.cause}.`
+      delivery.onFault?.(new Problem('upstream_failed', `${cause} The call still waits; see "sablegw approvals list".`))
+    }
+    if (wait === undefined) return
+    await sleep(wait, undefined, { signal: stop, ref: false }).catch(() => {})
+  }
+}
 
-async function post(webhook: Webhook, approval: WaitingApproval, { stop, network }: Delivery): Promise<number> {
+interface Failure {
+  cause: string
+  mayPass: boolean
+}
+
+function failureOfStatus(status: number): Failure | undefined {
+  if (status < 300) return undefined
+  if (status < 400) return { cause: 'it answered with a redirect, and those are not followed', mayPass: false }
+  return { cause: `it answered HTTP ${status}`, mayPass: status >= 500 || status === 408 || status === 429 }
+}
+
+function failureOfError(error: NodeJS.ErrnoException): Failure {
+  if (error instanceof AddressRefused) return { cause: error.message, mayPass: false }
+  return {
+    cause: `it could not be reached (${typeof error.code === 'string' ? error.code : error.name})`,
+    mayPass: true,
+  }
+}
+
+async function post(webhook: Webhook, approval: Announced, { stop, network }: Delivery): Promise<number> {
   const [{ Client }, { guardedConnector }] = await Promise.all([
     import('undici'),
     import('../../upstream/address/guarded-connector.ts'),
@@ -82,20 +108,32 @@ const howToDecide = (id: string): string =>
   `Read it with "sablegw approvals show ${id}", then run "sablegw approvals approve ${id}" or "sablegw approvals deny ${id}".`
 
 /** `args_fp` stays out, because short arguments could be guessed from it. */
-function jsonNotice(approval: WaitingApproval, secret: string | undefined): Notice {
-  const { id, key_id, key_name, server_id, server_name, tool, run_id, requested_at, expires_at } = approval
+function jsonNotice(approval: Announced, secret: string | undefined): Notice {
+  const { id, key_id, key_name, server_id, server_name, tool, run_id, requested_at, expires_at, link } = approval
   const subjects = { key_id, key_name, server_id, server_name, tool, run_id }
-  const text = `A tool call waits for approval. ${howToDecide(id)}`
-  const body = JSON.stringify({ event: 'approval_requested', id, ...subjects, requested_at, expires_at, text })
+  const text = `A tool call waits for approval. ${howToDecide(id)} Or open ${link}`
+  const body = JSON.stringify({
+    event: 'approval_requested',
+    id,
+    ...subjects,
+    requested_at,
+    expires_at,
+    url: link,
+    text,
+  })
   const signature = secret && `sha256=${createHmac('sha256', secret).update(body).digest('hex')}`
   return { headers: { 'content-type': 'application/json', 'x-sable-signature': signature }, body }
 }
 
-function ntfyNotice({ id, key_name, server_name, tool }: WaitingApproval, token: string | undefined): Notice {
+function ntfyNotice({ id, key_name, server_name, tool, link }: Announced, token: string | undefined): Notice {
   const headers = {
     'content-type': 'text/plain; charset=utf-8',
     title: 'A tool call waits for approval',
+    click: link,
     authorization: token && `Bearer ${token}`,
   }
-  return { headers, body: `${printable(`${key_name} asks to call ${tool} on ${server_name}.`)}\n${howToDecide(id)}` }
+  return {
+    headers,
+    body: `${printable(`${key_name} asks to call ${tool} on ${server_name}.`)}\n${howToDecide(id)}\n${link}`,
+  }
 }
