@@ -1,5 +1,6 @@
+import type { FlowCall } from '../policy/flow.ts'
 import type { Decision } from '../policy/permissions.ts'
-import type { Fingerprint } from '../receipts/record.ts'
+import type { Fingerprint, ReceiptExtras } from '../receipts/record.ts'
 import type { OutgoingRequest, Route } from '../upstream/route.ts'
 import { SESSION_HEADER } from '../wire/mcp.ts'
 import type { Grant } from './access.ts'
@@ -33,6 +34,12 @@ export interface Call {
   continuation: { token: string; approval: string | null } | undefined
   /** The stamp of its approval, in canonical form. */
   approval: string | null
+  /** Set under the flow rule. */
+  flow: FlowCall | undefined
+  /** What it costs by the usage that its result reports, in place of its price. */
+  cost: number | undefined
+  /** What stages found in the answer, for the receipt. */
+  extras: ReceiptExtras | undefined
   /** What goes to the server. */
   outgoing: OutgoingRequest
   isForwarded: boolean
@@ -55,6 +62,9 @@ export function newCall(request: McpRequest, caller: Caller, grant: Grant, via?:
     price: 0,
     continuation: undefined,
     approval: null,
+    flow: undefined,
+    cost: undefined,
+    extras: undefined,
     outgoing: request.outgoing,
     isForwarded: false,
     serverRequests: undefined,

@@ -11,20 +11,23 @@ import type { Observer } from './report.ts'
 import { methodKind } from './request/methods.ts'
 import type { SessionOwners } from './sessions.ts'
 import { compose, type Next, type Stage } from './stage.ts'
-import { awaitApproval } from './stages/await-approval.ts'
+import { applyStandingApproval, awaitApproval } from './stages/await-approval.ts'
 import { cancelRequests } from './stages/cancel-requests.ts'
+import { checkFlow } from './stages/check-flow.ts'
 import { checkLimitsEarly } from './stages/check-limits-early.ts'
 import { checkMirroredArguments } from './stages/check-mirrored-arguments.ts'
 import { checkPause } from './stages/check-pause.ts'
 import { checkPinnedDefinition } from './stages/check-pinned-definition.ts'
 import { checkReply } from './stages/check-reply.ts'
 import { checkRules } from './stages/check-rules.ts'
+import { refuseSentSecrets, screenResult } from './stages/check-secrets.ts'
 import { checkSession, endSession } from './stages/check-session.ts'
 import { decideAgain } from './stages/decide-again.ts'
 import { forward } from './stages/forward.ts'
 import { holdAndSettle } from './stages/hold-and-settle.ts'
 import { keepOutOfCaches } from './stages/keep-out-of-caches.ts'
 import { limitFreeRecords } from './stages/limit-free-records.ts'
+import { meterUsage } from './stages/meter-usage.ts'
 import { refuseTasks } from './stages/refuse-tasks.ts'
 import { setPrice } from './stages/set-price.ts'
 
@@ -34,9 +37,12 @@ export function decidingStages(store: Store, acceptedTools: AcceptedTools): Stag
   return [
     checkPause,
     checkRules,
+    refuseSentSecrets,
+    checkFlow(store),
     setPrice(store.ledger),
     checkLimitsEarly(store.ledger),
     checkPinnedDefinition(acceptedTools),
+    applyStandingApproval(store),
   ]
 }
 
@@ -64,8 +70,10 @@ export function createPipeline({ store, access, approvals, sessions, inFlight, r
     limitFreeRecords(store.ledger, refusals),
     awaitApproval(approvals),
     holdAndSettle(store.ledger, observer),
+    screenResult,
+    meterUsage,
   )
-  const plain = through(refuseTasks, checkRules)
+  const plain = through(refuseTasks, checkRules, refuseSentSecrets, screenResult)
   const byKind = {
     call,
     read: compose([keepOutOfCaches], call),
@@ -76,7 +84,7 @@ export function createPipeline({ store, access, approvals, sessions, inFlight, r
     notification: plain,
     plain,
   }
-  const reply = through(checkReply(inFlight))
+  const reply = through(refuseSentSecrets, checkReply(inFlight))
   const getOrDelete = through(endSession(sessions, inFlight))
 
   return (call) => {

@@ -7,6 +7,7 @@ import { type Call, routeOf } from '../call.ts'
 import type { InFlight } from '../in-flight.ts'
 import type { SessionOwners } from '../sessions.ts'
 import { type Next, replyOf } from '../stage.ts'
+import { screenEvent } from './check-secrets.ts'
 
 const CROSSING_BACK = [SESSION_HEADER, VERSION_HEADER, ...TRACE_HEADERS]
 /** A server could otherwise make us remember any number of requests that were never answered. */
@@ -70,6 +71,8 @@ class Relay implements Listener {
     caller.holding?.release(this.#bytes)
     this.#bytes = 0
     if (caller.isGone || !(caller.acceptsStream || outgoing.listening) || !mayHear(call, event)) return false
+    const message = screenEvent(call, event)
+    if (!message) return false
     if (event.id) {
       call.serverRequests ??= new Set()
       if (call.serverRequests.size === MAX_SERVER_REQUESTS) return false
@@ -78,7 +81,7 @@ class Relay implements Listener {
       const withdrawn = event.params?.get('requestId')
       if (isId(withdrawn)) call.serverRequests?.delete(idKey(withdrawn))
     }
-    caller.relay(event.node.source as Buffer)
+    caller.relay(message)
     return true
   }
 

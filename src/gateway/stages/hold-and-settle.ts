@@ -57,11 +57,11 @@ export const holdAndSettle =
   }
 
 function chargeFor(call: Call): Charge {
-  const { request, grant, price, approval, continuation } = call
+  const { request, grant, price, approval, continuation, flow } = call
   const args = argumentsOf(call)
   return {
     kind: request.tool ? 'mcp_call' : 'mcp_read',
-    request_id: newRequestId('mcp'),
+    request_id: flow?.source.request_id ?? newRequestId('mcp'),
     server_id: grant.server.id,
     key_id: grant.agent.key.id,
     person_id: grant.agent.key.owner_id,
@@ -72,6 +72,7 @@ function chargeFor(call: Call): Charge {
     policy: grant.ruleSet.policy,
     approval: approval ?? continuation?.approval ?? null,
     price,
+    ...(flow && { flow, extras: { labels: flow.labels } }),
   }
 }
 

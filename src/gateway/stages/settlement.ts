@@ -25,7 +25,14 @@ export function settlementOf(call: Call, reply: Reply, startedAt: number): Settl
   const reading = response && readAnswer(call, reply, () => readResponse(call, response))
   const result = reading && fingerprintAnswer(nodeCrypto, response.body, response.member)
   const status = outcome.failure || !reading ? failureStatus(outcome) : reading.status
-  return { status, delivered, result, latencyMs, continuation: reading?.continuation }
+  return {
+    status,
+    delivered,
+    result,
+    latencyMs,
+    continuation: reading?.continuation,
+    ...(call.extras && { cost: call.cost, extras: call.extras }),
+  }
 }
 
 function readResponse(call: Call, { member, body }: RpcResponse): { status: CallStatus; continuation?: string } {
