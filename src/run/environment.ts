@@ -42,13 +42,14 @@ export function readSecrets({ servers, gates, credentials }: Agentfile, env: Nod
 }
 
 export function agentEnvironment(
-  { servers }: Agentfile,
+  { servers, env }: Agentfile,
   { credentials }: Secrets,
   gate: Gate,
   configFile: string,
 ): Record<string, string> {
   return {
     ...Object.fromEntries(Object.entries(process.env).filter(([name]) => HARMLESS.test(name))),
+    ...env,
     ...credentials,
     ...gate.variables,
     ...Object.fromEntries(servers.map(({ id }) => [urlVariable(id), gate.urlOf(id)])),

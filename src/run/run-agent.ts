@@ -48,7 +48,7 @@ export async function runAgent(admin: Admin, request: RunRequest): Promise<numbe
     makePrivateFolder(run.folder)
     const after = await store.records.end()
     log = new RunLog(store, { id, agent: run.agentfile.name, after }, (event) => observe(run, event))
-    const runner = await chooseRunner(run)
+    const runner = chooseRunner(run)
     ending = await runToEnd(run, runner).finally(() => runner.close())
   } finally {
     if (log && !(await log.close())) run.tell(`The log ${log.file} is incomplete; see "sablegw audit --run ${id}".`)
@@ -59,14 +59,14 @@ export async function runAgent(admin: Admin, request: RunRequest): Promise<numbe
   return ending.exitCode
 }
 
-async function chooseRunner({ admin, agentfile, supervisor, folder, ...run }: Run): Promise<Runner> {
+function chooseRunner({ admin, supervisor, folder, ...run }: Run): Runner {
   if (!run.confined) return unconfined(folder, run.command)
   const onUncovered = (file: string): void =>
     supervisor.kill({
       reason: 'file_replaced',
       sentence: `${file} was replaced, which would have shown it to the agent.`,
     })
-  return confined(folder, { ...run, home: admin.store.home, allowedHosts: agentfile.allowedHosts, onUncovered })
+  return confined(folder, { ...run, home: admin.store.home, onUncovered })
 }
 
 /** From the record of the run's start to that of its end. The sandbox is being built meanwhile. */

@@ -1,14 +1,15 @@
-import { spawnSync } from 'node:child_process'
+import { spawn, spawnSync } from 'node:child_process'
 import { once } from 'node:events'
 import type { AddressInfo } from 'node:net'
 import { isatty } from 'node:tty'
-import { findBubblewrap, openSandbox, requireLinux, selfCommand } from '../sandbox/bubblewrap.ts'
-import { authorityOf, type HostRule, isLoopback } from '../sandbox/egress/hosts.ts'
-import { type AgentProcess, launch } from '../sandbox/launch.ts'
-import { type LayoutRequest, planLayout } from '../sandbox/layout.ts'
+import { Problem } from '../problem.ts'
+import { findBubblewrap, Sandbox, selfCommand } from '../sandbox/bubblewrap.ts'
+import { type AgentProcess, exitCodeOf, launch } from '../sandbox/launch.ts'
+import { planLayout, readMount } from '../sandbox/layout.ts'
 import { findProgram, searchPath } from '../sandbox/paths.ts'
-import { GATE_SOCKET, RUN_FOLDER } from '../sandbox/protocol.ts'
-import { listenIn } from '../sandbox/sockets.ts'
+import { RUN_FOLDER } from '../sandbox/protocol.ts'
+import type { Home } from '../store/home.ts'
+import type { Agentfile } from './agentfile/agentfile.ts'
 import type { Gate } from './gate.ts'
 
 /** Where an agent runs: in a sandbox, or as a plain child process. */
@@ -21,8 +22,11 @@ export interface Runner {
   close(): Promise<void>
 }
 
-/** Below the ports that Linux hands out by itself, and claimed by no common program. */
-const GATE_PORT = 18787
+const cannotConfine = (cause: string): Problem =>
+  new Problem(
+    'unavailable',
+    `${cause}, or pass --unconfined to run the agent with nothing to keep it from going around the gate.`,
+  )
 
 const stty = (word: string): string | undefined =>
   spawnSync('/bin/stty', [word], { stdio: ['inherit', 'pipe', 'ignore'], encoding: 'utf8' }).stdout?.trim()
@@ -39,41 +43,52 @@ export function unconfined(folder: string, command: string[]): Runner {
   }
 }
 
-export interface Confinement extends Omit<LayoutRequest, 'self'> {
-  allowedHosts: HostRule[]
+interface Confinement {
+  home: Home
+  agentfile: Agentfile
+  agentfilePath: string
+  /** The values of `--mount`. */
+  mounts: string[]
+  command: string[]
   onUncovered(file: string): void
 }
 
-export async function confined(folder: string, confinement: Confinement): Promise<Runner> {
-  const { command, allowedHosts, onUncovered } = confinement
-  requireLinux()
-  const layout = planLayout({ ...confinement, self: selfCommand() })
-  const sandbox = await openSandbox({ bubblewrap: findBubblewrap(layout.writable), layout, folder, onUncovered })
-  const forwards = new Map<number, string>()
-  for (const { host, port = 0 } of allowedHosts) {
-    // The relay has no right to the ports below 1024.
-    if (isLoopback(host) && port >= 1024) forwards.set(port, authorityOf({ host, port }))
-  }
-  let gatePort = GATE_PORT
-  while (forwards.has(gatePort)) gatePort++
+/** Starts to build the sandbox. That goes on while the caller prepares the run. */
+export function confined(folder: string, { home, agentfile, command, onUncovered, ...run }: Confinement): Runner {
+  if (process.platform !== 'linux') throw cannotConfine('Confining an agent needs Linux and bubblewrap: use those')
+  const cwd = process.cwd()
+  const mounts = ['.', ...agentfile.mounts, ...run.mounts].map(readMount)
+  const layout = planLayout({ home, mounts, command, cwd, code: selfCommand(), hidden: [run.agentfilePath] })
+  const bubblewrap = findBubblewrap(layout)
+  if (!bubblewrap) throw cannotConfine('Confining an agent needs bubblewrap: install it (apt install bubblewrap)')
+  const sandbox = new Sandbox({ bubblewrap, layout, folder, allowedHosts: agentfile.allowedHosts, onUncovered })
+  // A session of its own keeps Ctrl-C from bubblewrap, which would die and give the agent no time.
+  const child = spawn(bubblewrap, sandbox.words.slice(1), { env: sandbox.env, detached: true, stdio: 'inherit' })
+  const exited = once(child, 'exit').then(
+    ([code, signal]) => exitCodeOf(code, signal),
+    () => 126,
+  )
   // A new terminal would merge whatever is redirected into the screen.
   const script = [0, 1, 2].every(isatty) ? findProgram('script', ['/usr/bin', ...searchPath()]) : undefined
   const settings = script && stty('-g')
 
   return {
     folder: RUN_FOLDER,
-    async expose(gate) {
-      gate.port = gatePort
-      await listenIn(folder, GATE_SOCKET, gate.server)
-    },
-    start(env) {
+    expose: (gate) => sandbox.expose(gate),
+    async start(env) {
       // Ctrl-Z would stop the gate and its clock, and leave the agent reading what is typed to the shell.
       process.on('SIGTSTP', () => {})
-      const terminal = script ? { own: script } : 'none'
-      return sandbox.start({ command, env, cwd: process.cwd(), terminal, gatePort, forwards: [...forwards] })
+      const started = sandbox.start({ command, env, cwd, terminal: script ? { own: script } : 'none' })
+      if ((await Promise.race([started, exited])) !== undefined) {
+        const needs = 'It needs bubblewrap 0.8 or later and user namespaces, which containers and AppArmor may forbid'
+        throw cannotConfine(`The sandbox could not be built. ${needs}: allow those`)
+      }
+      return { exited, signal: (name) => void (name === 'SIGKILL' ? child.kill(name) : sandbox.signal(name)) }
     },
     async close() {
-      await sandbox.close()
+      sandbox.close()
+      child.kill('SIGKILL')
+      await exited
       // `script` leaves the terminal raw if it is killed.
       if (settings) stty(settings)
     },

@@ -1,25 +1,25 @@
-import { spawn } from 'node:child_process'
-import { once } from 'node:events'
 import { writeFileSync } from 'node:fs'
 import { createServer, type Socket } from 'node:net'
 import { join } from 'node:path'
-import { Problem } from '../problem.ts'
-import { type AgentProcess, exitCodeOf } from './launch.ts'
+import { authorityOf, type HostRule, isLoopback } from './egress/hosts.ts'
+import type { EgressProxy } from './egress/proxy.ts'
+import type { Launch } from './launch.ts'
 import type { Layout, Mount } from './layout.ts'
 import { findProgram, isSteerable, isWithinAny, searchPath, trace } from './paths.ts'
-import { CONTROL_SOCKET, RELAY_FLAG, type RelayOrder, RUN_FOLDER } from './protocol.ts'
+import { CONTROL_SOCKET, PROXY_SOCKET, RELAY_FLAG, type RelayOrder, RUN_FOLDER } from './protocol.ts'
 import { watchReplacement } from './secrets.ts'
 import { listenIn } from './sockets.ts'
 
 const ISOLATION = [
   ...['user', 'net', 'pid', 'ipc', 'uts', 'cgroup-try'].map((namespace) => `--unshare-${namespace}`),
   ...['--cap-drop', 'ALL', '--disable-userns', '--die-with-parent'],
-  // Without a session of its own, the agent could type into the operator's shell.
+  // Without a session of its own, the command could type into the operator's shell.
   '--new-session',
   ...['--hostname', 'sandbox', '--proc', '/proc', '--dev', '/dev', '--chdir', '/'],
 ]
 const HOSTS = '127.0.0.1 localhost sandbox\n::1 localhost\n'
-const UNCONFINED = 'or pass --unconfined to run the agent with nothing to keep it from going around the gate'
+/** Below the ports that Linux hands out by itself, and claimed by no common program. */
+const PROXY_PORT = 18787
 
 /** The words that start this same program. */
 export function selfCommand(): string[] {
@@ -27,79 +27,81 @@ export function selfCommand(): string[] {
   return process.getBuiltinModule('node:sea').isSea() ? [process.execPath] : [process.execPath, __filename]
 }
 
-/** Folders that the agent can write to are passed over: it could leave a "bwrap" there for the next run. */
-export function findBubblewrap(writable: string[]): string {
+/** Folders that the sandbox can write to are passed over: a "bwrap" could be left there for the next start. */
+export function findBubblewrap({ writable }: Layout): string | undefined {
   const isSafe = (folder: string): boolean => {
     const traced = trace(folder)
     return traced !== undefined && !isSteerable(traced, writable) && !isWithinAny(traced.real, writable)
   }
-  const program = findProgram('bwrap', searchPath().filter(isSafe))
-  if (program) return program
-  throw new Problem(
-    'unavailable',
-    `Confining an agent needs bubblewrap: install it (apt install bubblewrap), ${UNCONFINED}.`,
-  )
+  return findProgram('bwrap', searchPath().filter(isSafe))
 }
 
-export function requireLinux(): void {
-  if (process.platform === 'linux') return
-  throw new Problem('unavailable', `Confining an agent needs Linux and bubblewrap: use those, ${UNCONFINED}.`)
-}
-
-export interface Sandbox {
-  /** Rejects if the sandbox could not be built. */
-  start(order: RelayOrder): Promise<AgentProcess>
-  /** Kills all that is in it. */
-  close(): Promise<void>
-}
-
-export interface SandboxOptions {
+interface SandboxOptions {
   bubblewrap: string
   layout: Layout
-  /** The run's private folder, which the sandbox can read. */
+  /** A private folder for its sockets, which it can read. */
   folder: string
+  allowedHosts: HostRule[]
   onUncovered(file: string): void
 }
 
-/** Starts to build the sandbox. That goes on while the caller prepares the run. */
-export async function openSandbox({ bubblewrap, layout, folder, onUncovered }: SandboxOptions): Promise<Sandbox> {
-  writeFileSync(join(folder, 'empty'), '', { mode: 0o600 })
-  writeFileSync(join(folder, 'hosts'), HOSTS, { mode: 0o600 })
-  const stopWatching = watchReplacement(layout.covered, onUncovered)
-  const control = createServer()
-  await listenIn(folder, CONTROL_SOCKET, control)
-  const connected = once(control, 'connection').then(([socket]: Socket[]) => {
-    control.close()
-    return socket?.on('error', () => {})
-  })
+/**
+ * The gateway's side of a sandbox. The caller starts `words`, which build it and leave a relay waiting inside. What is
+ * in it can read bubblewrap's variables and arguments, so the command and its own variables follow by a socket.
+ */
+export class Sandbox {
+  readonly words: string[]
+  readonly env: Record<string, string> = { HOME: '/tmp', DENO_NO_UPDATE_CHECK: '1' }
+  readonly #folder: string
+  readonly #control = createServer()
+  readonly #relay: Promise<Socket>
+  readonly #forwards = new Map<number, string>()
+  readonly #stopWatching: () => void
+  #proxyPort = PROXY_PORT
 
-  // The agent can read bubblewrap's variables and arguments, so its own go by the control socket.
-  // A session of its own keeps Ctrl-C from bubblewrap, which would die and give the agent no time.
-  const words = [...ISOLATION, ...mountWords(layout, folder), '--', ...selfCommand(), RELAY_FLAG]
-  const env = { HOME: '/tmp', DENO_NO_UPDATE_CHECK: '1' }
-  const child = spawn(bubblewrap, words.map(respelt), { env, detached: true, stdio: 'inherit' })
-  const exited = once(child, 'exit').then(
-    ([code, signal]) => exitCodeOf(code, signal),
-    () => 126,
-  )
+  constructor({ bubblewrap, layout, folder, allowedHosts, onUncovered }: SandboxOptions) {
+    this.#folder = folder
+    writeFileSync(join(folder, 'empty'), '', { mode: 0o600 })
+    writeFileSync(join(folder, 'hosts'), HOSTS, { mode: 0o600 })
+    const flags = [...ISOLATION, ...mountWords(layout, folder)]
+    this.words = [bubblewrap, ...flags, '--', ...selfCommand(), RELAY_FLAG].map(respelt)
+    this.#stopWatching = watchReplacement(layout.covered, onUncovered)
+    this.#relay = new Promise((resolve) => {
+      this.#control.once('connection', (socket) => {
+        this.#control.close()
+        resolve(socket.on('error', () => {}).resume())
+      })
+    })
+    // The relay then finds nobody, and exits.
+    listenIn(folder, CONTROL_SOCKET, this.#control).catch(() => {})
+    for (const { host, port = 0 } of allowedHosts) {
+      // The relay has no right to the ports below 1024.
+      if (isLoopback(host) && port >= 1024) this.#forwards.set(port, authorityOf({ host, port }))
+    }
+    while (this.#forwards.has(this.#proxyPort)) this.#proxyPort++
+  }
 
-  return {
-    async start(order) {
-      const relay = await Promise.race([connected, exited.then(() => undefined)])
-      if (!relay) {
-        const needs = 'It needs bubblewrap 0.8 or later and user namespaces, which containers and AppArmor may forbid'
-        throw new Problem('unavailable', `The sandbox could not be built. ${needs}: allow those, ${UNCONFINED}.`)
-      }
-      relay.resume().write(`${JSON.stringify(order)}\n`)
-      return { exited, signal: (name) => void (name === 'SIGKILL' ? child.kill(name) : relay.write(`${name}\n`)) }
-    },
-    async close() {
-      stopWatching()
-      if (control.listening) control.close()
-      child.kill('SIGKILL')
-      void connected.then((relay) => relay?.destroy())
-      await exited
-    },
+  /** Makes a proxy listen where the sandbox can reach it, and sets its port. */
+  expose(proxy: EgressProxy): Promise<void> {
+    proxy.port = this.#proxyPort
+    return listenIn(this.#folder, PROXY_SOCKET, proxy.server)
+  }
+
+  /** Resolves once the sandbox stands, which is never if it cannot be built. */
+  async start(launch: Launch): Promise<void> {
+    const order: RelayOrder = { ...launch, proxyPort: this.#proxyPort, forwards: [...this.#forwards] }
+    ;(await this.#relay).write(`${JSON.stringify(order)}\n`)
+  }
+
+  /** A signal to bubblewrap itself would kill everything at once. */
+  signal(name: NodeJS.Signals): void {
+    void this.#relay.then((relay) => relay.write(`${name}\n`))
+  }
+
+  close(): void {
+    this.#stopWatching()
+    if (this.#control.listening) this.#control.close()
+    void this.#relay.then((relay) => relay.destroy())
   }
 }
 
@@ -107,10 +109,10 @@ export async function openSandbox({ bubblewrap, layout, folder, onUncovered }: S
 const respelt = (word: string): string => (word === process.execPath ? `/.${word}` : word)
 
 function mountWords({ mounts, links }: Layout, folder: string): string[] {
-  const mount = ({ path, access }: Mount): string[] => {
+  const mount = ({ path, access, source = path }: Mount): string[] => {
     if (access === 'scratch' || access === 'empty-folder') return ['--tmpfs', path]
     if (access === 'empty-file') return ['--ro-bind', join(folder, 'empty'), path]
-    return [access === 'write' ? '--bind' : '--ro-bind', path, path]
+    return [access === 'write' ? '--bind' : '--ro-bind', source, path]
   }
   const sealed = mounts.filter(({ access }) => access === 'empty-folder').map(({ path }) => path)
   return [

@@ -1,6 +1,6 @@
-import { closeSync, existsSync, openSync, readSync, statSync } from 'node:fs'
+import { closeSync, existsSync, openSync, readdirSync, readSync, realpathSync, statSync } from 'node:fs'
 import { tmpdir } from 'node:os'
-import { basename, dirname, isAbsolute, join } from 'node:path'
+import { basename, dirname, isAbsolute, join, resolve } from 'node:path'
 import { findProgram, isProgram, isSteerable, isWithin, isWithinAny, type Trace, trace } from './paths.ts'
 
 /** The parts of an installation that hold code. Its top often holds tokens too, as `~/.cargo` does. */
@@ -13,13 +13,14 @@ const PROGRAM_FOLDER = /\/(s?bin|shims)$/
 const SCRIPT = /\.([cm]?[jt]s|py|sh|rb|pl|php|jar)$/
 
 export interface InstallContext {
+  cwd: string
   searchPath: string[]
   userHome: string
   writable: string[]
 }
 
 /** What must be readable for a command, and the programs on PATH, to start: wherever they were installed. */
-export function findInstalls(command: string[], { searchPath, userHome, writable }: InstallContext): Trace[] {
+export function findInstalls(command: string[], { cwd, searchPath, userHome, writable }: InstallContext): Trace[] {
   const found: Trace[] = []
   const followed = new Set<string>()
   const isShared = (folder: string): boolean =>
@@ -73,8 +74,33 @@ export function findInstalls(command: string[], { searchPath, userHome, writable
   }
   follow(findProgram(command[0] as string, searchPath), true)
   const script = command.slice(1).find((word) => !word.startsWith('-'))
-  if (script && SCRIPT.test(script)) follow(script, true)
+  if (script && SCRIPT.test(script)) follow(resolve(cwd, script), true)
+  for (const name of startedBy(command)) follow(findProgram(name, searchPath), true)
+  // The command may start any other program on PATH, and an installer often leaves only a link there.
+  for (const link of searchPath.flatMap(linksOutOfSystem)) {
+    if (!isProgram(link)) continue
+    add(link)
+    follow(link, false)
+  }
   return found
+}
+
+/** The words that may name a program in the line of `sh -c` or `env`. */
+function startedBy([program = '', ...words]: string[]): string[] {
+  const isLauncher = /^(env|(ba|da|z|k|fi)?sh)$/.test(basename(program))
+  return isLauncher
+    ? [...new Set(words.join(' ').match(/(?<![^\s;&|(`'"])\w[\w.-]*(?![^\s;&|)`'"])/g))].slice(0, 200)
+    : []
+}
+
+function linksOutOfSystem(folder: string): string[] {
+  const leavesSystem = (link: string): boolean => existsSync(link) && !realpathSync.native(link).startsWith('/usr/')
+  try {
+    const links = readdirSync(folder, { withFileTypes: true }).filter((entry) => entry.isSymbolicLink())
+    return isAbsolute(folder) ? links.map(({ name }) => join(folder, name)).filter(leavesSystem) : []
+  } catch {
+    return []
+  }
 }
 
 /** The program on a script's first line and, after `env`, the one that it starts. */

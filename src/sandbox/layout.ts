@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs'
 import { homedir } from 'node:os'
-import { dirname, resolve } from 'node:path'
+import { dirname, isAbsolute, resolve } from 'node:path'
 import { Problem } from '../problem.ts'
 import type { Home } from '../store/home.ts'
 import { findInstalls } from './installs.ts'
@@ -11,19 +11,30 @@ import { boundSockets, systemPaths } from './system.ts'
 export interface Mount {
   path: string
   access: 'write' | 'read' | 'scratch' | 'empty-folder' | 'empty-file'
+  /** Where it is outside, if not at the same path. */
+  source?: string
 }
 
-export interface LayoutRequest {
+export interface AskedMount {
+  path: string
+  read_only: boolean
+}
+
+interface LayoutRequest {
   home: Home
-  agentfilePath: string
-  /** The values of `--mount`. */
-  mounts: string[]
+  mounts: AskedMount[]
   command: string[]
-  /** The words that start sablegw itself. */
-  self: string[]
+  /** The command's working folder, which is empty unless it is mounted. */
+  cwd: string
+  /** The command's PATH, if it is not this process's. */
+  path?: string
+  /** Further code that it may read, such as sablegw's own. Words that are no absolute path are passed over. */
+  code: string[]
+  /** Files that it may not read, besides the home and the master key. */
+  hidden?: string[]
 }
 
-/** The files that a confined agent sees. Everything is at its real path, and the links that lead there are copied. */
+/** The files that a sandbox sees. Everything is at its real path, and the links that lead there are copied. */
 export interface Layout {
   /** Outer ones first. */
   mounts: Mount[]
@@ -33,25 +44,28 @@ export interface Layout {
   covered: string[]
 }
 
-export function planLayout({ home, agentfilePath, mounts, command, self }: LayoutRequest): Layout {
+export function planLayout({ home, mounts, command, cwd, path, code, ...request }: LayoutRequest): Layout {
   // The last word on a path counts, so that `--mount .:ro` makes the working folder read-only.
-  const asked = ['.', ...mounts]
-    .map(readMount)
+  const asked = mounts
+    .map(traceMount)
     .filter(({ real }, at, all) => all.findLastIndex((each) => each.real === real) === at)
   const writable = asked.filter(({ access }) => access === 'write').map(({ real }) => real)
-  const secrets = [home.folder, agentfilePath, home.masterKeyFile].flatMap((path) => trace(path) ?? [])
+  const secrets = [home.folder, home.masterKeyFile, ...(request.hidden ?? [])].flatMap((path) => trace(path) ?? [])
   for (const traced of [...asked, ...secrets]) refuseSteerable(traced, writable)
   const hidden = [...homeFolders(home), ...masterKeys(home), ...secrets.map(({ real }) => real)]
   for (const { real } of asked) {
     if (real === '/' || isWithinAny(real, ['/proc', '/dev', ...hidden])) {
-      throw new Problem('forbidden', `An agent may not be given ${real}; run it from, or mount, another folder.`)
+      throw new Problem('forbidden', `A sandbox may not be given ${real}; use another folder.`)
     }
   }
 
   const userHome = trace(homedir())
-  const context = { searchPath: searchPath(), userHome: userHome?.real ?? resolve(homedir()), writable }
+  const context = { cwd, searchPath: searchPath(path), userHome: userHome?.real ?? resolve(homedir()), writable }
   const needed = [
-    ...[...systemPaths(), ...self.filter((word) => word.startsWith('/'))].flatMap((path) => trace(path) ?? []),
+    ...systemPaths().flatMap((each) => trace(each) ?? []),
+    ...code
+      .flatMap((word) => (isAbsolute(word) && trace(word)) || [])
+      .filter((traced) => !isSteerable(traced, writable)),
     ...findInstalls(command, context),
     // A runtime may need libraries beside it, but nothing else that lies there.
     ...(/\/bin\/[^/]+$/.test(process.execPath) ? [trace(resolve(process.execPath, '../../lib')) ?? []].flat() : []),
@@ -75,8 +89,10 @@ export function planLayout({ home, agentfilePath, mounts, command, self }: Layou
   )
   const kept = masks.filter(({ path }) => hidden.includes(path))
   const pins = kept.flatMap(({ path }) => foldersAbove(path, shown))
-  const scratch = [...new Set(['/tmp', context.userHome])].filter((path) => path !== '/' && !isShown(path))
-  const links = [...asked, ...needed, ...(userHome ? [userHome] : [])].flatMap((traced) => traced.links)
+  const scratch = [...new Set(['/tmp', context.userHome, trace(cwd)?.real ?? cwd])].filter(
+    (path) => path !== '/' && !isShown(path),
+  )
+  const links = [...asked, ...needed, userHome, trace(cwd)].flatMap((traced) => traced?.links ?? [])
   return {
     mounts: [...scratch.map((path): Mount => ({ path, access: 'scratch' })), ...shown, ...pins, ...masks].sort(
       (a, b) => a.path.length - b.path.length,
@@ -87,20 +103,25 @@ export function planLayout({ home, agentfilePath, mounts, command, self }: Layou
   }
 }
 
-function readMount(text: string): Trace & Pick<Mount, 'access'> {
-  const path = text.replace(/:r[ow]$/, '')
+/** Reads `PATH`, `PATH:ro` or `PATH:rw`. No shell has expanded the `~` of one that is written in a file. */
+export const readMount = (text: string): AskedMount => ({
+  path: text.replace(/:r[ow]$/, '').replace(/^~(?=\/|$)/, homedir),
+  read_only: text.endsWith(':ro'),
+})
+
+function traceMount({ path, read_only }: AskedMount): Trace & Pick<Mount, 'access'> {
   const traced = path ? trace(path) : undefined
   if (!traced) throw new Problem('not_found', `Cannot mount "${path}": there is no such file or folder.`)
-  return { ...traced, access: text.endsWith(':ro') ? 'read' : 'write' }
+  return { ...traced, access: read_only ? 'read' : 'write' }
 }
 
 function refuseSteerable(traced: Trace, writable: string[]): void {
   if (!isSteerable(traced, writable)) return
-  const cause = `The way to ${traced.real} is a symbolic link that the agent could point elsewhere`
+  const cause = `The way to ${traced.real} is a symbolic link that the sandbox could point elsewhere`
   throw new Problem('forbidden', `${cause}; give that real path instead.`)
 }
 
-/** A mount point cannot be renamed. Without these, an agent could move a hidden file aside and leave its own. */
+/** A mount point cannot be renamed. Without these, a command could move a hidden file aside and leave its own. */
 function foldersAbove(path: string, shown: Mount[]): Mount[] {
   const folder = dirname(path)
   const [holder] = shown.filter((mount) => isWithin(folder, mount.path)).sort((a, b) => b.path.length - a.path.length)

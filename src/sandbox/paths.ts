@@ -22,7 +22,7 @@ export const isWithinAny = (path: string, folders: string[]): boolean => folders
 export const outermost = (paths: string[]): string[] =>
   [...new Set(paths)].filter((path) => !paths.some((other) => other !== path && isWithin(path, other)))
 
-export const searchPath = (): string[] => (process.env.PATH ?? '/usr/bin:/bin').split(delimiter)
+export const searchPath = (path: string = process.env.PATH ?? '/usr/bin:/bin'): string[] => path.split(delimiter)
 
 /** Undefined if the path leads nowhere that this user can see. */
 export function trace(path: string): Trace | undefined {

@@ -157,6 +157,27 @@ describe.each(USERS)('as $name', (user) => {
     expect(stdout, stderr).toBe('started []\n')
   })
 
+  test('a program that is installed through a link starts from a shell, with the variables and mounts of the file', async () => {
+    const local = join(machine.userHome, '.local')
+    machine.write(
+      join(local, 'share/agent/versions/1.2.3'),
+      '#!/bin/sh\ncat ~/notes/file; echo $MODE; exec helper\n',
+      0o755,
+    )
+    machine.write(
+      join(machine.userHome, 'scripts/helper.sh'),
+      '#!/bin/sh\nls ~/scripts; touch ~/notes/new || echo ro\n',
+      0o755,
+    )
+    for (const path of ['scripts/private', 'notes/file', '.local/bin/other'])
+      machine.write(join(machine.userHome, path), 'text\n')
+    symlinkSync(join(local, 'share/agent/versions/1.2.3'), join(local, 'bin/agent'))
+    symlinkSync('../../scripts/helper.sh', join(local, 'bin/helper'))
+    machine.write('agent.yaml', { sandbox: { env: { MODE: 1.5 }, mounts: ['~/notes:ro'] } })
+    const { stdout, stderr } = await machine.sh('agent', { env: { PATH: `${local}/bin:/usr/bin:/bin` } }).exited
+    expect(stdout, stderr).toBe('text\n1.5\nhelper.sh\nro\n')
+  })
+
   test('an agent cannot widen its next run with links or a bwrap of its own', async () => {
     const secret = machine.write(join(machine.userHome, 'private/tool.sh'), '#!/bin/sh\necho reached\n', 0o755)
     machine.write('venv/bin/bwrap', '#!/bin/sh\necho unconfined\n', 0o755)

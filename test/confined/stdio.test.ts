@@ -70,6 +70,40 @@ describe.each(USERS)('a stdio server of $name', (user) => {
     },
   )
 
+  test('under --sandbox sees only its code, its mounts and its hosts, and keeps a cache', async ({
+    onTestFinished,
+  }) => {
+    const [allowed, other] = [await startUpstream(), await startUpstream()]
+    onTestFinished(() => [allowed, other].map((upstream) => upstream.stop()))
+    for (const path of ['notes/a', 'data/a', 'private', join(machine.userHome, '.ssh/id')])
+      machine.write(path, 'words\n')
+    const flags = ['--sandbox', '--mount', 'notes:ro', '--mount', 'data', '--allow-host', new URL(allowed.url).host]
+    const { sh, gateway } = await machine.serveShell([...flags, '--env', 'OWN'], {
+      OWN: 'mine',
+      ONLY_THE_GATEWAYS: 'x',
+    })
+    expect(
+      await sh('ls -A . ~; cat notes/a private home/master.key; echo $OWN; grep -a ONLY_THE /proc/*/environ'),
+    ).toBe(`.:\ndata\nnotes\nserver\n\n${machine.userHome}:\nwords\nmine\n`)
+    await sh('touch notes/new data/new server/new; echo kept > $XDG_CACHE_HOME/file')
+    expect(['notes', 'data', 'server'].map((name) => existsSync(join(machine.home.folder, name, 'new')))).toEqual([
+      false,
+      true,
+      false,
+    ])
+    const post = `curl -s -o /dev/null -w '%{http_code} ' -d '{"jsonrpc":"2.0","id":1,"method":"ping"}'`
+    const both = (url: string) => `${post} ${url}; ${post} --noproxy '' ${url}`
+    expect(await sh(`${both(allowed.url)}; ${both(other.url)}`)).toBe('200 200 000 403 ')
+    expect(other.seen).toEqual([])
+
+    const marker = `600.${process.pid}${Date.now()}`
+    await expect(sh(`setsid sleep ${marker} >/dev/null 2>&1 & kill -KILL $PPID`)).rejects.toThrow('SIGKILL')
+    await expect.poll(() => processesNamed(marker)).toEqual([])
+    expect(await sh(`cat $XDG_CACHE_HOME/file; setsid sleep ${marker} >/dev/null 2>&1 &`)).toBe('kept\n')
+    await gateway.stop('SIGKILL')
+    await expect.poll(() => processesNamed(marker)).toEqual([])
+  })
+
   test('is reported as ended by its signal', async () => {
     const { sh } = await machine.serveShell()
     await expect(sh('kill -SEGV $PPID')).rejects.toThrow('was ended by SIGSEGV')

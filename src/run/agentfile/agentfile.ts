@@ -49,6 +49,10 @@ export interface Spending {
 export interface Agentfile {
   name: string
   command: string[] | undefined
+  /** Plain variables, whose values are in the file. */
+  env: Record<string, string>
+  /** As `--mount` takes them. */
+  mounts: string[]
   servers: AgentServer[]
   allowedHosts: AllowedHost[]
   credentials: Credential[]

@@ -23,6 +23,8 @@ export function interpret(file: Written, defaultName: string, report: Reporter):
     name,
     command: sandbox?.command?.length ? sandbox.command : undefined,
     allowedHosts: sandbox?.network?.allowed_hosts?.map((rule, at) => ({ ...rule, line: hostLine(at) })) ?? [],
+    env: sandbox?.env ?? {},
+    mounts: sandbox?.mounts ?? [],
     servers,
     credentials: credentialsOf(file, report),
     gates,
@@ -76,12 +78,12 @@ function gatesOf({ human_gates = {} }: Written, servers: AgentServer[], { warn }
   }
 }
 
-function credentialsOf({ credentials = [], mcp, human_gates }: Written, { fail }: Reporter): Credential[] {
+function credentialsOf({ credentials = [], mcp, human_gates, sandbox }: Written, { fail }: Reporter): Credential[] {
   const withheld = [
     human_gates?.notify?.[0]?.url_secret_ref,
     ...(mcp?.servers ?? []).map((each) => each.auth_header_env),
   ]
-  const seen = new Set<string>()
+  const seen = new Set(Object.keys(sandbox?.env ?? {}).map((name) => name.toUpperCase()))
   return credentials.map(({ name, secret_ref: source = name }, at) => {
     if (seen.has(name.toUpperCase())) fail(['credentials', at], `repeats the name ${name}`)
     if (withheld.includes(source))

@@ -74,6 +74,7 @@ function fieldName(path: Path): string {
 /** For an unknown key it gives the known ones, which zod's issue would not keep. */
 function problemOf(issue: z.core.$ZodRawIssue): string | undefined {
   if (issue.code === 'unrecognized_keys') return Object.keys((issue.inst as z.ZodObject).shape).join(', ')
+  if (issue.code === 'invalid_key') return issue.issues[0]?.message
   if (issue.input === undefined) return 'is missing'
   if (issue.input === null) return 'has no value'
   if (issue.code === 'invalid_value') return `must be ${issue.values.join(' or ')}`

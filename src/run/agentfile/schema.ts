@@ -95,6 +95,8 @@ export const AGENTFILE = section({
   }),
   sandbox: section({
     command: list(word),
+    env: z.preprocess((value) => value ?? {}, z.record(agentVariable, word)),
+    mounts: list(word, 256),
     network: section({
       allowed_hosts: list(readBy((text) => readAllowedHost(text, classifyAddress))),
       egress: anything,

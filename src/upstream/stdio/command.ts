@@ -5,6 +5,7 @@ import type { Home } from '../../store/home.ts'
 import type { Server, StdioTarget } from '../../store/registry/entities.ts'
 import { childEnvironment } from './environment.ts'
 import type { Command } from './process-tree.ts'
+import { type ConfinementEvents, sandboxedCommand } from './sandboxed.ts'
 
 /** Its message may be shown to agents, and follows "The command of the server …". */
 export class CannotStart extends Error {}
@@ -15,22 +16,23 @@ export interface CommandOptions {
   home: Home
 }
 
-interface CommandEvents {
-  /** A secret has come into its sight. */
-  onUncovered(): void
-}
-
 /** A server's command, confined as its target says. */
-export function confinedCommand({ server, target, home }: CommandOptions, { onUncovered }: CommandEvents): Command {
+export function confinedCommand({ server, target, home }: CommandOptions, events: ConfinementEvents): Command {
   const plain = { words: [target.command, ...target.args], env: childEnvironment(target), cwd: target.cwd }
-  if (target.unconfined) return plain
+  if (target.unconfined && !target.sandbox) return plain
   const obstacle = confinementObstacle()
   if (obstacle) {
-    const remedy = `To start it anyway, run: sablegw servers edit ${server.name} --unconfined`
+    const remedy = `To start it anyway, run: sablegw servers edit ${server.name}${target.sandbox ? ' --no-sandbox' : ''} --unconfined`
     throw new CannotStart(`was not started, as it cannot be kept from the master key here: ${obstacle}. ${remedy}`)
   }
   // Once it is inside another program's words, a missing program would be just an exit code.
   accessSync(target.command, constants.X_OK)
+  if (target.sandbox) return sandboxedCommand(server.id, target, home, events)
   const { prefix, covered, onSpawn } = hideHome(home)
-  return { ...plain, words: [...prefix, ...plain.words], onSpawn, release: watchReplacement(covered, onUncovered) }
+  return {
+    ...plain,
+    words: [...prefix, ...plain.words],
+    onSpawn,
+    release: watchReplacement(covered, events.onUncovered),
+  }
 }

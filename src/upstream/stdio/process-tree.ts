@@ -24,6 +24,8 @@ export interface Command {
   cwd: string
   /** Is given the process, which then has two more pipes. */
   onSpawn?(process: ChildProcess): void
+  /** Passes it SIGTERM, where a signal to its group would kill it outright. */
+  terminate?(): void
   /** Frees what its confinement holds. */
   release?(): void
 }
@@ -32,9 +34,11 @@ export interface Command {
 export class ProcessTree {
   readonly root: ChildProcessWithoutNullStreams
   readonly #mark = randomUUID()
+  readonly #terminate: Command['terminate']
   readonly #watchdog: ChildProcess | undefined
 
-  constructor({ words: [program, ...args], env, cwd, onSpawn }: Command) {
+  constructor({ words: [program, ...args], env, cwd, onSpawn, terminate }: Command) {
+    this.#terminate = terminate
     const stdio = Array<'pipe'>(onSpawn ? 5 : 3).fill('pipe')
     const options = {
       cwd,
@@ -68,7 +72,10 @@ export class ProcessTree {
     // Listed first: once a parent has gone, nothing tells whose its children were.
     let groups = groupsUnder(pid, this.#mark, await currentProcesses())
     stdin.end()
-    await until(() => this.root.exitCode !== null || this.root.signalCode !== null)
+    const hasExited = (): boolean => this.root.exitCode !== null || this.root.signalCode !== null
+    await until(hasExited)
+    this.#terminate?.()
+    if (this.#terminate) await until(hasExited)
     groups = signal(groups, 'SIGTERM')
     await until(() => {
       groups = signal(groups, 0)

@@ -88,12 +88,18 @@ export class ProcessLog {
     if (this.#unfinished === 'too long') this.note('A very long line is left out.')
   }
 
-  /** The process's last words, without the frames of a stack trace. */
-  finish(): string[] {
+  /** What may explain the process's end: its last lines but for a stack trace, and the gateway's notes after its start. */
+  finish(): string {
     if (this.#unfinished.length > 0) this.stderr(Buffer.of(LF))
-    const own = this.#log.linesAfter(this.#start).filter(({ pid, source }) => pid === this.pid && source === 'stderr')
-    const telling = own.map(({ text }) => text).filter((text) => /\w/.test(text) && !/^\s+at /.test(text))
-    return telling.slice(-8).map((text) => text.trim().slice(0, 300))
+    const own = this.#log
+      .linesAfter(this.#start)
+      .filter(({ pid }) => pid === this.pid)
+      .slice(1)
+    const from = (wanted: string): string[] => own.flatMap(({ source, text }) => (source === wanted ? text : []))
+    const telling = from('stderr').filter((text) => /\w/.test(text) && !/^\s+at /.test(text))
+    const printed = telling.slice(-8).map((text) => text.trim().slice(0, 300))
+    const notes = [...new Set(from('gateway'))].slice(0, 3)
+    return printed.length + notes.length > 0 ? `It printed: ${[...printed, ...notes].join(' | ')}` : ''
   }
 
   #add(source: LogLine['source'], bytes: Buffer): void {

@@ -34,7 +34,10 @@ export class ServerProcess implements Connection {
     this.#events = events
     this.#log = new ProcessLog(options.log, credentialsOf(options.target))
     try {
-      this.#command = confinedCommand(options, { onUncovered: () => this.#tree?.kill() })
+      this.#command = confinedCommand(options, {
+        onUncovered: () => this.#tree?.kill(),
+        onBlocked: (sentence) => this.#log.note(sentence),
+      })
       this.#tree = new ProcessTree(this.#command)
       this.#tree.root.on('error', (error) => this.#failedToStart(error))
     } catch (error) {
@@ -86,8 +89,7 @@ export class ServerProcess implements Connection {
     const end = (): void => {
       if (this.#isOver) return
       lines.end()
-      const printed = this.#log.finish()
-      this.#end({ cause: howItEnded(root), detail: printed.length > 0 ? `It printed: ${printed.join(' | ')}` : '' })
+      this.#end({ cause: howItEnded(root), detail: this.#log.finish() })
     }
     const endSoon = (): void => void setTimeout(end, LAST_OUTPUT_MS).unref()
     root.on('close', end).on('exit', endSoon).stdout.on('end', endSoon)
