@@ -53,6 +53,7 @@ function readResponse(call: Call, { member, body }: RpcResponse): { status: Call
 /** A call that may have run is paid for. One has not if it was never delivered, or the server turned it down. */
 function failureStatus({ failure, delivered, status }: Outcome): CallStatus {
   if (failure instanceof OversizedAnswer) return 'upstream_error'
-  if (!delivered || (status >= 300 && !GATEWAY_TIMEOUTS.includes(status))) return 'error'
+  const wasTurnedDown = failure?.code === 'upstream_auth' || (status >= 300 && !GATEWAY_TIMEOUTS.includes(status))
+  if (!delivered || wasTurnedDown) return 'error'
   return failure?.code === 'cancelled' ? 'cancelled' : 'interrupted'
 }
