@@ -15,7 +15,7 @@ export interface Secrets {
   credentials: Record<string, string>
 }
 
-export function readSecrets({ servers, gates, credentials }: Agentfile, env: NodeJS.ProcessEnv): Secrets {
+export function readSecrets({ servers, gates, flow, credentials }: Agentfile, env: NodeJS.ProcessEnv): Secrets {
   const read = (name: string, purpose: string): string => {
     // It opens the store, where whoever has it could lift every rule.
     if (name === 'SABLE_DATABASE_URL' || (name === 'PGPASSWORD' && env.SABLE_DATABASE_URL))
@@ -33,7 +33,10 @@ export function readSecrets({ servers, gates, credentials }: Agentfile, env: Nod
       throw new Problem('unavailable', `The variable ${name} must hold one line of printable ASCII.`)
     authHeaders.set(server.id, value)
   }
-  const webhookUrls = gates.webhookEnv && gates.tools.length > 0 ? [read(gates.webhookEnv, 'the webhook').trim()] : []
+  const webhookUrls =
+    gates.webhookEnv && (gates.tools.length > 0 || flow === 'approve')
+      ? [read(gates.webhookEnv, 'the webhook').trim()]
+      : []
   if (webhookUrls.some((url) => !/^https?:\/\//i.test(url) || !URL.canParse(url))) {
     throw new Problem('unavailable', `The variable ${gates.webhookEnv} must hold an http:// or https:// URL.`)
   }

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util'
+import { statusOf } from '../policy/liveness.ts'
 import { formatUsd } from '../policy/money.ts'
 import { NO_RULES } from '../policy/rules.ts'
 import { type Limits, NO_LIMITS } from '../policy/spending.ts'
@@ -59,7 +60,7 @@ async function findMandate(store: Store, name: string): Promise<Mandate | undefi
     const remedy = 'to let this agent run again, make a new one of that name with "sablegw mandates create"'
     throw new Problem('forbidden', `The mandate "${name}" was revoked; ${remedy}.`)
   }
-  if (live?.expires_at && Date.parse(live.expires_at) <= Date.now()) {
+  if (live && statusOf([live]) === 'expired') {
     throw new Problem('forbidden', `The mandate "${name}" has expired; extend it with "sablegw mandates edit".`)
   }
   return live

@@ -30,7 +30,7 @@ export async function openGate(run: GatedRun): Promise<{ gate: Gate; close(): Pr
   const { routes, secret, key } = run.startedRun
   const agent = await loadAgent(store, key)
   const onFault = (error: unknown): void => run.tell(`The gate failed: ${(error as Error).message}`)
-  const gateway = new Gateway(store, { approvals: approvalOptions(run), onFault })
+  const gateway = new Gateway(store, { approvals: { agentfile: approvalOptions(run) }, onFault })
   const gate = new Gate({
     isOpen: () => !supervisor.isStopping,
     // An id that the file does not declare is never passed on, since it might be a registered server's name.
@@ -52,7 +52,7 @@ export async function openGate(run: GatedRun): Promise<{ gate: Gate; close(): Pr
   return { gate, close }
 }
 
-function approvalOptions({ agentfile: { gates }, secrets, supervisor }: GatedRun): ApprovalOptions {
+function approvalOptions({ agentfile: { gates }, secrets, supervisor }: GatedRun): ApprovalOptions['agentfile'] {
   const shared = { decideSeconds: gates.timeoutSeconds, webhookUrls: secrets.webhookUrls }
   if (gates.onTimeout === 'proceed') return { ...shared, onTimeout: 'proceed' }
   return {

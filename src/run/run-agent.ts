@@ -2,15 +2,16 @@ import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import type { AuditEvent } from '../admin/ledger/audit-events.ts'
 import type { Admin } from '../admin/operation.ts'
+import { noteDefinitions } from '../gateway/listings/pins.ts'
 import { removeSocketFolder } from '../sandbox/sockets.ts'
 import { makePrivateFolder } from '../store/home.ts'
 import { newId } from '../store/ids.ts'
-import type { Agentfile } from './agentfile/agentfile.ts'
+import type { Agentfile, Finding } from './agentfile/agentfile.ts'
 import { endRun, runFolder, sweepDeadRuns } from './end-run.ts'
 import { agentEnvironment, mcpConfig, type Secrets } from './environment.ts'
 import { RunLog } from './run-log.ts'
 import { confined, type Runner, unconfined } from './runner.ts'
-import { type RunServer, resolveServers } from './servers.ts'
+import { checkAgainstListings, type RunServer, resolveServers } from './servers.ts'
 import { startRun } from './start-run.ts'
 import { summarise } from './summary.ts'
 import { type Ending, Supervisor } from './supervisor.ts'
@@ -26,6 +27,8 @@ export interface RunRequest {
   confined: boolean
   /** Tells the operator something. */
   tell(text: string): void
+  /** Shows findings, and says whether the run may go on. */
+  passes(findings: Finding[]): boolean
 }
 
 interface Run extends RunRequest {
@@ -41,6 +44,7 @@ export async function runAgent(admin: Admin, request: RunRequest): Promise<numbe
   const { store } = admin
   const id = newId('run')
   const servers = await resolveServers(store, id, request.agentfile, request.secrets)
+  if (!request.passes(await checkAgainstListings(store, request.agentfile, servers))) return 1
   const run: Run = { ...request, id, admin, servers, folder: await runFolder(store), supervisor: new Supervisor() }
   let log: RunLog | undefined
   let ending: Ending
@@ -75,6 +79,7 @@ async function runToEnd(run: Run, runner: Runner): Promise<Ending> {
   const { openGate } = await import('./open-gate.ts')
   await sweepDeadRuns(admin.store)
   const startedRun = await startRun(admin, run)
+  for (const { server, tools } of run.servers) if (tools) await noteDefinitions(admin.store, server, tools)
   for (const note of startedRun.notes) run.tell(note)
   const { gate, close } = await openGate({ ...run, store: admin.store, startedRun })
   const started = Date.now()

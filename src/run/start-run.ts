@@ -1,6 +1,6 @@
 import { mintKey } from '../admin/keys/mint.ts'
 import type { Admin } from '../admin/operation.ts'
-import type { Rules } from '../policy/rules.ts'
+import { NO_RULES, type Rules } from '../policy/rules.ts'
 import { NO_LIMITS } from '../policy/spending.ts'
 import { newId } from '../store/ids.ts'
 import type { Key } from '../store/registry/entities.ts'
@@ -28,32 +28,31 @@ export async function startRun(
   { store, actor }: Admin,
   run: { id: string; agentfile: Agentfile; servers: RunServer[]; confined: boolean },
 ): Promise<StartedRun> {
-  const { name, spending, gates } = run.agentfile
+  const { name, spending, flow } = run.agentfile
   const owner = { id: run.id, process_id: await store.presence.enter() }
 
-  async function addKey({ keys }: Store, fields: Partial<Key>): Promise<[Key, string]> {
+  async function addKey(store: Store, fields: Partial<Key>, rules?: Rules): Promise<[Key, string]> {
     const { key: blank, secret } = mintKey(name)
-    const key = { ...blank, run: owner, ...fields }
-    await keys.save(key)
+    const policy = rules && {
+      id: newId('pol'),
+      name,
+      created_at: blank.created_at,
+      ended_at: null,
+      rules,
+      key_id: blank.id,
+    }
+    const key = { ...blank, run: owner, policy_id: policy?.id ?? null, ...fields }
+    await store.keys.save(key)
+    if (policy) await store.policies.save(policy)
     return [key, secret]
   }
 
   /** A policy covers all of a key's servers, so each registered server is narrowed by a key of its own. */
   async function narrow(store: Store, parent: Key, serverId: string, rules: Rules): Promise<string> {
-    const id = newId('pol')
     const lineage = { parent_id: parent.id, root_id: parent.id, mandate_id: parent.mandate_id }
-    const [key, secret] = await addKey(store, { ...lineage, policy_id: id, server_ids: [serverId] })
     // A policy would read a prompt named "a/b" as the prompt "b" of the server "a".
     const allowed_prompts = rules.allowed_prompts?.map((prompt) => `${serverId}/${prompt}`) ?? null
-    const { created_at } = key
-    await store.policies.save({
-      id,
-      name,
-      created_at,
-      ended_at: null,
-      rules: { ...rules, allowed_prompts },
-      key_id: key.id,
-    })
+    const [, secret] = await addKey(store, { ...lineage, server_ids: [serverId] }, { ...rules, allowed_prompts })
     return secret
   }
 
@@ -64,21 +63,22 @@ export async function startRun(
       const details = { name, budgets: mandate.limits.budgets }
       await record({ kind: 'admin', action: `mandate.${change}`, actor, subject: mandate.id, details })
     }
-    const [key, secret] = await addKey(store, {
-      mandate_id: mandate.id,
-      server_ids: [...new Set(run.servers.map(({ server }) => server.id))],
-      limits: { ...NO_LIMITS, budgets: spending.run === undefined ? {} : { total: spending.run } },
-    })
+    const server_ids = [...new Set(run.servers.map(({ server }) => server.id))]
+    const limits = { ...NO_LIMITS, budgets: spending.run === undefined ? {} : { total: spending.run } }
+    const [key, secret] = await addKey(
+      store,
+      { mandate_id: mandate.id, server_ids, limits },
+      flow ? { ...NO_RULES, flow } : undefined,
+    )
     const routes = new Map<string, Route>()
     for (const { entry, server, target } of run.servers) {
-      const rules = { ...entry.rules, require_approval_for: gates.tools }
       if (target) {
-        await store.servers.save({ ...server, rules })
+        await store.servers.save(server)
         await store.servers.setTarget(server.id, target)
       }
       routes.set(entry.id, {
         serverRef: server.id,
-        secret: target ? secret : await narrow(store, key, server.id, rules),
+        secret: target ? secret : await narrow(store, key, server.id, entry.rules),
       })
     }
     const details = { actor, confined: run.confined, servers: [...routes.keys()] }

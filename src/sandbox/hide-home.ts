@@ -20,6 +20,9 @@ const MAC_PROFILE = [
 const BUBBLEWRAP_FLAGS = ['--unshare-user', '--cap-drop', 'ALL', '--dev-bind', '/', '/']
 const RECHECK_MS = 5000
 
+/** A client or a service may start the gateway with next to no PATH. */
+const findBubblewrap = (): string | undefined => findProgram('bwrap', [...searchPath(), '/usr/bin', '/usr/local/bin'])
+
 interface Hidden {
   folders: string[]
   files: string[]
@@ -59,7 +62,7 @@ function bubblewrapWords(hidden: Hidden): string[] {
   const view = join(home, 'view')
   const pins = foldersAbove(hidden).flatMap((folder) => ['--tmpfs', join(view, folder)])
   return [
-    ...[findProgram('bwrap', searchPath()) ?? 'bwrap', ...BUBBLEWRAP_FLAGS],
+    ...[findBubblewrap() ?? 'bwrap', ...BUBBLEWRAP_FLAGS],
     ...['--tmpfs', home, '--dev-bind', '/', view, ...pins],
     ...hidden.folders.flatMap((folder) => ['--tmpfs', folder, '--remount-ro', folder]),
     ...hidden.files.flatMap((file) => ['--ro-bind', '/dev/null', file]),
@@ -94,7 +97,7 @@ function tryToConfine(): string | undefined {
     spawnSync(program, [...args, '/bin/sh', '-c', ':'], { env: {}, stdio: 'ignore', timeout: 10_000 }).status === 0
   if (process.platform === 'darwin') return works(SANDBOX_EXEC, ['-p', MAC_PROFILE]) ? undefined : 'sandbox-exec fails'
   if (process.platform !== 'linux') return 'only Linux and macOS offer a way'
-  const bubblewrap = findProgram('bwrap', searchPath())
+  const bubblewrap = findBubblewrap()
   if (!bubblewrap) return 'bubblewrap is not installed (apt install bubblewrap)'
   if (works(bubblewrap, BUBBLEWRAP_FLAGS)) return undefined
   return 'bubblewrap may not make a user namespace, as in most containers and under AppArmor on Ubuntu 24.04'

@@ -92,6 +92,19 @@ test('a listed tool is gated unless "enabled: false" is written', () => {
   expect(found(`${gates}  enabled: false\n`, 'warning')).toEqual([expect.stringMatching(/^7: .*not enforced/)])
 })
 
+test('an entry for one server reaches only its rules, and the stricter handling of secrets holds', () => {
+  const { agentfile, findings } = read(`mcp:
+  servers: [{id: a, use: a, deny: [own], secrets: redact}, {id: b, use: b}]
+  deny: [a/one, "all_*"]
+  secrets: block
+human_gates: {require_approval_for: [b/@destructive]}`)
+  expect(findings).toEqual([])
+  expect(agentfile?.servers.map(({ rules }) => rules)).toMatchObject([
+    { denied_tools: ['one', 'all_*', 'own'], require_approval_for: [], secrets: 'block' },
+    { denied_tools: ['all_*'], require_approval_for: ['@destructive'], secrets: 'block' },
+  ])
+})
+
 describe('errors', () => {
   test.each([
     ['', /^1: The file is empty/],
@@ -111,6 +124,15 @@ describe('errors', () => {
     [server(...NOTES, 'tools: a'), /^5: .*must be a list/],
     [server(...NOTES, 'tools: ["read *"]'), /^5: .*exact tool name/],
     [server(...NOTES, 'pricing: {meters: []}'), /^5: .*price_usd/],
+    [
+      server(...NOTES, 'pricing: {meters: [{usage_path: usage, usd_per_unit: 1}]}'),
+      /^5: .*meters\[0\] .*start with "result."/,
+    ],
+    [server(...NOTES, 'tools: ["@readonly"]'), /^5: .*did you mean @read-only/],
+    [server(...NOTES, 'tools: [wiki/search]'), /^5: .*names another server/],
+    [server(...NOTES, 'tools: [delete_file]', 'deny: [delete-file]'), /^6: .*did you mean "delete_file"/],
+    [`${server(...NOTES)}  deny: [note/a]\n`, /^5: .*"note", which is not the id/],
+    [server('id: a', 'use: a', 'outbound: []'), /^5: .*beside "use"/],
     [server(...NOTES, 'price_usd: 1,5'), /^5: .*amount of dollars/],
     [server(...NOTES, 'use: wiki'), /^4: .*beside "use"/],
     [server('id: Notes', NOTES[1] as string), /^3: .*a-z, 0-9/],

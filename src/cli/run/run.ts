@@ -39,9 +39,9 @@ export const run: Command = command({
 
     if (args.unconfined)
       note('Unconfined: the agent can read the sablegw home and the Agentfile, and go around the gate.')
-    if (agentfile.gates.tools.length > 0)
+    if (agentfile.gates.tools.length > 0 || agentfile.flow === 'approve')
       note('To decide on gated calls, run "sablegw approvals watch" in another terminal.')
     const request = { agentfile, agentfilePath: args.agentfile, secrets, command, mounts: args.mount ?? [] }
-    return runAgent(opened, { ...request, confined: !args.unconfined, tell: note })
+    return runAgent(opened, { ...request, confined: !args.unconfined, tell: note, passes })
   },
 })

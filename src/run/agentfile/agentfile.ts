@@ -1,5 +1,6 @@
 import type { Rules } from '../../policy/rules.ts'
 import type { HostRule } from '../../sandbox/egress/hosts.ts'
+import type { Server } from '../../store/registry/entities.ts'
 
 interface ServerEntry {
   id: string
@@ -11,6 +12,7 @@ export interface DeclaredServer extends ServerEntry {
   url: URL
   authHeaderEnv: string | undefined
   priceMicroUsd: number | undefined
+  settings: Pick<Server, 'labels' | 'meters'>
 }
 
 export interface UsedServer extends ServerEntry {
@@ -38,6 +40,14 @@ export interface HumanGates {
   webhookEnv: string | undefined
 }
 
+/** An entry that holds tools back, without the `server/` that it may have been written with. */
+export interface Guard {
+  entry: string
+  field: string
+  line: number
+  servers: AgentServer[]
+}
+
 /** In micro-USD. */
 export interface Spending {
   run: number | undefined
@@ -54,6 +64,9 @@ export interface Agentfile {
   /** As `--mount` takes them. */
   mounts: string[]
   servers: AgentServer[]
+  guards: Guard[]
+  /** It spans all the servers, so it is no one server's rule. */
+  flow: Rules['flow']
   allowedHosts: AllowedHost[]
   credentials: Credential[]
   gates: HumanGates

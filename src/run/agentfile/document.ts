@@ -70,6 +70,11 @@ export function readYaml(text: string, findings: Finding[]): YamlFile | undefine
 /** A line that lost its key may have left a URL in its place. */
 export const shownKey = (key: string): string => (/^[^/@]{0,64}$/.test(key) ? key : '…')
 
+export function fieldName(path: Path): string {
+  const steps = path.map((step) => (typeof step === 'number' ? `[${step}]` : `.${shownKey(String(step))}`))
+  return steps.join('').slice(1) || 'The file'
+}
+
 const offsetOf = (node: unknown): number => (node as { range?: number[] } | null)?.range?.[0] ?? 0
 
 /** Where the path's key or item is written, or else the nearest one above it. */

@@ -5,7 +5,8 @@ import { nearestName } from '../../nearest-name.ts'
 import { Problem } from '../../problem.ts'
 import { covers, endpointOf } from '../../sandbox/egress/hosts.ts'
 import type { Agentfile, AllowedHost, Finding } from './agentfile.ts'
-import { type Path, readYaml, shownKey } from './document.ts'
+import { fieldName, type Path, readYaml } from './document.ts'
+import { checkGuards, namedTools } from './guards.ts'
 import { interpret } from './interpret.ts'
 import { AGENTFILE, NOT_ENFORCED } from './schema.ts'
 
@@ -60,15 +61,11 @@ export function parseAgentfile(text: string, defaultName: string): Reading {
         fail([...issue.path, key], unknownKey(key, issue.message))
   }
   const agentfile = data && interpret(data, defaultName, { lineOf: file.lineOf, fail, warn })
+  if (agentfile) findings.push(...checkGuards(agentfile, namedTools))
   for (const server of agentfile?.servers ?? []) {
     if ('url' in server) findings.push(...findBypasses(agentfile?.allowedHosts ?? [], server, server.url))
   }
   return { agentfile, findings }
-}
-
-function fieldName(path: Path): string {
-  const steps = path.map((step) => (typeof step === 'number' ? `[${step}]` : `.${shownKey(String(step))}`))
-  return steps.join('').slice(1) || 'The file'
 }
 
 /** For an unknown key it gives the known ones, which zod's issue would not keep. */

@@ -2,8 +2,10 @@
 import { isIP } from 'node:net'
 import { z } from 'zod'
 import { PRICE_VARIABLE, priceFloor } from '../../admin/servers/defaults.ts'
+import { meterFault } from '../../policy/metering.ts'
 import { formatUsd, parseUsd } from '../../policy/money.ts'
 import { RESOURCE_PATTERN_START } from '../../policy/resource-patterns.ts'
+import { entryFault } from '../../policy/tool-entries.ts'
 import { hostOf, readAllowedHost } from '../../sandbox/egress/hosts.ts'
 import { classifyAddress } from '../../upstream/address/classify.ts'
 
@@ -44,7 +46,21 @@ const anything = z.unknown()
 const word = matching(/^[^\0]*$/, 'may not hold a NUL character')
 const variable = matching(/^[A-Za-z_]\w*$/, 'must be the name of an environment variable, not its value')
 const agentVariable = variable.refine((name) => !RESERVED_VARIABLE.test(name), 'is a name that is reserved')
-const tool = matching(/^[\w.-]{1,256}$/, 'must be an exact tool name, made of A-Z, a-z, 0-9, "_", "." and "-"')
+const tool = matching(
+  /^([\w-]+\/)?@?[\w.*-]{1,256}$/,
+  'must be an exact tool name (of A-Z, a-z, 0-9, "_", "." and "-"), a pattern with * or a class such as "@read-only"',
+).superRefine((entry, context) => {
+  const fault = entryFault(entry.slice(entry.indexOf('/') + 1))
+  if (fault) context.addIssue(`is not valid: ${fault}`)
+})
+const labelled = z.array(tool).max(256)
+const secrets = z.enum(['redact', 'block'])
+const meter = z.strictObject({ usage_path: z.string(), usd_per_unit: z.string() }).transform((written, context) => {
+  const read = { path: written.usage_path, usd_per_unit: written.usd_per_unit }
+  const fault = meterFault(read)
+  if (fault) context.addIssue(`is not valid: ${fault}`)
+  return read
+})
 const usd = readBy((text) => parseUsd(text) ?? 'must be an amount of dollars such as "0.25", with at most six decimals')
 const cap = usd.refine((amount) => amount !== 0, 'must be more than 0; leave it out for no limit')
 const seconds = matching(/^\d+$/, 'must be a whole number of seconds, and not negative')
@@ -78,13 +94,20 @@ const server = z
     price_usd: usd.refine((price) => price >= priceFloor(), {
       error: () => `must be at least ${formatUsd(priceFloor())}, which ${PRICE_VARIABLE} sets`,
     }),
-    pricing: z.never('is refused, since pricing.meters is known only after a call; give a "price_usd" for each call'),
+    pricing: z.strictObject({
+      meters: z.array(meter).min(1, 'may not be empty; for one price a call, give "price_usd" alone').max(16),
+    }),
+    deny: list(tool, 256),
+    secrets,
+    private: labelled,
+    untrusted: labelled,
+    outbound: labelled,
   })
   .partial()
   .required({ id: true })
 
 export const AGENTFILE = section({
-  mcp: section({ servers: list(server, 50) }),
+  mcp: section({ servers: list(server, 50), deny: list(tool, 256), secrets, flow: z.enum(['approve', 'deny']) }),
   apiVersion: z.literal('constle.dev/v1alpha1'),
   kind: z.literal('AgentManifest'),
   identity: section({
