@@ -1,6 +1,7 @@
 /** Which of the values that a server is given are credentials. All are sealed at rest; only these are scrubbed. */
 import type { HttpTarget, StdioTarget, Target } from '../../store/registry/entities.ts'
 import { isCredential, looksRandom } from './recognize.ts'
+import { canBeScrubbed } from './scrub.ts'
 
 interface NamedValue {
   kind: 'header' | 'query' | 'path' | 'variable' | 'argument'
@@ -57,7 +58,8 @@ function stdioValues({ env, args }: StdioTarget): NamedValue[] {
 function formsOf(value: string): string[] {
   const token = value.replace(/^[A-Za-z]+ +(?=\S+$)/, '')
   const login = /^basic /i.test(value) ? Buffer.from(token, 'base64').toString() : ''
-  return [token, ...(login.includes(':') ? [login.slice(login.indexOf(':') + 1)] : [])]
+  const isTokenEnough = !canBeScrubbed(value) || (AUTH_SCHEME.test(value) && canBeScrubbed(token))
+  return [token, ...(isTokenEnough ? [] : [value]), ...(login.includes(':') ? [login.slice(login.indexOf(':') + 1)] : [])]
 }
 
 const isOrBearsCredential = (name: string, value: string): boolean =>

@@ -2,7 +2,7 @@ import type { FetchLike } from '@modelcontextprotocol/client'
 import { Agent } from 'undici'
 import type { HttpTarget, Server } from '../../store/registry/entities.ts'
 import { VERSION } from '../../version.ts'
-import { guardedConnector } from '../address/guarded-connector.ts'
+import { type GuardOptions, guardedConnector } from '../address/guarded-connector.ts'
 import type { Network } from '../address/network.ts'
 
 export const FETCH_TIMEOUT_MS = 15_000
@@ -26,8 +26,11 @@ export class FetchFailed extends TypeError {
 }
 
 /** A `fetch` for URLs that the server chose. Each passes the server's address guard, and no redirect is followed. */
-export function guardedFetch({ server, target, network }: Site): FetchLike {
-  const connect = guardedConnector({ allowPrivate: server.allow_private, ca: target.ca, network })
+export const guardedFetch = ({ server, target, network }: Site): FetchLike =>
+  fetchThroughGuard({ allowPrivate: server.allow_private, ca: target.ca, network })
+
+export function fetchThroughGuard(options: GuardOptions): FetchLike {
+  const connect = guardedConnector(options)
   return async (address, init = {}) => {
     const url = new URL(address)
     const agent = new Agent({ connect, maxResponseSize: MAX_BODY_BYTES })
@@ -38,7 +41,7 @@ export function guardedFetch({ server, target, network }: Site): FetchLike {
         method: init.method ?? 'GET',
         headers: { 'user-agent': `sablegw/${VERSION}`, ...Object.fromEntries(new Headers(init.headers)) },
         body: init.body?.toString(),
-        signal: AbortSignal.timeout(FETCH_TIMEOUT_MS),
+        signal: AbortSignal.any([AbortSignal.timeout(FETCH_TIMEOUT_MS), ...(init.signal ? [init.signal] : [])]),
       })
       const pairs = Object.entries(headers).map(([name, value]): [string, string] => [name, [value].flat().join(', ')])
       return new Response((await body.text()) || null, { status: statusCode, headers: pairs })
