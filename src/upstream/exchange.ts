@@ -27,6 +27,7 @@ export interface ExchangeHost {
   readonly server: Server
   readonly transport: Transport
   readonly requestIds: RequestIds
+  toolChanges: number
   scrub(bytes: Buffer): Buffer
   tell(from: Sender & { headers: HeaderMap }, text: string): Promise<Outcome>
   noteOutcome(outcome: Outcome, request: OutgoingRequest): void
@@ -49,6 +50,7 @@ export class Exchange implements PendingRequest, UpstreamSink {
   #silentSince = this.#startedAt
   #pausedAt: number | undefined
   #repliesInFlight = 0
+  #arrivesInParts = false
   #ended = false
 
   constructor(upstream: ExchangeHost, outgoing: OutgoingRequest, listener: Listener) {
@@ -105,7 +107,13 @@ export class Exchange implements PendingRequest, UpstreamSink {
     this.#listener.onHead?.(headers)
   }
 
+  received(bytes: number): void {
+    this.#arrivesInParts = true
+    if (this.#resolve) this.#listener.onBytes?.(bytes)
+  }
+
   message(bytes: Buffer): void {
+    if (this.#resolve && !this.#arrivesInParts) this.#listener.onBytes?.(bytes.length)
     if (!this.#resolve) return
     const { id, listening } = this.#outgoing
     const scrubbed = this.#upstream.scrub(bytes)
@@ -148,6 +156,7 @@ export class Exchange implements PendingRequest, UpstreamSink {
   #onEvent(event: RpcRequest): void {
     if (!isSuccess(this.#result.status)) return
     if (event.id || event.method === 'notifications/progress') this.renew()
+    if (event.method === 'notifications/tools/list_changed') this.#upstream.toolChanges++
     const isPassed = this.#listener.onEvent?.(event)
     // What comes back for a reply is not replied to, or the two could go on for ever.
     if (!isPassed && event.id && (this.#outgoing.id || this.#outgoing.listening))

@@ -13,6 +13,9 @@ const askToTest = ({ name, run_id }: Named): string =>
 /** The message without the advice that is meant for agents. */
 export const forOperator = ({ message }: Refusal): string => message.split(` ${ASK_TO_TEST}`)[0] as string
 
+/** A message names flags only in brackets, so that it can do without them where there is no command line. */
+export const withoutFlags = (message: string): string => message.replace(/ \(--[^)]*\)/g, '')
+
 const CAUSES: [codes: RegExp, cause: string][] = [
   [/^ECONNREFUSED$/, 'the connection was refused'],
   [/^(ENOTFOUND|EAI_)/, 'its host name does not resolve'],

@@ -11,6 +11,8 @@ export interface OutgoingRequest extends UpstreamRequest {
 export interface Listener {
   /** The server accepted the request. */
   onHead?(headers: HeaderMap): void
+  /** So many more bytes of the answer were read, and are about to be handled. It may pause or abort the request. */
+  onBytes?(count: number): void
   /** A notification or request of the server's. Returns whether it was passed on; a request that was not is declined. */
   onEvent?(event: RpcRequest): boolean
   /** Time spent waiting for the caller's reply is not the server's silence. */

@@ -2,13 +2,19 @@ import type { Server } from '../store/registry/entities.ts'
 import { readJson } from '../wire/json.ts'
 import { scrubber } from './credentials/scrub.ts'
 import { Exchange, type ExchangeHost } from './exchange.ts'
-import { forOperator } from './failures.ts'
+import { forOperator, withoutFlags } from './failures.ts'
 import { RequestIds } from './request-ids.ts'
 import type { Listener, Outcome, OutgoingRequest, PendingRequest, Route } from './route.ts'
 import { type HeaderMap, OversizedAnswer, type Sender, senderOf, type Transport } from './transport.ts'
 
 /** These say nothing of the server's health: clients provoke them to find their way. */
 export const STEERING_STATUSES: number[] = [400, 404, 405]
+
+interface UpstreamOptions {
+  credential?: string
+  isCommand?: boolean
+  onHealth?(problem: string | null): void
+}
 
 /** One server, with the transport that reaches it. */
 export class Upstream implements Route, ExchangeHost {
@@ -17,11 +23,25 @@ export class Upstream implements Route, ExchangeHost {
   readonly transport: Transport
   /** When it last gave a usable answer. */
   answeredAt = 0
+  /** How often it has said that its tools changed. */
+  toolChanges = 0
+  /** Whose account it is reached with: a person's id, or '' for the server's own. */
+  readonly credential: string
+  /** Whether a request may start a process. */
+  readonly isCommand: boolean
   readonly requestIds: RequestIds = new RequestIds()
   readonly #onHealth: ((problem: string | null) => void) | undefined
+  /** A server that fails its calls is not healthy again because it lists its tools. */
+  #failsCalls = false
   #scrubbing: { credentials: string[]; scrub: (bytes: Buffer) => Buffer } | undefined
 
-  constructor(server: Server, transport: Transport, onHealth?: (problem: string | null) => void) {
+  constructor(
+    server: Server,
+    transport: Transport,
+    { credential = '', isCommand = false, onHealth }: UpstreamOptions = {},
+  ) {
+    this.credential = credential
+    this.isCommand = isCommand
     this.server = server
     this.transport = transport
     this.#onHealth = onHealth
@@ -50,12 +70,17 @@ export class Upstream implements Route, ExchangeHost {
     return this.transport.credentials().length > 0 && this.scrub(Buffer.from(JSON.stringify(text))).includes('[sealed]')
   }
 
-  noteOutcome({ failure, status }: Outcome): void {
+  noteOutcome({ failure, status }: Outcome, request?: OutgoingRequest): void {
+    const isCall = (): boolean => request?.message?.get('method')?.string() === 'tools/call'
     if (!failure) {
       this.answeredAt = Date.now()
-      return void this.#onHealth?.(null)
+      this.#failsCalls &&= !isCall()
+      if (!this.#failsCalls) this.#onHealth?.(null)
+      return
     }
     const isServersFault = failure.code.startsWith('upstream_') && !(failure instanceof OversizedAnswer)
-    if (isServersFault && !STEERING_STATUSES.includes(status)) this.#onHealth?.(forOperator(failure))
+    if (!isServersFault || STEERING_STATUSES.includes(status)) return
+    this.#failsCalls = failure.code !== 'upstream_unreachable' && (this.#failsCalls || isCall())
+    this.#onHealth?.(withoutFlags(forOperator(failure)))
   }
 }

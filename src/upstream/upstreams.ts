@@ -41,7 +41,10 @@ export class Upstreams {
     if (known?.dialling === dialling(server, target)) return Object.assign(known.upstream, { server })
     if (known) this.#retire(known.upstream, false)
     const transport = openTransport(this.#store, server, target, this.#network)
-    const upstream = new Upstream(server, transport, this.#healthKeeper(server.id))
+    const upstream = new Upstream(server, transport, {
+      isCommand: target.transport === 'stdio',
+      onHealth: this.#healthKeeper(server.id),
+    })
     this.#open.set(server.id, { upstream, dialling: dialling(server, target) })
     return upstream
   }

@@ -1,8 +1,9 @@
+import Database from 'better-sqlite3'
 import { describe, expect, test, vi } from 'vitest'
 import { addServer } from '../../src/admin/servers/add.ts'
 import { newServer } from '../../src/admin/servers/defaults.ts'
 import { systemNetwork } from '../../src/upstream/address/network.ts'
-import { startUpstream } from '../support/upstream.ts'
+import { startUpstream, tool } from '../support/upstream.ts'
 import { failure, useApi } from './api.ts'
 
 const api = useApi()
@@ -12,22 +13,32 @@ const register = (fields: object) =>
 
 describe('registering', () => {
   test('tries the server, and says which of the named tools it lacks', async () => {
-    const server = await api.addServer({ allowed_tools: ['echo', 'ad'], require_approval_for: ['ecko'] })
+    const server = await api.addServer({ allowed_tools: ['echo', 'ad'] })
     expect(server).toMatchObject({
       id: expect.stringMatching(/^mcp_/),
       enabled: true,
       price_micro_usd_per_call: 100,
-      proxy_url: `http://127.0.0.1:8787/v1/mcp/servers/${server.id}`,
+      proxy_url: `${api.url}/v1/mcp/servers/${server.id}`,
       health: { problem: null },
-      warnings: ['The server has no tool named ad, ecko.'],
+      warnings: ['"ad" permits no known tool (did you mean add?).'],
     })
     expect(await api.ok('POST /v1/mcp-servers/mock/test')).toMatchObject({
       tools: ['echo', 'add', 'secret'],
       permitted: ['echo'],
       missing: ['ad'],
-      definitions: expect.arrayContaining([{ name: 'add', description: 'The add tool' }]),
+      definitions: expect.arrayContaining([{ name: 'add', description: 'The add tool', fp: expect.any(String) }]),
     })
     expect(await api.changes()).toMatchObject([{ action: 'server.add', actor: 'api', server_id: server.id }])
+  })
+
+  test('refuses a guard that matches none of its tools, but not one for a tool that it has just added', async () => {
+    expect(await register({ require_approval_for: ['ecko'] })).toEqual(failure(400, /did you mean echo/))
+    expect(await api.changes()).toEqual([])
+    await api.addServer({ require_approval_for: ['ecko'], allow_unknown_tools: true })
+    const guard = () => api.send('PATCH /v1/mcp-servers/mock', { require_approval_for: ['wipe'] })
+    expect(await guard()).toEqual(failure(400, /guard nothing/))
+    api.upstream.tools.push(tool('wipe'))
+    expect((await guard()).body).toMatchObject({ require_approval_for: ['wipe'], warnings: [] })
   })
 
   test('saves a failing server with a warning, and a later test clears its health', async () => {
@@ -69,7 +80,7 @@ describe('registering', () => {
     [{ price_micro_usd_per_call: 500, tool_prices: { echo: 499 } }, /tool_prices/],
     [{ timeout_ms: 3_600_001 }, /timeout_ms/],
     [{ max_response_bytes: 2 ** 26 + 1 }, /max_response_bytes/],
-    [{ allowed_tools: Array.from({ length: 257 }, (_, index) => `t${index}`) }, /256/],
+    [{ allowed_tools: Array.from({ length: 5001 }, (_, index) => `t${index}`) }, /at most \d+ entries/],
     [{ allowed_tools: ['é'.repeat(129)] }, /256 bytes/],
     [{ allowed_resources: ['/docs/*'] }, /allowed_resources/],
     [{ argument_rules: [{ tool: 'add', schema: { maximun: 1 } }] }, /argument_rules.*maximun/],
@@ -117,7 +128,12 @@ describe('registering', () => {
 
 describe('credentials', () => {
   const secrets = () => ({ url: `${api.upstream.url}?k=${MARK}`, auth_header: MARK, headers: { 'X-Api-Key': MARK } })
-  const sealed = (id: string) => api.store.db.value('SELECT sealed FROM secrets WHERE owner = ?', `${id}:target`)
+  function sealed(id: string) {
+    const db = new Database(api.store.home.storeFile, { readonly: true })
+    const value = db.prepare('SELECT sealed FROM secrets WHERE owner = ?').pluck().get(`${id}:target`)
+    db.close()
+    return value
+  }
 
   test('reach the server, and no answer, record or file', async () => {
     const added = await api.addServer(secrets())
@@ -168,7 +184,7 @@ test('the API can neither register nor change a command, but can change its rule
   expect(await api.send('POST /v1/mcp-servers', { name: 'local', command })).toEqual(failure(403, /command line/))
   await api.addServer()
   expect(await api.send('PATCH /v1/mcp-servers/mock', { command })).toEqual(failure(403, /command line/))
-  const { id } = await addServer(api.local, { name: 'local', command, env: { TOKEN: MARK } })
+  const { id } = await addServer(api.local, { name: 'local', unconfined: true, command, env: { TOKEN: MARK } })
   const target = await api.store.servers.target(id)
   for (const body of [{ command }, { env: { TOKEN: null } }, { url: api.upstream.url, allow_private: true }]) {
     expect(await api.send('PATCH /v1/mcp-servers/local', body)).toEqual(failure(403, /command line/))
@@ -181,7 +197,9 @@ test('the API can neither register nor change a command, but can change its rule
 
 test('what a failing command printed is shown on the command line alone', async () => {
   const command = [process.execPath, '-e', 'console.error("bad argument", process.argv[1])', MARK]
-  expect((await addServer(api.local, { name: 'local', command })).warnings.join()).toContain(`bad argument ${MARK}`)
+  expect((await addServer(api.local, { name: 'local', command, unconfined: true })).warnings.join()).toContain(
+    `bad argument ${MARK}`,
+  )
   const tested = await api.send('POST /v1/mcp-servers/local/test')
   expect(tested).toEqual(failure(502, /sablegw servers test local/))
   expect(JSON.stringify([tested, await api.ok('GET /v1/mcp-servers')]) + api.files()).not.toContain(MARK)

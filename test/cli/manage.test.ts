@@ -26,7 +26,7 @@ const printed = async (line: string) => (await home.ok(words(line))).stdout
 test('a server is added, edited, disabled and removed', async () => {
   const added = await home.ok(add('--tools echo,ad --auth-header-env TOKEN --header-env X-Team=TOKEN --timeout 2m'))
   expect(upstream.seen[0].headers).toMatchObject({ authorization: `Bearer ${TOKEN}`, 'x-team': TOKEN })
-  expect(added.stderr).toMatch(/Warning: The server has no tool named ad\.[\s\S]*claude mcp add[\s\S]*"mcpServers"/)
+  expect(added.stderr).toMatch(/Warning: "ad" permits no known tool[\s\S]*claude mcp add[\s\S]*"mcpServers"/)
   expect(added.stdout + added.stderr).not.toContain(TOKEN)
 
   const edit = 'servers edit mock --all-tools --price 0.01 --tool-price add=1 --unset auth-header --unset-header X-Team'
@@ -82,7 +82,7 @@ test("a program is found on the registering command's PATH, and runs in its fold
   mkdirSync(bin)
   symlinkSync(process.execPath, join(bin, 'my-node'))
   const script = fileURLToPath(import.meta.resolve('@modelcontextprotocol/server-filesystem/dist/index.js'))
-  const args = [...words('servers add files --all-tools --env TOKEN -- my-node'), script, '.']
+  const args = [...words('servers add files --all-tools --unconfined --env TOKEN -- my-node'), script, '.']
   expect(await home.run(args)).toMatchObject({ code: 2, stderr: expect.stringMatching(/"my-node" is not a program/) })
   const added = await home.json(args, { env: { PATH: bin }, cwd: bin })
   expect(added).toMatchObject({ program: join(bin, 'my-node'), env_names: ['TOKEN'], warnings: [] })

@@ -20,7 +20,7 @@ let origin: string
 let key: string
 
 beforeAll(async () => {
-  await home.ok(['servers', 'add', 'local', '--tools', 'era', '--', process.execPath, BOTH_ERAS])
+  await home.ok(['servers', 'add', 'local', '--tools', 'era', '--unconfined', '--', process.execPath, BOTH_ERAS])
   key = (await home.json(['keys', 'create', 'agent'])).key
   origin = (await home.serve()).url
 })

@@ -1,103 +1,130 @@
+import { isDeepStrictEqual } from 'node:util'
 import { z } from 'zod'
-import { Problem } from '../../problem.ts'
-import type { Server, Target } from '../../store/registry/entities.ts'
-import type { Store } from '../../store/store.ts'
-import { change } from '../change.ts'
-import { ref } from '../fields.ts'
-import { type KeyView, keyViewer } from '../keys/view.ts'
+import type { Server } from '../../store/registry/entities.ts'
+import { type ChangingAdmin, change } from '../change.ts'
+import { ref, toolName } from '../fields.ts'
 import { type Admin, operation } from '../operation.ts'
-import { checkArgumentRules, guardedTools, RULE_EDIT_FIELDS } from '../rules/fields.ts'
-import { warnOfUnknownServerTools } from '../rules/unknown-tools.ts'
+import { checkArgumentRules, RULE_EDIT_FIELDS } from '../rules/fields.ts'
+import { reviewServerRules } from '../rules/unknown-tools.ts'
+import { checkVersion } from '../version.ts'
+import {
+  checkReviewed,
+  examineServer,
+  type Findings,
+  recordFindings,
+  type TriedServerView,
+  toolsFound,
+  triedView,
+} from './findings.ts'
 import { registeredServer } from './registered.ts'
+import { refuseRenameWhileNamed } from './rename.ts'
+import { replaceTarget } from './retarget.ts'
 import { scrubSecrets } from './scrub.ts'
 import { SERVER_FIELDS, serverName, withSettings } from './settings.ts'
 import {
+  changesTarget,
   checkAddress,
-  isSameOrigin,
-  sealedFields,
+  checkTogether,
   storedTarget,
   warnOfBareToken,
   withoutSecrets,
   withTarget,
 } from './target.ts'
-import { HTTP_FIELDS, STDIO_FIELDS, type TargetInput } from './target-fields.ts'
-import { type TriedServerView, tryServer } from './test.ts'
-import { serverView } from './view.ts'
+import { TARGET_FIELDS } from './target-fields.ts'
+import { tryServer } from './test.ts'
+import { type CountedServer, serverVersion, serverView } from './view.ts'
 
-/** The operator may extend an expired key of their own. */
-const canWorkAgain = ({ status, parent_id }: KeyView): boolean =>
-  status === 'active' || (status === 'expired' && parent_id === null)
+const input = z.strictObject({
+  id: ref,
+  name: serverName.optional(),
+  ...TARGET_FIELDS,
+  ...SERVER_FIELDS,
+  ...RULE_EDIT_FIELDS,
+  drop_credentials: z
+    .boolean()
+    .optional()
+    .describe('False refuses a change of address that would leave credentials behind. Otherwise a warning names them'),
+  reviewed: z
+    .record(toolName, z.string())
+    .optional()
+    .describe("The fp of each definition that was read, from the server's test. Nothing is saved if one has changed"),
+})
+type Input = z.output<typeof input>
 
-/** A `server/tool` entry would stop applying, and one that asks for approval would stop holding calls back. */
-async function refuseRenameWhileNamed(store: Store, { name }: Server): Promise<void> {
-  const view = await keyViewer(store)
-  for (const owner of [...(await store.policies.live()), ...(await store.mandates.live())]) {
-    const { rules } = owner
-    const entries = [...(rules.allowed_tools ?? []), ...(rules.allowed_prompts ?? []), ...guardedTools(rules)]
-    if (!entries.some((entry) => entry.startsWith(`${name}/`))) continue
-    const key = 'key_id' in owner && owner.key_id ? await view(await store.keys.resolve(owner.key_id)) : undefined
-    if (key && !canWorkAgain(key)) continue
-    const noun = key ? 'key' : 'key_id' in owner ? 'policy' : 'mandate'
-    throw new Problem('conflict', `The ${noun} "${owner.name}" names this server as "${name}"; change that first.`)
-  }
+interface Saved {
+  server: Server
+  before: Server
+  /** Those of `warnings` that are about credentials left behind. */
+  dropped: string[]
+  warnings: string[]
 }
 
-function credentialNames(target: Target | undefined): string[] {
-  return Object.keys((target?.transport === 'stdio' ? target.env : target?.headers) ?? {})
+async function save(changing: ChangingAdmin, { id, ...input }: Input, findings?: Findings): Promise<Saved> {
+  const { store, record } = changing
+  const current: CountedServer = await registeredServer(store, id)
+  checkVersion(changing, serverVersion(current))
+  const server: CountedServer = withSettings(current, input)
+  if (changesTarget(input)) server.target_edits = (current.target_edits ?? 0) + 1
+  if (server.name !== current.name) await refuseRenameWhileNamed(store, { ...server, name: current.name })
+  const tools = findings && (await toolsFound(store, server, findings.found))
+  const saving = { before: current, allow_unknown_tools: input.allow_unknown_tools, tools }
+  const notes = await reviewServerRules(store, server, saving)
+  const dropped = changesTarget(input) ? await replaceTarget(changing, server, input) : []
+  if (server.per_person) checkTogether(server, await storedTarget(store, server))
+  await store.servers.save(server)
+  await record({ action: 'server.edit', subject: server.id, server_id: server.id, details: withoutSecrets(input) })
+  return { server, before: current, dropped, warnings: [...dropped, ...notes] }
 }
 
-/** Returns a warning if credentials were left behind with the old origin. */
-async function replaceTarget(admin: Admin, server: Server, input: TargetInput): Promise<string[]> {
-  const { servers, vault } = admin.store
-  const current = await storedTarget(admin.store, server)
-  const target = withTarget(admin, current, input)
-  await servers.setTarget(server.id, target)
-  if (isSameOrigin(current, target)) return []
-  const logins = await vault.owners(`${server.id}:oauth`)
-  for (const owner of logins) await vault.delete(owner)
-  const dropped = credentialNames(current).filter((name) => !credentialNames(target).includes(name))
-  if (logins.length > 0) dropped.push('the OAuth login')
-  return dropped.length > 0 ? [`The server has moved, so these were dropped: ${dropped.join(', ')}.`] : []
+/** The checks that need the network, which must not hold up a change. */
+async function lookAhead(admin: Admin, input: Input): Promise<Findings | undefined> {
+  const { store } = admin
+  const before = await registeredServer(store, input.id)
+  const server = withSettings(before, input)
+  const saving = { before, allow_unknown_tools: input.allow_unknown_tools }
+  // A guard may name a tool that the server has added since it was last listed.
+  const needsListing =
+    input.reviewed ||
+    (await reviewServerRules(store, server, saving).then(
+      () => false,
+      () => true,
+    ))
+  if (input.url === undefined && !needsListing) return undefined
+  const target = withTarget(admin, await storedTarget(store, server), input)
+  await checkAddress(server, target, admin)
+  if (!needsListing) return undefined
+  const findings = await examineServer(store, server, target)
+  if (input.reviewed) checkReviewed(admin, server, findings, input.reviewed)
+  return findings
 }
+
+/** Neither resolves nor dials, so it can be part of a larger change. */
+export const saveServerEdit = operation({
+  summary: 'Change a server without trying it',
+  input: input.omit({ reviewed: true }),
+  async run(admin, input): Promise<Saved> {
+    await checkArgumentRules(input)
+    return change(admin, (changing) => save(changing, input))
+  },
+})
 
 export const editServer = operation({
   summary: 'Change a server. It is tried again if the way to reach it, or what it pins, changes',
-  input: z.strictObject({
-    id: ref,
-    name: serverName.optional(),
-    ...HTTP_FIELDS,
-    ...STDIO_FIELDS,
-    ...SERVER_FIELDS,
-    ...RULE_EDIT_FIELDS,
-  }),
-  async run(admin, { id, ...input }): Promise<TriedServerView> {
+  input,
+  async run(admin, input): Promise<TriedServerView> {
     const { store } = admin
-    const isRetargeted = sealedFields(input).length > 0
     await checkArgumentRules(input)
-    if (input.url !== undefined) {
-      const proposed = withSettings(await registeredServer(store, id), input)
-      await checkAddress(proposed, withTarget(admin, await storedTarget(store, proposed), input))
-    }
-    const { server, warnings } = await change(admin, async (changing) => {
-      const { store, record } = changing
-      const current = await registeredServer(store, id)
-      const server = withSettings(current, input)
-      if (server.name !== current.name) await refuseRenameWhileNamed(store, current)
-      await store.servers.save(server)
-      await record({ action: 'server.edit', subject: server.id, server_id: server.id, details: withoutSecrets(input) })
-      return { server, warnings: isRetargeted ? await replaceTarget(changing, server, input) : [] }
-    })
-    if (isRetargeted) warnings.push(...(await scrubSecrets(store)))
+    const findings = await lookAhead(admin, input)
+    const { server, before, ...saved } = await change(admin, (changing) => save(changing, input, findings))
+    if (findings) await recordFindings(admin, server, findings)
     // What is pinned should be the definitions as they are now, not as they are at some later first call.
-    const pinsMore = server.pin && (input.pin === true || input.allowed_tools !== undefined)
-    if (!isRetargeted && !pinsMore) {
-      return {
-        ...(await serverView(store, server)),
-        test: null,
-        warnings: await warnOfUnknownServerTools(store, server),
-      }
+    const pinsMore =
+      server.pin && (input.pin || !isDeepStrictEqual(before.rules.allowed_tools, server.rules.allowed_tools))
+    if (!findings && !changesTarget(input) && !pinsMore) {
+      return { ...(await serverView(store, server)), test: null, warnings: saved.warnings }
     }
-    const tried = await tryServer(admin, server)
-    return { ...tried, warnings: [...warnings, ...warnOfBareToken(input), ...tried.warnings] }
+    const lingering = changesTarget(input) ? await scrubSecrets(store) : []
+    const tried = await (findings ? triedView(admin, server, findings, before) : tryServer(admin, server, before))
+    return { ...tried, warnings: [...saved.dropped, ...lingering, ...warnOfBareToken(input), ...tried.warnings] }
   },
 })

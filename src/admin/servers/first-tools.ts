@@ -1,4 +1,5 @@
 /** An imported server that wants a login cannot be listed yet, so its allowlist is filled after the login. */
+import { literalEntry } from '../../policy/tool-entries.ts'
 import type { Store } from '../../store/store.ts'
 import type { Admin } from '../operation.ts'
 import { editServer } from './edit.ts'
@@ -18,7 +19,7 @@ export async function adoptFirstTools(admin: Admin, server: TriedServerView): Pr
   const { id, test } = server
   if (!test || !(await awaitsTools(store, id))) return server
   const isUntouched = (await store.servers.byId(id))?.rules.allowed_tools?.length === 0
-  const edited = isUntouched ? await editServer(admin, { id, allowed_tools: test.tools }) : server
+  const edited = isUntouched ? await editServer(admin, { id, allowed_tools: test.tools.map(literalEntry) }) : server
   await store.change(({ store }) => store.vault.delete(ownerOf(id)))
   return {
     ...server,

@@ -1,5 +1,6 @@
 import { byRef, noInput } from '../fields.ts'
 import { operation } from '../operation.ts'
+import { AUDITORS } from '../roles.ts'
 import { type DiffLine, definitionDiff } from './definition-diff.ts'
 import { registeredServer } from './registered.ts'
 import { changedPins, type ServerView, serverView } from './view.ts'
@@ -16,6 +17,7 @@ export type ServerDetails = ServerView & { changes: ToolChange[] }
 
 export const listServers = operation({
   summary: 'List the servers',
+  roles: AUDITORS,
   input: noInput,
   run: async ({ store }): Promise<{ data: ServerView[] }> => ({
     data: await Promise.all((await store.servers.registered()).map((server) => serverView(store, server))),
@@ -24,6 +26,7 @@ export const listServers = operation({
 
 export const showServer = operation({
   summary: 'Show a server, with a diff of each tool definition that has changed',
+  roles: AUDITORS,
   input: byRef,
   async run({ store }, { id }): Promise<ServerDetails> {
     const server = await registeredServer(store, id)

@@ -1,4 +1,4 @@
-/** The fields that say how a server is reached. All of them are sealed, and no message quotes their values. */
+/** The fields that say how a server is reached. All of them are sealed, and no message quotes an address or a credential. */
 import { X509Certificate } from 'node:crypto'
 import { z } from 'zod'
 import { HEADER_VALUE } from './auth-scheme.ts'
@@ -20,7 +20,7 @@ const url = z
   .refine((text) => {
     const { username, password } = new URL(text)
     return username + password === ''
-  }, 'must not hold a user name or password; give them as auth_header (--auth-header-env)')
+  }, 'must not hold a user name or password; give them as auth_header')
 
 function isCertificate(pem: string): boolean {
   try {
@@ -56,4 +56,22 @@ export const STDIO_FIELDS = {
     .describe("Command line only: the program's variables. Null removes one"),
 }
 
-export type TargetInput = z.output<z.ZodObject<typeof HTTP_FIELDS & typeof STDIO_FIELDS>>
+const names = z.array(z.string().min(1).max(256)).max(256)
+
+/** These say nothing secret, so the ledger records them. They widen or narrow what a command can reach. */
+export const CONFINEMENT_FIELDS = {
+  unconfined: z.boolean().optional().describe("Command line only: the program may reach the gateway's home and key"),
+  shared: z.boolean().optional().describe('Command line only: one process serves all keys'),
+  sandbox: z.boolean().optional().describe('Command line only: the program reaches only mounts and allowed_hosts'),
+  mounts: z.array(argument.min(1)).max(256).nullish().describe('Command line only: folders, each PATH or PATH:ro'),
+  allowed_hosts: names.nullish().describe('Command line only: the hosts that the sandbox may reach'),
+}
+
+export const MARK_FIELDS = {
+  secret: names.nullish().describe('Headers, variables or flags to scrub from answers, whatever they look like'),
+  plain: names.nullish().describe('Command line only: those to leave in answers. Null forgets what was said'),
+}
+
+export const TARGET_FIELDS = { ...HTTP_FIELDS, ...STDIO_FIELDS, ...CONFINEMENT_FIELDS, ...MARK_FIELDS }
+
+export type TargetInput = z.output<z.ZodObject<typeof TARGET_FIELDS>>

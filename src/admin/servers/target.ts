@@ -5,18 +5,19 @@ import { given, merged } from '../change.ts'
 import type { Admin } from '../operation.ts'
 import { checkUrlField } from './address.ts'
 import { hasAuthScheme } from './auth-scheme.ts'
+import { withConfinement } from './confinement.ts'
 import { findProgram } from './find-program.ts'
-import { HTTP_FIELDS, STDIO_FIELDS, type TargetInput } from './target-fields.ts'
+import { withMarks } from './marks.ts'
+import { CONFINEMENT_FIELDS, HTTP_FIELDS, STDIO_FIELDS, TARGET_FIELDS, type TargetInput } from './target-fields.ts'
 
 const namesGiven = (input: object, fields: object): string[] => Object.keys(given(input)).filter((n) => n in fields)
 
-/** Which of the sealed fields an input sets. */
-export const sealedFields = (input: TargetInput): string[] => namesGiven(input, { ...HTTP_FIELDS, ...STDIO_FIELDS })
+export const changesTarget = (input: TargetInput): boolean => namesGiven(input, TARGET_FIELDS).length > 0
 
 /** An input as the ledger may keep it: sealed fields appear by name only. */
 export function withoutSecrets(input: TargetInput): Record<string, unknown> {
-  const sealed = sealedFields(input)
-  const open = Object.entries(input).filter(([name]) => !sealed.includes(name))
+  const sealed = namesGiven(input, { ...HTTP_FIELDS, ...STDIO_FIELDS })
+  const open = Object.entries(input).filter(([name]) => !sealed.includes(name) && name !== 'reviewed')
   return { ...Object.fromEntries(open), ...(sealed.length > 0 && { sealed }) }
 }
 
@@ -35,6 +36,12 @@ export async function storedTarget(store: Store, server: Server): Promise<Target
     if (error instanceof Problem) return undefined
     throw error
   }
+}
+
+export async function requiredTarget(store: Store, server: Server): Promise<Target> {
+  const target = await storedTarget(store, server)
+  if (target) return target
+  throw new Problem('conflict', `The address of "${server.name}" is lost; give it again with "sablegw servers edit".`)
 }
 
 /** Whether credentials meant for one target may go to the other. */
@@ -61,31 +68,46 @@ function httpTarget(current: HttpTarget | undefined, input: TargetInput): HttpTa
   }
 }
 
-function stdioTarget(current: StdioTarget | undefined, input: TargetInput): StdioTarget {
+function stdioTarget(current: StdioTarget | undefined, input: TargetInput, field: string): StdioTarget {
   const env = merged(current?.env ?? {}, input.env)
   const [program, ...args] = input.command ?? []
   const { cwd = process.cwd() } = input
-  if (program !== undefined) return { transport: 'stdio', command: findProgram(program, cwd, env.PATH), args, env, cwd }
-  if (!current) throw new Problem('invalid_input', 'Invalid env: only a server that is a command has variables.')
+  if (program !== undefined) {
+    return { ...current, transport: 'stdio', command: findProgram(program, cwd, env.PATH), args, env, cwd }
+  }
+  if (!current) throw new Problem('invalid_input', `Invalid ${field}: it is only for a server that is a command.`)
   return { ...current, env, cwd: input.cwd ?? current.cwd }
 }
 
-/** The target that results from applying an input to the current one. */
-export function withTarget({ isLocal }: Admin, current: Target | undefined, input: TargetInput): Target {
+function withAddress(admin: Admin, current: Target | undefined, input: TargetInput): Target {
   const [httpField] = namesGiven(input, HTTP_FIELDS)
-  const [stdioField] = namesGiven(input, STDIO_FIELDS)
+  const [stdioField] = namesGiven(input, { ...STDIO_FIELDS, ...CONFINEMENT_FIELDS })
   const command = current?.transport === 'stdio' ? current : undefined
-  if (!isLocal && (stdioField || command)) {
-    throw new Problem('forbidden', 'Only the command line can register or change a command and its variables.')
+  if (!admin.isLocal && (stdioField || (command && httpField))) {
+    throw new Problem('forbidden', 'Only the command line can register or change a command, or what it may reach.')
   }
   if (httpField && stdioField) {
     throw new Problem('invalid_input', `Invalid ${stdioField}: it is for a command, and ${httpField} is for a URL.`)
   }
-  return stdioField
-    ? stdioTarget(command, input)
-    : httpTarget(current?.transport === 'http' ? current : undefined, input)
+  if (stdioField) return withConfinement(stdioTarget(command, input, stdioField), input, admin.store.home)
+  return !httpField && current ? current : httpTarget(current?.transport === 'http' ? current : undefined, input)
 }
 
-export async function checkAddress(server: Server, target: Target): Promise<void> {
-  if (target.transport === 'http') await checkUrlField('url', target.url, server.allow_private)
+/** The target that results from applying an input to the current one. */
+export function withTarget(admin: Admin, current: Target | undefined, input: TargetInput): Target {
+  if (!admin.isLocal && (input.plain !== undefined || input.secret === null)) {
+    throw new Problem('forbidden', 'Only the command line can stop a value from being scrubbed.')
+  }
+  return withMarks(withAddress(admin, current, input), current, input)
+}
+
+/** Refuses settings that cannot go together. */
+export function checkTogether(server: Server, target: Target | undefined): void {
+  if (server.per_person && target?.transport === 'stdio' && target.shared) {
+    throw new Problem('invalid_input', 'A server cannot be both shared and per person: its one process has one login.')
+  }
+}
+
+export async function checkAddress(server: Server, target: Target, admin?: Admin): Promise<void> {
+  if (target.transport === 'http') await checkUrlField('url', target.url, server.allow_private, admin)
 }

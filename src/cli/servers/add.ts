@@ -2,10 +2,13 @@ import type { Admin } from '../../admin/operation.ts'
 import { addServer } from '../../admin/servers/add.ts'
 import { editServer } from '../../admin/servers/edit.ts'
 import type { TriedServerView } from '../../admin/servers/test.ts'
+import { literalEntry } from '../../policy/tool-entries.ts'
 import { type Command, command, UsageError } from '../frame/command.ts'
-import { connectionHelp, warn } from '../rules/describe.ts'
+import { warn } from '../rules/describe.ts'
 import { readRules } from '../rules/flags.ts'
+import { connectionHelp } from '../setup/connection-help.ts'
 import { note } from '../terminal/output.ts'
+import { askUnconfined } from './ask-unconfined.ts'
 import { describeServer } from './describe.ts'
 import { readServerFlags, SERVER_FLAGS } from './flags.ts'
 
@@ -13,7 +16,8 @@ import { readServerFlags, SERVER_FLAGS } from './flags.ts'
 async function withPickedTools(admin: Admin, server: TriedServerView): Promise<TriedServerView> {
   const offered = server.test?.definitions ?? []
   const allowed_tools = offered.length > 0 ? await (await import('./pick-tools.ts')).pickTools(offered) : []
-  if (allowed_tools.length > 0) return editServer(admin, { id: server.id, allowed_tools })
+  if (allowed_tools.length > 0)
+    return editServer(admin, { id: server.id, allowed_tools: allowed_tools.map(literalEntry) })
   warn([`No tool is permitted yet; run: sablegw servers edit ${server.name} --tools a,b`])
   return server
 }
@@ -33,6 +37,8 @@ export const add: Command = command({
       throw new UsageError('Say which tools agents may call, with --tools a,b or --all-tools')
     }
     const input = { name: args.name, url: args.url, ...readRules(args), ...(await readServerFlags(args, rest)) }
+    const needsConfining = input.command && input.unconfined === undefined && !input.sandbox
+    if (needsConfining && (await askUnconfined([input.name]))) input.unconfined = true
     const added = await addServer(await admin(), mustPick ? { ...input, allowed_tools: [] } : input)
     warn(added.warnings)
     const server = mustPick ? await withPickedTools(await admin(), added) : added

@@ -3,11 +3,21 @@ import { editFlags, readEdit } from '../flags/edit.ts'
 import { readList } from '../flags/values.ts'
 import { type Command, command } from '../frame/command.ts'
 import { warned } from '../rules/describe.ts'
-import { RULE_DEFAULTS, readRuleEdits } from '../rules/flags.ts'
+import { ALLOWLIST_EDIT_FLAGS, RULE_DEFAULTS, readRuleEdits } from '../rules/flags.ts'
 import { describeServer } from './describe.ts'
 import { readServerFlags, SERVER_FLAGS } from './flags.ts'
 
-const DEFAULTS = { ...RULE_DEFAULTS, 'auth-header': { auth_header: null }, ca: { ca: null } }
+const DEFAULTS = {
+  ...RULE_DEFAULTS,
+  'auth-header': { auth_header: null },
+  ca: { ca: null },
+  mount: { mounts: null },
+  'allow-host': { allowed_hosts: null },
+  private: { private_tools: null },
+  untrusted: { untrusted_tools: null },
+  outbound: { outbound_tools: null },
+  meter: { meters: null },
+}
 
 type Entries<T> = Record<string, T | null> | undefined
 
@@ -21,6 +31,7 @@ export const edit: Command = command({
     ...editFlags(DEFAULTS),
     url: { type: 'string', valueHint: 'URL', description: 'A new URL; another origin drops the credentials' },
     ...SERVER_FLAGS,
+    ...ALLOWLIST_EDIT_FLAGS,
     'unset-header': { type: 'string', valueHint: 'a,b', description: 'Headers to take away' },
     'unset-env': { type: 'string', valueHint: 'a,b', description: 'Variables to take away' },
     'unset-tool-price': { type: 'string', valueHint: 'a,b', description: "Tools that go back to the server's price" },

@@ -59,7 +59,11 @@ function formsOf(value: string): string[] {
   const token = value.replace(/^[A-Za-z]+ +(?=\S+$)/, '')
   const login = /^basic /i.test(value) ? Buffer.from(token, 'base64').toString() : ''
   const isTokenEnough = !canBeScrubbed(value) || (AUTH_SCHEME.test(value) && canBeScrubbed(token))
-  return [token, ...(isTokenEnough ? [] : [value]), ...(login.includes(':') ? [login.slice(login.indexOf(':') + 1)] : [])]
+  return [
+    token,
+    ...(isTokenEnough ? [] : [value]),
+    ...(login.includes(':') ? [login.slice(login.indexOf(':') + 1)] : []),
+  ]
 }
 
 const isOrBearsCredential = (name: string, value: string): boolean =>

@@ -1,5 +1,6 @@
 import type { Transform } from 'node:stream'
 import { constants, createBrotliDecompress, createUnzip } from 'node:zlib'
+import { withoutByteOrderMark } from '../../wire/byte-order-mark.ts'
 import { LineReader, TooLarge } from '../../wire/lines.ts'
 import { Pieces } from '../../wire/pieces.ts'
 import { SseReader } from '../../wire/sse.ts'
@@ -11,9 +12,6 @@ export interface BodyReader {
 }
 
 export type Framing = 'events' | 'lines' | 'whole'
-
-export const withoutByteOrderMark = (bytes: Buffer): Buffer =>
-  bytes[0] === 0xef && bytes[1] === 0xbb && bytes[2] === 0xbf ? bytes.subarray(3) : bytes
 
 export function bodyReader(framing: Framing, maxBytes: number, onMessage: (bytes: Buffer) => void): BodyReader {
   if (framing === 'events') return new SseReader(maxBytes, onMessage)

@@ -114,6 +114,7 @@ export class HttpSending implements Sending, Dispatcher.DispatchHandler {
   }
 
   #read(chunk: Buffer): void {
+    if (!this.#over) this.#sink.received?.(chunk.length)
     try {
       if (!this.#over) this.#reader?.push(chunk)
     } catch (error) {

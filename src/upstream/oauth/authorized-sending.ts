@@ -37,6 +37,7 @@ export class AuthorizedSending implements Sending {
       {
         delivered: () => sink.delivered(),
         head: (status, answered) => this.#onHead(token, status, answered),
+        received: (bytes) => sink.received?.(bytes),
         message: (bytes) => sink.message(bytes),
         end: (resume) => sink.end(resume),
         fail: (failure) => sink.fail(failure),

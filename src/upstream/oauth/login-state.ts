@@ -29,8 +29,6 @@ export interface Login {
   /** What the next login asks for: the scopes of this one, and any that the server has missed since. */
   scope?: string
   tokens: Tokens
-  /** The process that is spending the refresh token. */
-  lease?: { processId: string; until: number }
 }
 
 const ownerOf = (serverId: string): string => `${serverId}:oauth`

@@ -1,0 +1,139 @@
+/** What trying a server shows: finding it out, putting it on record, and comparing it with the rules. */
+
+import { knownToolsOf } from '../../gateway/keys/known-tools.ts'
+import { noteDefinitions } from '../../gateway/listings/pins.ts'
+import { type KnownTools, knownTool, type ToolDefinition } from '../../policy/known-tool.ts'
+import { toolFilter } from '../../policy/review-rules.ts'
+import { ToolList } from '../../policy/tool-entries.ts'
+import { Problem } from '../../problem.ts'
+import { nodeCrypto } from '../../receipts/node-crypto.ts'
+import type { Server, Target } from '../../store/registry/entities.ts'
+import type { Store } from '../../store/store.ts'
+import { type Probe, probeServer } from '../../upstream/client/probe.ts'
+import { withoutFlags } from '../../upstream/failures.ts'
+import { borrowCanonical } from '../../wire/canonical.ts'
+import type { JsonNode } from '../../wire/json.ts'
+import { change } from '../change.ts'
+import type { Admin } from '../operation.ts'
+import { reviewServerRules } from '../rules/unknown-tools.ts'
+import { storedTarget } from './target.ts'
+import { changedPins, type ServerView, serverView } from './view.ts'
+
+export interface TestResult {
+  tools: string[]
+  permitted: string[]
+  /** In the allowlist, but not on the server. */
+  missing: string[]
+  /** The server's own words, and their fingerprint, which an edit can give back as `reviewed`. */
+  definitions: { name: string; description: string; fp: string }[]
+  warnings: string[]
+}
+
+/** `test` is null if the server was not tried, or did not answer. */
+export type TriedServerView = ServerView & { test: TestResult | null; warnings: string[] }
+
+export interface Findings {
+  target: Target
+  found: Probe | Problem
+}
+
+const definitionFingerprint = (tool: JsonNode): string =>
+  nodeCrypto.sha256(borrowCanonical(tool, tool.get('execution')))
+
+/** Dials the server, which need not be saved yet. */
+export async function examineServer(store: Store, server: Server, target: Target): Promise<Findings> {
+  const found = await probeServer(store, server, target).catch((error: Error) => {
+    if (error instanceof Problem && error.code === 'upstream_failed') return error
+    throw error
+  })
+  return { target, found }
+}
+
+/** What a failed command printed may repeat its sealed arguments, so it is never stored or sent over HTTP. */
+const publicCause = ({ message }: Problem, { name }: Server): string =>
+  withoutFlags(message.replace(/ It printed: .*/s, ` For its output, run: sablegw servers test ${name}`))
+
+export const causeFor = ({ isLocal }: Admin, server: Server, failure: Problem): string =>
+  isLocal ? failure.message : publicCause(failure, server)
+
+/** Does nothing if the server was removed or pointed elsewhere meanwhile. */
+export async function recordFindings(admin: Admin, server: Server, { target, found }: Findings): Promise<void> {
+  if (JSON.stringify(await storedTarget(admin.store, server)) !== JSON.stringify(target)) return
+  if (!(found instanceof Problem)) await noteDefinitions(admin.store, server, found.tools)
+  await change(admin, async ({ store, record }) => {
+    if (JSON.stringify(await storedTarget(store, server)) !== JSON.stringify(target)) return
+    await store.servers.setHealth(server.id, found instanceof Problem ? publicCause(found, server) : null)
+    if (found instanceof Problem || found.movedTo === undefined || target.transport !== 'http') return
+    await store.servers.setTarget(server.id, { ...target, url: found.movedTo })
+    await record({ action: 'server.edit', subject: server.id, server_id: server.id, details: { sealed: ['url'] } })
+  })
+}
+
+/** The listed tools as rules see them. Those on record keep the classes that were accepted. */
+export async function toolsFound(store: Store, server: Server, found: Findings['found']): Promise<KnownTools> {
+  const recorded = await knownToolsOf(store, server.id)
+  if (found instanceof Problem) return recorded
+  const definitions = found.tools.map((tool) => tool.value() as ToolDefinition & { name: string })
+  return new Map(definitions.map((it) => [it.name, recorded.get(it.name) ?? knownTool(it.name, it, it)]))
+}
+
+/** A definition becomes the accepted one when it is first recorded, so it must be the one that the person read. */
+export function checkReviewed(
+  admin: Admin,
+  server: Server,
+  { found }: Findings,
+  reviewed: Record<string, string>,
+): void {
+  if (found instanceof Problem) {
+    throw new Problem('upstream_failed', `Nothing was saved. ${causeFor(admin, server, found)}`)
+  }
+  const changed = definitionsOf(found).find(({ name, fp }) => Object.hasOwn(reviewed, name) && reviewed[name] !== fp)
+  const gone = Object.keys(reviewed).find((name) => !found.tools.some((tool) => tool.get('name')?.string() === name))
+  if (changed === undefined && gone === undefined) return
+  const cause = `The server has changed the tool "${changed?.name ?? gone}" since you read it`
+  throw new Problem('conflict', `${cause}, so nothing was saved. Look at its tools again.`)
+}
+
+const definitionsOf = ({ tools }: Probe): TestResult['definitions'] =>
+  tools.map((tool) => ({
+    name: tool.get('name')?.string() as string,
+    description: tool.get('description')?.string() ?? '',
+    fp: definitionFingerprint(tool),
+  }))
+
+/** `before` is the server as it was before the change that led to this test. */
+export async function testResult(store: Store, server: Server, probe: Probe, before?: Server): Promise<TestResult> {
+  const tools = await toolsFound(store, server, probe)
+  const permits = toolFilter(server, server.rules, true)
+  const allowed = new ToolList(server.rules.allowed_tools ?? [], { server, isServersOwn: true, isGuard: false })
+  const warnings = await reviewServerRules(store, server, { before, allow_unknown_tools: true, tools })
+  const changed = (await changedPins(store, server)).map(({ tool }) => tool)
+  if (changed.length > 0) {
+    const effect = server.pin ? 'changed, and refused until accepted' : 'changed'
+    warnings.push(`${changed.join(', ')}: ${effect}; see "sablegw servers show ${server.name}".`)
+  }
+  if (probe.movedTo)
+    warnings.unshift(`The server redirects to ${new URL(probe.movedTo).pathname}, so that URL was stored.`)
+  return {
+    tools: [...tools.keys()],
+    permitted: [...tools].flatMap(([name, tool]) => (permits(name, tool) ? name : [])),
+    missing: [...allowed.names.keys()].filter((name) => !tools.has(name)),
+    definitions: definitionsOf(probe),
+    warnings,
+  }
+}
+
+/** A server that has just been saved and tried. A failure is only a warning. */
+export async function triedView(
+  admin: Admin,
+  server: Server,
+  { found }: Findings,
+  before?: Server,
+): Promise<TriedServerView> {
+  const view = await serverView(admin.store, server)
+  if (found instanceof Problem) {
+    return { ...view, test: null, warnings: [`Saved, but its test failed. ${causeFor(admin, server, found)}`] }
+  }
+  const test = await testResult(admin.store, server, found, before)
+  return { ...view, test, warnings: test.warnings }
+}

@@ -1,2 +1,0 @@
-export { isSecretName } from './credentials/recognize.ts'
-export { scrubber } from './credentials/scrub.ts'
