@@ -75,7 +75,7 @@ test('what runs no work passes as it is, and leaves no record', async () => {
   ]
   for (const message of messages) expect((await agent.send(message)).status).toBe(message.id ? 200 : 202)
   expect(upstream.seen.slice(1).map(({ message }) => message)).toMatchObject(messages)
-  expect(store.records.bounds().last).toBe(last)
+  expect(await store.records.end()).toBe(last)
 })
 
 test.each(['tasks/get', 'tasks/result', 'tasks/list', 'events/poll', 'sampling/createMessage', 'constructor'])(

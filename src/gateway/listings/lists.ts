@@ -1,13 +1,15 @@
 import { Refusal } from '../../policy/refusal.ts'
 import type { Store } from '../../store/store.ts'
-import { MAX_PAGES, ownRequest } from '../../upstream/client/listing.ts'
+import { MAX_PAGES } from '../../upstream/client/listing.ts'
+import { ownRequest } from '../../upstream/client/requests.ts'
 import type { JsonNode } from '../../wire/json.ts'
 import { type Members, memberReader, RpcError } from '../../wire/members.ts'
 import { keepItems, removeMembers } from '../../wire/splice.ts'
 import type { Call } from '../call.ts'
 import { readAnswer, type Stage } from '../stage.ts'
+import { identityFor } from './ask-for-tools.ts'
 import { Cursors } from './cursors.ts'
-import { type AcceptedTools, identityFor } from './pin-check.ts'
+import type { AcceptedTools } from './pin-check.ts'
 import { noteDefinitions } from './pins.ts'
 
 interface Listing {
