@@ -19,7 +19,18 @@ beforeEach(() => {
 afterEach(() => home.remove())
 
 async function serve(...args: string[]) {
-  const add = ['servers', 'add', 'local', '--all-tools', '--env', 'API_TOKEN', '--', process.execPath, ...args]
+  const add = [
+    'servers',
+    'add',
+    'local',
+    '--all-tools',
+    '--env',
+    'API_TOKEN',
+    '--unconfined',
+    '--',
+    process.execPath,
+    ...args,
+  ]
   await home.ok(add, { env: { API_TOKEN } })
   const { key } = await home.json(['keys', 'create', 'agent'])
   const gateway = await home.serve()
@@ -80,11 +91,36 @@ test.each(['remove', 'SIGTERM', 'SIGKILL'])('no process is left after %s', async
 test('servers test explains a failure to start, without the credential', async () => {
   const script = 'console.error("The token", process.env.API_TOKEN, "was refused"); process.exit(2)'
   await home.ok(
-    ['servers', 'add', 'local', '--all-tools', '--env', 'API_TOKEN', '--', process.execPath, '-e', script],
+    [
+      'servers',
+      'add',
+      'local',
+      '--all-tools',
+      '--env',
+      'API_TOKEN',
+      '--unconfined',
+      '--',
+      process.execPath,
+      '-e',
+      script,
+    ],
     { env: { API_TOKEN } },
   )
   expect(await home.run(['servers', 'test', 'local'])).toMatchObject({
     code: 1,
     stderr: expect.stringContaining('exited with code 2. It printed: The token [sealed] was refused'),
   })
+})
+
+test('where nothing can confine a server it does not start, and one command makes it work', async () => {
+  const tools = join(home.folder, 'tools')
+  mkdirSync(tools)
+  writeFileSync(join(tools, 'bwrap'), '#!/bin/sh\nexit 1\n', { mode: 0o755 })
+  const env = { PATH: tools }
+  const { stderr } = await home.run(['servers', 'add', 'local', '--all-tools', '--', process.execPath, SCRIPTED], {
+    env,
+  })
+  const [, remedy] =
+    /cannot be kept from the master key.* run: sablegw (servers edit local --unconfined)/.exec(stderr) ?? []
+  expect((await home.json(remedy.split(' '), { env })).test.tools).toContain('state')
 })

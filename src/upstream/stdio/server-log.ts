@@ -1,4 +1,3 @@
-import { EventEmitter, once } from 'node:events'
 import { stripVTControlCharacters } from 'node:util'
 import { scrubber } from '../credentials/scrub.ts'
 
@@ -29,7 +28,6 @@ interface Entry extends Omit<LogLine, 'text' | 'at'> {
 /** The latest standard error of one server's processes. It is never written to a disk. */
 export class ServerLog {
   readonly #entries: Entry[] = []
-  readonly #news = new EventEmitter().setMaxListeners(0)
   #bytes = 0
   #count = 0
 
@@ -42,7 +40,6 @@ export class ServerLog {
     this.#entries.push({ ...entry, number: ++this.#count, at: Date.now() })
     this.#bytes += entry.bytes.length + ENTRY_BYTES
     while (this.#bytes > KEPT_BYTES) this.#bytes -= (this.#entries.shift() as Entry).bytes.length + ENTRY_BYTES
-    this.#news.emit('entry')
   }
 
   linesAfter(position: number): LogLine[] {
@@ -51,11 +48,6 @@ export class ServerLog {
       .flatMap(({ at, pid, source, bytes, scrub }) =>
         (scrub(bytes).match(/[^\r\n]+/g) ?? []).map((text) => ({ at: new Date(at).toISOString(), pid, source, text })),
       )
-  }
-
-  /** Resolves at the next entry, or when the signal aborts. */
-  async next(signal: AbortSignal): Promise<void> {
-    await once(this.#news, 'entry', { signal }).catch(() => {})
   }
 }
 
