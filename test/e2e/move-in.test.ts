@@ -33,7 +33,7 @@ test('one import and one login give a client one URL with a local, a remote and 
   )
 
   await home.serve()
-  const imported = await home.ok(['servers', 'import', '.mcp.json'], { env: { NOTES: notes } })
+  const imported = await home.ok(['servers', 'import', '.mcp.json', '--unconfined'], { env: { NOTES: notes } })
   expect(imported.stderr).toContain('sablegw servers login hosted')
   expect((await logIn(home, 'hosted')).code).toBe(0)
   const { key } = await home.json(['keys', 'create', 'agent'])

@@ -27,7 +27,7 @@ function write(content: object, name = '.mcp.json') {
   return file
 }
 const importing = (mcpServers: object, ...flags: string[]) =>
-  home.json(['servers', 'import', write({ mcpServers }), ...flags])
+  home.json(['servers', 'import', write({ mcpServers }), '--unconfined', ...flags])
 const statuses = ({ data }) => Object.fromEntries(data.map(({ entry, status }) => [entry, status]))
 const allowlists = async () =>
   Object.fromEntries(
@@ -44,7 +44,7 @@ test('it adds what it can, names what it cannot, and shows no secret', async () 
     },
   })
   const before = readFileSync(file)
-  const { stdout, stderr } = await home.ok(['servers', 'import', file])
+  const { stdout, stderr } = await home.ok(['servers', 'import', file, '--unconfined'])
   expect(await allowlists()).toEqual({
     'my-notes-e': expect.arrayContaining(['state']),
     remote: ['echo', 'add', 'secret'],
@@ -92,6 +92,16 @@ test('tool lists are kept, and an entry whose restriction cannot be is skipped',
   ).toMatch(/sandboxEnabled.*disabledMcpServers/)
   const stricter = await importing({ only: entries.only, most: { ...entries.most, disabledTools: ['add'] } })
   expect(statuses(stricter)).toEqual({ only: 'present', most: 'skipped' })
+})
+
+test('a tool named * permits only itself, and prompts and resources are open as they were', async () => {
+  mock.tools.push(tool('*'))
+  await importing({ remote: { url: mock.url, excludeTools: ['secret'] } })
+  expect(await home.json(['servers', 'show', 'remote'])).toMatchObject({
+    allowed_tools: ['echo', 'add', '\\*'],
+    allowed_prompts: ['*'],
+    allowed_resources: ['*'],
+  })
 })
 
 test('repeating it widens no allowlist and replaces no server, even after a rename', async () => {
@@ -143,7 +153,7 @@ test.each([
   async (name, member, mark) => {
     writeFileSync(join(home.folder, 'server.mjs'), `await import(${JSON.stringify(SCRIPTED)})`)
     const file = write({ [member]: { local: { command: process.execPath, args: ['server.mjs'] } } }, name)
-    const { stdout } = await home.ok(['servers', 'import', file], { cwd: dirname(SCRIPTED) })
+    const { stdout } = await home.ok(['servers', 'import', file, '--unconfined'], { cwd: dirname(SCRIPTED) })
     expect(JSON.stringify(JSON.parse(stdout)[member].sablegw)).toContain(mark)
   },
 )

@@ -1,4 +1,5 @@
 /** `servers import`. It makes no key, so an entry's restrictions become the server's own. */
+import { isPattern } from '../../policy/tool-entries.ts'
 import type { Server } from '../../store/registry/entities.ts'
 import type { Admin } from '../operation.ts'
 import type { ClientConfig } from './client-config.ts'
@@ -38,7 +39,7 @@ function allRestrictions(config: ClientConfig, entry: Entry): Restriction[] {
 }
 
 function keepsAll({ rules }: Server, restrictions: Restriction[]): boolean {
-  if (!rules.allowed_tools) return false
+  if (!rules.allowed_tools || rules.allowed_tools.some(isPattern)) return false
   const { denied, asked } = sortTools(rules.allowed_tools, restrictions)
   return denied.length === 0 && asked.every((tool) => rules.require_approval_for.includes(tool))
 }
@@ -78,10 +79,10 @@ export async function planImport(place: Place, config: ClientConfig): Promise<St
   return steps
 }
 
-export async function applyStep(admin: Admin, { row, addition }: Step): Promise<ImportRow> {
+export async function applyStep(admin: Admin, { row, addition }: Step, unconfined: boolean): Promise<ImportRow> {
   if (!addition) return row
   try {
-    const { tools, warnings } = await register(admin, addition.placement, addition.restrictions)
+    const { tools, warnings } = await register(admin, addition.placement, { ...addition, unconfined })
     if (!tools) return { ...row, status: 'needs_login', detail: loginAdvice(addition.placement.server.name) }
     return { ...row, status: 'added', detail: [`Permits ${tools.join(', ') || 'no tools'}`, ...warnings].join('. ') }
   } catch (error) {

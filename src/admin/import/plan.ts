@@ -62,7 +62,7 @@ function summaryOf(server: Server, target: Target, { file }: Entry): string {
     ([name]) => file.text.includes(name) || name.startsWith('SABLE_INPUT_'),
   )
   const words = shownTarget(target, Object.fromEntries(named) as Record<string, string>)
-  const way = target.transport === 'http' ? `Connects to ${words[0]}` : `Runs ${words.map(shellQuote).join(' ')}`
+  const way = target.transport === 'http' ? `Connects to ${words.join('')}` : `Runs ${words.map(shellQuote).join(' ')}`
   const sealed = Object.keys(target.transport === 'http' ? target.headers : target.env)
   return `${way}${server.allow_private ? ' (a private address)' : ''}${sealed.length > 0 ? `; seals ${sealed.join(', ')}` : ''}`
 }

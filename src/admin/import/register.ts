@@ -1,3 +1,4 @@
+import { literalEntry } from '../../policy/tool-entries.ts'
 import { makePrivateFolder } from '../../store/home.ts'
 import type { Server, Target } from '../../store/registry/entities.ts'
 import { probeServer } from '../../upstream/client/probe.ts'
@@ -40,25 +41,29 @@ async function listedTools({ store }: Admin, server: Server, target: Target): Pr
 /** Adds a server with the tools that it has now, under these restrictions. One that does not answer is not added. */
 export async function register(
   admin: Admin,
-  { server, target, input }: Placement,
-  restrictions: Restriction[],
+  { server, target: planned, input }: Placement,
+  options: { restrictions: Restriction[]; unconfined: boolean },
 ): Promise<Registered> {
+  const confinement = options.unconfined && planned.transport === 'stdio' && { unconfined: true }
+  const target = { ...planned, ...confinement }
   if (input.cwd === commonFolder()) makePrivateFolder(input.cwd)
   const listed = await listedTools(admin, server, target)
-  if (!listed && restrictions.length > 0) {
+  if (!listed && options.restrictions.length > 0) {
     throw cannot(
       'It lists no tools before a login, so its rules for them cannot be kept; use "sablegw setup" or "sablegw servers add".',
     )
   }
-  const { permitted, asked } = sortTools(listed ?? [], restrictions)
-  const { id } = await addServer(admin, {
+  const { permitted, asked } = sortTools(listed ?? [], options.restrictions)
+  const { id, warnings } = await addServer(admin, {
     ...input,
+    ...confinement,
     name: server.name,
     allow_private: server.allow_private,
-    allowed_tools: permitted,
-    require_approval_for: asked,
+    allowed_tools: permitted.map(literalEntry),
+    require_approval_for: asked.map(literalEntry),
+    allowed_prompts: ['*'],
     allowed_resources: ['*'],
   })
   if (!listed) await awaitTools(admin.store, id)
-  return { tools: listed && permitted, warnings: [] }
+  return { tools: listed && permitted, warnings: listed ? warnings : [] }
 }

@@ -1,7 +1,7 @@
 /** Readers for the values of flags. Each names its flag when it refuses. */
 
 import { parseUsd } from '../../policy/money.ts'
-import { type Period, UNIT_MS } from '../../policy/periods.ts'
+import { UNIT_MS } from '../../policy/periods.ts'
 import { decoderFor } from '../../receipts/verify/input.ts'
 import { UsageError } from '../frame/command.ts'
 import { readInputFile } from './input-file.ts'
@@ -22,9 +22,18 @@ export function ifGiven<T>(
   return text === undefined ? undefined : read(flag, text)
 }
 
+/** No argument can hold this character. It marks the values that only the config file can give. */
+const FROM_CONFIG = '\0'
+
+/** A list whose entries may hold commas. */
+export const asList = (entries: string[]): string => entries.map((entry) => entry + FROM_CONFIG).join('')
+
+/** Stands for a file that holds this text. */
+export const asFile = (text: string): string => FROM_CONFIG + text
+
 /** An empty text is an empty list. */
 export function readList(text: string | undefined): string[] | undefined {
-  return text?.split(',').flatMap((entry) => entry.trim() || [])
+  return text?.split(text.includes(FROM_CONFIG) ? FROM_CONFIG : ',').flatMap((entry) => entry.trim() || [])
 }
 
 /** `NAME=VALUE`. */
@@ -35,12 +44,6 @@ export function readPair(flag: string, text: string, form: string): [string, str
 
 export function readUsd(flag: string, text: string): number {
   return parseUsd(text) ?? refuse(flag, 'dollars with at most six decimals, such as 5 or 0.25')
-}
-
-export function readBudget(flag: string, text: string): { budget_micro_usd: number; budget_period: Period } {
-  const [, amount = '', period = 'total'] = /^([^/]*)(?:\/(day|week|month))?$/.exec(text) ?? []
-  const budget_micro_usd = parseUsd(amount) ?? refuse(flag, 'dollars, such as 5, 0.25/day, 2/week or 20/month')
-  return { budget_micro_usd, budget_period: period as Period }
 }
 
 export function readRate(flag: string, text: string): number {
@@ -76,6 +79,7 @@ export function readExpiry(flag: string, text: string): string {
 
 /** A text file, with or without a byte order mark. */
 export function readTextFile(flag: string, path: string): string {
+  if (path.startsWith(FROM_CONFIG)) return path.slice(1)
   const bytes = readInputFile(path, flag)
   return decoderFor(bytes).decode(bytes)
 }

@@ -9,7 +9,7 @@ import { printable } from '../../wire/printable.ts'
 import { readInputFile } from '../flags/input-file.ts'
 import { type Command, command } from '../frame/command.ts'
 import { note, table } from '../terminal/output.ts'
-import { confirmOrStop, existingStore, isInteractive, MOVE_FLAGS } from './common.ts'
+import { confirmOrStop, existingStore, isInteractive, MOVE_FLAGS, runsUnconfined } from './common.ts'
 
 const ACTIONS: Record<ImportRow['status'], string> = {
   planned: 'add',
@@ -43,7 +43,10 @@ function nextSteps(file: string, rows: ImportRow[]): string {
 }
 
 export const importServers: Command = command({
-  args: { file: { type: 'positional', description: "A client's settings, in JSON or TOML" }, ...MOVE_FLAGS },
+  args: {
+    file: { type: 'positional', description: "A client's settings, in JSON or TOML" },
+    ...MOVE_FLAGS,
+  },
   async run({ args, home, admin, show }) {
     const config = readClientConfig(parseClientFile(args.file, readInputFile(args.file)))
     if (config.entries.length === 0)
@@ -57,10 +60,14 @@ export const importServers: Command = command({
     if (isInteractive() && steps.some(({ addition }) => addition)) {
       await confirmOrStop('Start or connect to these servers, to list their tools, and add them?')
     }
+    const unconfined = await runsUnconfined(
+      args,
+      steps.flatMap(({ addition }) => addition?.placement ?? []),
+    )
     const operator = await admin()
     const data: ImportRow[] = []
     for (const step of steps) {
-      const row = await applyStep(operator, step)
+      const row = await applyStep(operator, step, unconfined)
       if (step.addition) note(printable(`${row.entry}: ${row.status.replace('_', ' ')}. ${row.detail}`))
       data.push(row)
     }
