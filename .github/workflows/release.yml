@@ -18,10 +18,11 @@ jobs:
     strategy:
       matrix:
         include:
-          - { platform: linux-x64, runner: ubuntu-22.04 }
-          - { platform: linux-arm64, runner: ubuntu-22.04-arm }
-          - { platform: macos-arm64, runner: macos-15 }
-          - { platform: windows-x64, runner: windows-2025, extension: .exe }
+          - { platform: linux-x64, runner: ubuntu-24.04, node: 24.16.0 }
+          # Node 26 joins the binary itself. Older ones need postject, which damages it on this platform.
+          - { platform: linux-arm64, runner: ubuntu-24.04-arm, node: 26.11.1 }
+          - { platform: macos-arm64, runner: macos-15, node: 24.16.0 }
+          - { platform: windows-x64, runner: windows-2025, node: 24.16.0, extension: .exe }
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 30
     env:
@@ -32,11 +33,13 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-node@v5
         with:
-          node-version: lts/*
+          node-version: ${{ matrix.node }}
           package-manager-cache: false
       - run: npm ci
       - run: npm run build:binary
       - run: mv "dist/sablegw${{ matrix.extension }}" "dist/$FILE"
+      # They include the licence of this platform's Node.
+      - run: mv dist/THIRD-PARTY-NOTICES.txt "dist/THIRD-PARTY-NOTICES-${{ matrix.platform }}.txt"
       - name: Run the end-to-end job on the binary
         run: |
           SABLEGW_COMMAND=$(node -p 'JSON.stringify([path.resolve("dist", process.env.FILE)])')
@@ -47,7 +50,7 @@ jobs:
           name: ${{ matrix.platform }}
           path: |
             dist/${{ env.FILE }}
-            dist/THIRD-PARTY-NOTICES.txt
+            dist/THIRD-PARTY-NOTICES-${{ matrix.platform }}.txt
           if-no-files-found: error
 
   publish:
