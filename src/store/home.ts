@@ -1,5 +1,5 @@
 import { chmodSync, existsSync, mkdirSync, readdirSync, statSync } from 'node:fs'
-import { homedir } from 'node:os'
+import { homedir, hostname } from 'node:os'
 import { join, resolve } from 'node:path'
 import { Problem } from '../problem.ts'
 import { systemCause } from '../system-error.ts'
@@ -10,6 +10,10 @@ export interface Home {
   masterKeyFile: string
   /** Holds one lock file for each live process. */
   locksFolder: string
+  /** Set when the store is in PostgreSQL, and not in `storeFile`. It may hold a password. */
+  databaseUrl: string | undefined
+  /** Names the chain that this process appends to. */
+  nodeId: string
 }
 
 export function locateHome(folderFlag?: string, env: NodeJS.ProcessEnv = process.env): Home {
@@ -19,6 +23,8 @@ export function locateHome(folderFlag?: string, env: NodeJS.ProcessEnv = process
     storeFile: join(folder, 'sablegw.db'),
     masterKeyFile: resolve(env.SABLE_MASTER_KEY_FILE || join(folder, 'master.key')),
     locksFolder: join(folder, 'locks'),
+    databaseUrl: env.SABLE_DATABASE_URL?.trim() || undefined,
+    nodeId: env.SABLE_NODE_ID?.trim() || (env.SABLE_DATABASE_URL?.trim() ? hostname() : 'gateway'),
   }
 }
 

@@ -1,4 +1,4 @@
-import { randomBytes } from 'node:crypto'
+import { randomBytes, randomInt } from 'node:crypto'
 import { nodeCrypto } from '../receipts/node-crypto.ts'
 
 let randomDigits = ''
@@ -31,3 +31,6 @@ export const newSecret = (prefix: string): string => prefix + randomBytes(32).to
 
 /** Secrets are 256 random bits, so a plain hash cannot be searched. */
 export const hashSecret = (secret: string): string => nodeCrypto.sha256(secret)
+
+/** For rows that several nodes add at once. Random, so that no id is used again after a rollback or a delete. */
+export const newRowId = (): number => randomInt(2 ** 47)

@@ -1,11 +1,16 @@
 import { closeSync, existsSync, openSync, statSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Problem } from '../problem.ts'
-import { Database, explainStoreError } from './db/database.ts'
-import { APPLICATION_ID, BACKUP_ID, MIGRATIONS } from './db/migrations.ts'
-import { openSqlite, sqliteCode } from './db/sqlite.ts'
+import type { Engine } from './db/engine.ts'
+import { connectSqlite } from './db/sqlite/connect.ts'
+import { SqliteEngine } from './db/sqlite/engine.ts'
+import { FORMAT } from './db/tables.ts'
+import { type Mark, readHeadMark } from './head-mark.ts'
 import { type Home, makePrivateFolder } from './home.ts'
+import { refuseOlderCopy, refuseOlderFileUnderLog, storeIsGone } from './older-copy.ts'
+import { Shared } from './shared.ts'
 import { Store } from './store.ts'
+import { keepReserve } from './upkeep/reserve.ts'
 import { finishRotation } from './upkeep/rotation.ts'
 import { createMasterKey, readMasterKey } from './vault/master-key.ts'
 import { listSigners } from './vault/signers.ts'
@@ -15,63 +20,87 @@ export interface OpenOptions {
   onNewMasterKey?: (file: string) => void
 }
 
+/** A receipt holds it as it is, and a file name or a terminal may too. */
+const NODE_ID = /^\w[\w.-]{0,127}$/
+
 /** Opens a home's store, making or migrating it as needed, and settles what dead processes left behind. */
 export async function openStore(home: Home, { onNewMasterKey }: OpenOptions = {}): Promise<Store> {
-  await prepareFile(home)
-  const db = await connect(home.storeFile)
-  const store = new Store(home, db)
+  const mark = readHeadMark(home)
+  if (!home.databaseUrl) await prepareFile(home, mark)
+  const shared = new Shared(home, await connectEngine(home))
+  const store = new Store(shared)
   try {
-    const version = formatVersion(db)
-    if (version > 0) store.vault.unlock()
-    if (version < MIGRATIONS.length && (await db.write(() => setUp(store)))) onNewMasterKey?.(home.masterKeyFile)
+    const { engine } = shared
+    const format = await engine.format()
+    // A store is left as it is unless its master key is at hand.
+    if (format > 0 && format < FORMAT) await store.vault.unlock()
+    if (format < FORMAT) await engine.migrate()
+    if (await isEmpty(store)) {
+      if (mark) throw storeIsGone(home, engine.name, mark)
+      if (await store.change(({ store }) => setUp(store))) onNewMasterKey?.(home.masterKeyFile)
+    }
+    await store.vault.unlock()
+    const { origin, seq } = await refuseOlderCopy(store, mark)
+    shared.mark.start(origin, seq)
+    await engine.rereadRevision()
   } catch (error) {
-    store.close()
-    throw explainStoreError(error, home.storeFile)
+    await store.close()
+    throw error
   }
+  if (!home.databaseUrl) keepReserve(home)
   // A full or locked store must still open for reading. A later attempt recovers.
   await finishRotation(store).catch(() => {})
   await store.ledger.recover().catch(() => {})
   return store
 }
 
+/** The home's store as it is found, with its tables made if it had none. It is not checked, unlocked or recovered. */
+export async function connectStore(home: Home): Promise<Store> {
+  return migrated(home, await connectEngine(home))
+}
+
+/** The same for any SQLite file, such as a copy. `name` is what messages call it. */
+export async function openStoreFile(home: Home, file: string, name: string = file): Promise<Store> {
+  return migrated(home, new SqliteEngine(await connectSqlite(file, name), `${file}-locks`))
+}
+
 /** The public keys that a home has signed with. Makes nothing and needs no master key. */
 export async function readSigners(home: Home): Promise<string[]> {
-  if (!existsSync(home.storeFile) || statSync(home.storeFile).size === 0) return []
-  const db = await connect(home.storeFile)
+  if (!home.databaseUrl && !statSync(home.storeFile, { throwIfNoEntry: false })?.size) return []
+  if (!home.databaseUrl) refuseOlderFileUnderLog(home, readHeadMark(home))
+  const engine = await connectEngine(home)
   try {
-    return formatVersion(db) === 0 ? [] : listSigners(db).map(({ signer }) => signer)
-  } catch (error) {
-    throw explainStoreError(error, home.storeFile)
+    return (await engine.format()) === 0 ? [] : (await listSigners(engine)).map(({ signer }) => signer)
   } finally {
-    db.close()
+    await engine.close()
   }
 }
 
-/** Connects to an existing file. One that is not ours, or is from a newer version, is refused untouched. */
-export async function connect(file: string, name: string = file): Promise<Database> {
-  for (let tries = 1; ; tries++) {
-    let db: Database | undefined
-    try {
-      db = new Database(openSqlite(file), file, name)
-      // It lets a prune give space back, and can only be chosen before the first write.
-      if (formatVersion(db) === 0) db.exec('PRAGMA auto_vacuum = INCREMENTAL')
-      db.exec(
-        'PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY',
-      )
-      // The operating system caches the file too, and every commit walks SQLite's own cache.
-      db.exec('PRAGMA cache_size = -2000')
-      return db
-    } catch (error) {
-      db?.close()
-      // Another process locks the whole file for a moment as it opens first or closes last.
-      if (sqliteCode(error) !== 'SQLITE_BUSY' || tries === 300) throw explainStoreError(error, file)
-      await sleep(20 * Math.random())
-    }
+async function connectEngine(home: Home): Promise<Engine> {
+  if (!NODE_ID.test(home.nodeId)) {
+    throw new Problem(
+      'invalid_input',
+      'SABLE_NODE_ID may hold only letters, digits, ".", "-" and "_", and at most 128.',
+    )
+  }
+  if (!home.databaseUrl) return new SqliteEngine(await connectSqlite(home.storeFile), home.locksFolder)
+  throw new Problem('unavailable', 'This build cannot use SABLE_DATABASE_URL.')
+}
+
+async function migrated(home: Home, engine: Engine): Promise<Store> {
+  try {
+    if ((await engine.format()) < FORMAT) await engine.migrate()
+    return new Store(new Shared(home, engine))
+  } catch (error) {
+    await engine.close()
+    throw error
   }
 }
 
-async function prepareFile({ folder, storeFile, masterKeyFile }: Home): Promise<void> {
+async function prepareFile(home: Home, mark: Mark | undefined): Promise<void> {
+  const { folder, storeFile, masterKeyFile } = home
   if (!existsSync(storeFile)) {
+    if (mark) throw storeIsGone(home, storeFile, mark)
     makePrivateFolder(folder)
     // SQLite gives the WAL and its index the mode of this file.
     closeSync(openSync(storeFile, 'a', 0o600))
@@ -85,42 +114,18 @@ async function prepareFile({ folder, storeFile, masterKeyFile }: Home): Promise<
     }
     await sleep(50)
   }
+  refuseOlderFileUnderLog(home, mark)
 }
 
-/** Throws unless this version of the program can use the file. */
-export function formatVersion(db: Database): number {
-  const { version, owner, tables } = db
-    .sql(`SELECT user_version AS version, application_id AS owner, (SELECT count(*) FROM sqlite_schema) AS tables
-          FROM pragma_user_version, pragma_application_id`)
-    .get() as { version: number; owner: number; tables: number }
-  if (version > MIGRATIONS.length) {
-    throw new Problem(
-      'unavailable',
-      `The store ${db.name} was made by a newer sablegw (format ${version}); upgrade to open it.`,
-    )
-  }
-  if (owner === BACKUP_ID) {
-    throw new Problem('unavailable', `${db.file} is a backup; run "sablegw restore ${db.file}" to make it the store.`)
-  }
-  if (tables > 0 && (owner !== APPLICATION_ID || version === 0)) {
-    throw new Problem('unavailable', `${db.file} is not a sablegw store; move it away or choose another home.`)
-  }
-  return version
-}
+const isEmpty = async ({ signers }: Store): Promise<boolean> => (await signers.list()).length === 0
 
-/** Must run inside a transaction. Returns the version that it found, as another process may have come first. */
-export function migrate(db: Database): number {
-  const version = formatVersion(db)
-  for (const migration of MIGRATIONS.slice(version)) db.exec(migration)
-  db.exec(`PRAGMA application_id = ${APPLICATION_ID}; PRAGMA user_version = ${MIGRATIONS.length}`)
-  return version
-}
-
-/** Returns whether it made a master key. */
-function setUp(store: Store): boolean {
-  if (migrate(store.db) > 0) return false
-  const given = readMasterKey(store.home.masterKeyFile)
-  store.vault.rekey(given ?? createMasterKey(store.home.masterKeyFile))
-  store.signers.rotate()
+/** Returns whether it made a master key. Another process may have come first. */
+async function setUp(store: Store): Promise<boolean> {
+  if (!(await isEmpty(store))) return false
+  const { folder, masterKeyFile } = store.home
+  if (!existsSync(folder)) makePrivateFolder(folder)
+  const given = readMasterKey(masterKeyFile)
+  await store.vault.rekey(given ?? createMasterKey(masterKeyFile))
+  await store.signers.rotate()
   return !given
 }

@@ -4,7 +4,7 @@ import { join } from 'node:path'
 import fc from 'fast-check'
 import { afterAll, beforeAll, expect, test, vi } from 'vitest'
 import { Refusal } from '../../src/policy/refusal.ts'
-import { type Account, resetBreaker, spentIn } from '../../src/policy/spending.ts'
+import { type Account, spentIn } from '../../src/policy/spending.ts'
 import { newId } from '../../src/store/ids.ts'
 import type { Hold } from '../../src/store/ledger/holds.ts'
 import type { Store } from '../../src/store/store.ts'
@@ -21,9 +21,9 @@ beforeAll(async () => {
   vi.useFakeTimers({ toFake: ['Date'] })
   stores = [await openHome(folder), await openHome(folder)]
 })
-afterAll(() => {
+afterAll(async () => {
   vi.useRealTimers()
-  for (const store of stores) store.close()
+  for (const store of stores) await store.close()
   rmSync(folder, { recursive: true })
 })
 
@@ -73,7 +73,7 @@ test('the ledger decides and charges as a plain list of charges would', async ()
     let open: { on: number; held: Hold; entry: Entry }[] = []
 
     async function crash(on: number) {
-      stores[on].close()
+      await stores[on].close()
       await stores[1 - on].ledger.recover()
       stores[on] = await openHome(folder)
       open = open.filter((call) => call.on !== on)
@@ -100,12 +100,12 @@ test('the ledger decides and charges as a plain list of charges would', async ()
       else if ('crash' in step) await crash(step.crash)
       else if ('reset' in step) {
         model.reset(accounts[step.reset])
-        await stores[0].change(() => resetBreaker(stores[0].meters.edit(accounts[step.reset].id)))
+        await stores[0].meters.resetBreaker(accounts[step.reset].id)
       }
 
-      expect(stores[0].ledger.openHolds()).toHaveLength(open.length)
+      expect(await stores[0].ledger.openHolds()).toHaveLength(open.length)
       for (const account of accounts) {
-        const meter = stores[1].meters.read(account.id)
+        const meter = await stores[1].meters.read(account.id)
         const spent = PERIODS.map((period) => spentIn(meter, period, Date.now()))
         expect(spent).toEqual(PERIODS.map((period) => model.spent(account, period)))
       }
@@ -119,5 +119,5 @@ test('the ledger decides and charges as a plain list of charges would', async ()
   })
   await fc.assert(property, { seed: 4, numRuns: 120 })
   expect(outcomes).toEqual(new Set(['held', 'budget_exceeded', 'rate_limited', 'breaker_open']))
-  expect(checkChain(stores[0].db).count).toBeGreaterThan(500)
+  expect((await checkChain(stores[0].db)).count).toBeGreaterThan(500)
 })

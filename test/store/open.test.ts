@@ -1,7 +1,7 @@
 import { copyFileSync, existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterEach, beforeEach, expect, test } from 'vitest'
-import { openSqlite } from '../../src/store/db/sqlite.ts'
+import { openSqlite } from '../../src/store/db/sqlite/driver.ts'
 import { TempHome } from '../support/cli.ts'
 import { openHome } from '../support/home.ts'
 import { call } from './calls.ts'
@@ -75,15 +75,17 @@ test('the master key may live outside the home, and be re-saved by an editor', a
 test('a receipt with quotes and other scripts in its names is stored as it was signed', async () => {
   const store = await openHome(home.path)
   const receipt = await call(store, { tool: '"é😀\\', run_id: '{"夜": "\u2028"}' })
-  store.close()
+  await store.close()
   expect((await home.json(['receipts', 'list'])).data).toEqual([receipt])
   await home.ok(['receipts', 'verify', '-', '--complete'], { input: (await home.ok(['receipts', 'export'])).stdout })
 })
 
 test('nothing is signed on top of an edited record', async () => {
-  const store = await openHome(home.path)
+  let store = await openHome(home.path)
   await call(store)
+  await store.close()
   runSql('UPDATE records SET cost_micro_usd = 0')
+  store = await openHome(home.path)
   await expect(call(store)).rejects.toThrow(/Record 1 .* does not match its signature/)
-  store.close()
+  await store.close()
 })

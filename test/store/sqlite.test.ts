@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { afterAll, expect, test } from 'vitest'
-import { openSqlite, sqliteCode } from '../../src/store/db/sqlite.ts'
+import { openSqlite, sqliteCode } from '../../src/store/db/sqlite/driver.ts'
 
 const folder = mkdtempSync(join(tmpdir(), 'sablegw-test-'))
 afterAll(() => rmSync(folder, { recursive: true }))
@@ -21,7 +21,7 @@ test('binds positional and named values, and reads them back', () => {
   db.exec('CREATE TABLE t (id INTEGER PRIMARY KEY, value)')
   expect(db.prepare('INSERT INTO t VALUES (?, ?)').run(7, 'é')).toEqual({ changes: 1, lastInsertRowid: 7 })
   db.prepare('INSERT INTO t (value) VALUES (:value)').run({ value: new Uint8Array([1]), unused: 0 })
-  expect([...db.prepare('SELECT value FROM t').iterate()]).toEqual([{ value: 'é' }, { value: Buffer.from([1]) }])
+  expect([...db.prepare('SELECT value FROM t').all()]).toEqual([{ value: 'é' }, { value: Buffer.from([1]) }])
   db.close()
 })
 

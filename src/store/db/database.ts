@@ -1,159 +1,147 @@
-import { closeSync, fdatasync, fdatasyncSync, openSync } from 'node:fs'
-import { setTimeout as sleep } from 'node:timers/promises'
-import { promisify } from 'node:util'
-import { Problem } from '../../problem.ts'
-import { systemCause } from '../../system-error.ts'
-import { type Sqlite, type Statement, sqliteCode } from './sqlite.ts'
+import {
+  type CompiledQuery,
+  DummyDriver,
+  Kysely,
+  PostgresAdapter,
+  PostgresQueryCompiler,
+  type QueryResult,
+  type RawBuilder,
+  SqliteAdapter,
+  SqliteQueryCompiler,
+  sql,
+} from 'kysely'
+import type { Connection, Engine, EngineKind, Result, Transaction } from './engine.ts'
+import type { Schema, Table } from './schema.ts'
 
-const LOCK_PATIENCE_MS = 3000
-/** A sync this quick costs less than handing it to another thread and back. */
-const QUICK_SYNC_MS = 0.4
+const WRITES = ['InsertQueryNode', 'UpdateQueryNode', 'DeleteQueryNode']
 
-const fdatasyncInBackground = promisify(fdatasync)
-
-/** Says in one sentence why the store failed. Any other error comes back as it is. */
-export function explainStoreError(error: unknown, file: string): unknown {
-  const causes: Record<string, string> = {
-    SQLITE_BUSY: 'is locked by another program; try again when it has finished',
-    SQLITE_FULL: 'cannot grow because the disk is full; free some space',
-    SQLITE_CORRUPT: 'is damaged; keep the file and run "sablegw restore" with a backup',
-    SQLITE_NOTADB: 'is damaged or is not a sablegw store; keep the file and run "sablegw restore" with a backup',
-    SQLITE_IOERR: 'could not be read or written; check the disk and its free space',
-    SQLITE_READONLY: 'is read-only; check its owner and permissions',
-    SQLITE_CANTOPEN: 'cannot be opened; check its owner and permissions',
-  }
-  const cause = causes[sqliteCode(error) ?? '']
-  return cause ? new Problem('unavailable', `The store ${file} ${cause}.`) : error
+/** What a `Database` is bound to until that ends. After that it reads and writes as any other. */
+interface Scope {
+  connection?: Connection
+  transaction?: Transaction
+  afterCommit: (() => unknown)[]
 }
 
-/** Something held in memory that must reach the store with the transaction, or be forgotten. */
-export interface WriteCache {
-  /** Another process wrote, or a transaction of ours was rolled back. */
-  forget(): void
-  flush?(): void
-}
-
-/**
- * One connection, with durable transactions that never block the event loop on a lock or a slow disk.
- *
- * SQLite runs in WAL mode with `synchronous=NORMAL`, and `write` syncs the WAL itself before it resolves. That is the
- * one sync that `FULL` would add, moved off the thread that serves requests.
- */
+/** Queries for either engine, inside a transaction or outside one. */
 export class Database {
-  readonly file: string
-  /** What messages call it, which for a copy is the file that it came from. */
+  readonly engine: EngineKind
+  /** What messages call it. */
   readonly name: string
-  readonly #sqlite: Sqlite
-  readonly #statements = new Map<string, Statement>()
-  readonly #caches: WriteCache[] = []
-  #dataVersion: unknown
-  #isWriting = false
-  #wal: number | undefined
-  #lastSyncMs = Number.POSITIVE_INFINITY
+  readonly #engine: Engine
+  readonly #scope: Scope
+  #query: Kysely<Schema> | undefined
+  #slow: Kysely<Schema> | undefined
 
-  constructor(sqlite: Sqlite, file: string, name: string = file) {
-    this.#sqlite = sqlite
-    this.file = file
-    this.name = name
+  constructor(engine: Engine, scope: Scope = { afterCommit: [] }) {
+    this.engine = engine.kind
+    this.name = engine.name
+    this.#engine = engine
+    this.#scope = scope
   }
 
-  sql(text: string): Statement {
-    let statement = this.#statements.get(text)
-    if (!statement) {
-      statement = this.#sqlite.prepare(text)
-      this.#statements.set(text, statement)
-    }
-    return statement
+  /** For short reads, and for writes. Outside a transaction each write is a durable one by itself. */
+  get query(): Kysely<Schema> {
+    this.#query ??= kyselyOver(this.engine, (compiled) =>
+      WRITES.includes(compiled.query.kind)
+        ? this.write((tx) => tx.connection.execute(compiled))
+        : this.connection.execute(compiled),
+    )
+    return this.#query
   }
 
-  /** The only column of the first row. */
-  value<T>(text: string, ...params: (string | number | null)[]): T | undefined {
-    const row = this.sql(text).get(...params)
-    return row ? (Object.values(row)[0] as T) : undefined
+  /** For reads that may take long, which a gateway makes on another thread. */
+  get slow(): Kysely<Schema> {
+    this.#slow ??= kyselyOver(
+      this.engine,
+      (compiled) => this.#scope.connection?.execute(compiled) ?? this.#engine.executeSlow(compiled),
+    )
+    return this.#slow
   }
 
-  exec(text: string): void {
-    this.#sqlite.exec(text)
+  get connection(): Connection {
+    return this.#scope.connection ?? this.#engine
   }
 
-  register(cache: WriteCache): void {
-    this.#caches.push(cache)
+  get isWriting(): boolean {
+    return this.#scope.transaction !== undefined
   }
 
-  /** Runs `work` in a transaction and resolves once it is on disk. If `work` throws, nothing is written. */
-  async write<T>(work: () => T | Promise<T>): Promise<T> {
-    const deadline = Date.now() + LOCK_PATIENCE_MS
-    for (let tries = 1; !this.#begin(deadline); tries++) await sleep(Math.min(tries, 10) * Math.random())
-    const result = await this.#commit(work)
-    await this.sync()
+  /** Runs `work` in a transaction, or joins the one that this is bound to. If `work` throws, nothing is written. */
+  async write<T>(work: (tx: Database, transaction: Transaction) => Promise<T>): Promise<T> {
+    if (this.#scope.transaction) return work(this, this.#scope.transaction)
+    const scope: Scope = { afterCommit: [] }
+    const result = await this.#engine.change((transaction) => {
+      scope.connection = scope.transaction = transaction
+      return this.#within(scope, (tx) => work(tx, transaction))
+    })
+    for (const step of scope.afterCommit) await step()
     return result
   }
 
-  async joinOrWrite<T>(work: () => T): Promise<T> {
-    return this.#isWriting ? work() : this.write(work)
+  /** Inside a transaction. The step runs once that is durable, and must not throw. */
+  afterCommit(step: () => unknown): void {
+    this.#scope.afterCommit.push(step)
   }
 
-  /** Makes all that is committed durable, whichever process wrote it. */
-  async sync(): Promise<void> {
-    // SQLite takes no lock on this file, so closing a descriptor of our own drops none.
-    this.#wal ??= openSync(`${this.file}-wal`, 'r+')
-    const started = performance.now()
+  /** Every read of `work` sees the same moment. */
+  snapshot<T>(work: (tx: Database) => Promise<T>): Promise<T> {
+    if (this.#scope.connection) return work(this)
+    return this.#engine.snapshot((connection) => this.#within({ connection, afterCommit: [] }, work))
+  }
+
+  insertRows<T extends Table>(table: T, rows: Schema[T][], onConflict?: string): Promise<void> {
+    return this.write(async (_, transaction) => transaction.insertRows(table, rows, onConflict))
+  }
+
+  sync(): Promise<void> {
+    return this.#engine.sync()
+  }
+
+  scrub(): Promise<boolean> {
+    return this.#engine.scrub()
+  }
+
+  async #within<T>(scope: Scope, work: (tx: Database) => Promise<T>): Promise<T> {
     try {
-      if (this.#lastSyncMs < QUICK_SYNC_MS) fdatasyncSync(this.#wal)
-      else await fdatasyncInBackground(this.#wal)
-    } catch (error) {
-      throw new Problem('unavailable', `The store ${this.file} could not be synced (${systemCause(error)}).`)
-    }
-    this.#lastSyncMs = performance.now() - started
-  }
-
-  /** Empties the WAL, where old copies of deleted rows linger. Returns false if readers kept it from finishing. */
-  async scrub(): Promise<boolean> {
-    const deadline = Date.now() + LOCK_PATIENCE_MS
-    while (this.value<number>('PRAGMA wal_checkpoint(TRUNCATE)') !== 0) {
-      if (Date.now() > deadline) return false
-      await sleep(10 * Math.random())
-    }
-    return true
-  }
-
-  close(): void {
-    if (this.#wal !== undefined) closeSync(this.#wal)
-    this.#wal = undefined
-    this.#sqlite.close()
-  }
-
-  #begin(deadline: number): boolean {
-    if (this.#isWriting) return false
-    try {
-      this.sql('BEGIN IMMEDIATE').run()
-      this.#isWriting = true
-      return true
-    } catch (error) {
-      if (sqliteCode(error) === 'SQLITE_BUSY' && Date.now() < deadline) return false
-      throw explainStoreError(error, this.file)
-    }
-  }
-
-  async #commit<T>(work: () => T | Promise<T>): Promise<T> {
-    try {
-      const dataVersion = this.value('PRAGMA data_version')
-      if (dataVersion !== this.#dataVersion) for (const cache of this.#caches) cache.forget()
-      this.#dataVersion = dataVersion
-      const result = await work()
-      for (const cache of this.#caches) cache.flush?.()
-      this.sql('COMMIT').run()
-      return result
-    } catch (error) {
-      this.#dataVersion = undefined
-      try {
-        this.sql('ROLLBACK').run()
-      } catch {
-        // After a full disk or an I/O error SQLite has rolled back by itself.
-      }
-      throw explainStoreError(error, this.file)
+      return await work(new Database(this.#engine, scope))
     } finally {
-      this.#isWriting = false
+      scope.connection = scope.transaction = undefined
     }
   }
+}
+
+/** `IN`, for a list of any length. */
+export function among(db: Database, column: string, values: readonly (string | number)[]): RawBuilder<boolean> {
+  const [name, list] = [sql.ref(column), sql.val(values)]
+  return db.engine === 'sqlite' ? sql`${name} IN (SELECT value FROM json_each(${list}))` : sql`${name} = ANY(${list})`
+}
+
+/** As a range, which an index can serve. Both engines order text by its bytes. */
+export const startsWith = (column: string, prefix: string): RawBuilder<boolean> =>
+  sql`${sql.ref(column)} BETWEEN ${prefix} AND ${`${prefix}\u{10ffff}`}`
+
+/** Kysely only writes the SQL. Connections and transactions are the engine's. */
+function kyselyOver(engine: EngineKind, execute: (compiled: CompiledQuery) => Promise<Result>): Kysely<Schema> {
+  const unused = (): never => {
+    throw new Error('The store does not offer this.')
+  }
+  const connection = {
+    async executeQuery<Row>(compiled: CompiledQuery): Promise<QueryResult<Row>> {
+      const { rows, changes } = await execute(compiled)
+      return { rows: rows as Row[], numAffectedRows: BigInt(changes) }
+    },
+    streamQuery: unused,
+  }
+  const driver = Object.assign(new DummyDriver(), {
+    acquireConnection: async () => connection,
+    beginTransaction: unused,
+  })
+  return new Kysely({
+    dialect: {
+      createDriver: () => driver,
+      createAdapter: () => (engine === 'sqlite' ? new SqliteAdapter() : new PostgresAdapter()),
+      createQueryCompiler: () => (engine === 'sqlite' ? new SqliteQueryCompiler() : new PostgresQueryCompiler()),
+      createIntrospector: unused,
+    },
+  })
 }

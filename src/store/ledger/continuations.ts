@@ -1,39 +1,49 @@
 import { HOUR_MS } from '../../policy/periods.ts'
-import type { Database } from '../db/database.ts'
+import type { Connection, Transaction } from '../db/engine.ts'
+import type { Schema } from '../db/schema.ts'
+import { newRowId } from '../ids.ts'
 
 /** One price buys this many further rounds of `input_required`. The round after them is a new call. */
 const MAX_FREE_LEGS = 16
 
-export interface Continuation {
-  rowid: number
-  leg: number
-  approval: string | null
+/** The single-use right to carry on a call that answered `input_required`. */
+export type Continuation = Schema['continuations']
+
+export async function findContinuation(
+  connection: Connection,
+  token: string,
+  now: number,
+): Promise<Continuation | undefined> {
+  const select = 'SELECT * FROM continuations WHERE token = ? AND expires_at > ? ORDER BY leg DESC'
+  return (await connection.all<Continuation>(select, token, now))[0]
 }
 
-/** The single-use rights to carry on a call that answered `input_required`. Changes belong in a transaction. */
-export class Continuations {
-  readonly #db: Database
+/** The continuations that a batch may spend. A token names its key, whose meter's lock covers them. */
+export class BatchContinuations {
+  readonly #tx: Transaction
+  readonly #unspent: Set<Continuation>
 
-  constructor(db: Database) {
-    this.#db = db
+  constructor(tx: Transaction, unspent: Continuation[]) {
+    this.#tx = tx
+    this.#unspent = new Set(unspent)
+  }
+
+  static async load(tx: Transaction, tokens: string[]): Promise<BatchContinuations> {
+    const select = `SELECT * FROM continuations WHERE token ${tx.inList} ORDER BY leg DESC`
+    return new BatchContinuations(tx, tokens.length > 0 ? await tx.all(select, tokens) : [])
   }
 
   find(token: string, now: number): Continuation | undefined {
-    const select = this.#db.sql('SELECT rowid, leg, approval FROM continuations WHERE token = ? AND expires_at > ?')
-    return select.get(token, now) as Continuation | undefined
+    return [...this.#unspent].find((right) => right.token === token && right.expires_at > now)
   }
 
-  spend({ rowid }: Continuation): void {
-    this.#db.sql('DELETE FROM continuations WHERE rowid = ?').run(rowid)
-  }
-
-  clear(): void {
-    this.#db.sql('DELETE FROM continuations').run()
+  spend(right: Continuation): void {
+    this.#unspent.delete(right)
+    this.#tx.defer('DELETE FROM continuations WHERE id = ?', right.id)
   }
 
   grant(token: string, leg: number, approval: string | null, now: number): void {
-    this.#db.sql('DELETE FROM continuations WHERE expires_at <= ?').run(now)
     if (leg > MAX_FREE_LEGS) return
-    this.#db.sql('INSERT INTO continuations VALUES (?, ?, ?, ?)').run(token, leg, approval, now + HOUR_MS)
+    this.#tx.insertRows('continuations', [{ id: newRowId(), token, leg, approval, expires_at: now + HOUR_MS }])
   }
 }

@@ -1,59 +1,45 @@
 import { emptyMeter, type Meter, resetBreaker } from '../../policy/spending.ts'
-import type { Database } from '../db/database.ts'
+import { among, type Database } from '../db/database.ts'
+import { lockChain } from './chain-heads.ts'
+import { LockedMeters } from './locked-meters.ts'
 
-const MAX_CACHED = 20_000
+/** Reading this many is a long read. */
+const MANY = 500
 
-/** Each account's meter. A transaction writes a meter once, however many of its calls touched it. */
+/** What each key, mandate and person has used. */
 export class Meters {
   readonly #db: Database
-  readonly #cached = new Map<string, Meter>()
-  readonly #changed = new Set<string>()
+  readonly #nodeId: string
 
-  constructor(db: Database) {
+  constructor(db: Database, nodeId: string) {
     this.#db = db
-    db.register({ forget: () => this.#forget(), flush: () => this.#flush() })
+    this.#nodeId = nodeId
   }
 
-  /** A copy of what is stored now. */
-  read(accountId: string): Meter {
-    const text = this.#db.value<string>('SELECT meter FROM meters WHERE account_id = ?', accountId)
-    return text === undefined ? emptyMeter() : JSON.parse(text)
+  async read(accountId: string): Promise<Meter> {
+    return (await this.readMany([accountId]))[0] as Meter
   }
 
   /** The meters of these accounts, in the same order. */
   async readMany(accountIds: string[]): Promise<Meter[]> {
-    return accountIds.map((id) => this.read(id))
+    const select = this.#db[accountIds.length < MANY ? 'query' : 'slow'].selectFrom('meters').selectAll()
+    const rows = await select.where(among(this.#db, 'account_id', accountIds)).execute()
+    const stored = new Map(rows.map(({ account_id, meter }) => [account_id, meter]))
+    return accountIds.map((id) => (stored.has(id) ? JSON.parse(stored.get(id) as string) : emptyMeter()))
   }
 
   /** Changes a meter in place, while no call can charge it. */
-  async update(accountId: string, change: (meter: Meter) => void): Promise<void> {
-    await this.#db.joinOrWrite(() => change(this.edit(accountId)))
+  update(accountId: string, change: (meter: Meter) => void): Promise<void> {
+    return this.#db.write(async (_, transaction) => {
+      // Calls lock their chain before their meters, and this change will need the chain for its record.
+      await lockChain(transaction, this.#nodeId)
+      const meters = await LockedMeters.load(transaction, [accountId])
+      change(meters.get(accountId))
+      meters.save(transaction)
+    })
   }
 
   resetBreaker(accountId: string): Promise<void> {
     return this.update(accountId, resetBreaker)
-  }
-
-  /** The meter itself, inside a transaction. Changes to it are stored at the commit. */
-  edit(accountId: string): Meter {
-    let meter = this.#cached.get(accountId)
-    if (!meter) {
-      meter = this.read(accountId)
-      this.#cached.set(accountId, meter)
-    }
-    this.#changed.add(accountId)
-    return meter
-  }
-
-  #forget(): void {
-    this.#cached.clear()
-    this.#changed.clear()
-  }
-
-  #flush(): void {
-    const upsert = this.#db.sql('INSERT INTO meters VALUES (?, ?) ON CONFLICT DO UPDATE SET meter = excluded.meter')
-    for (const accountId of this.#changed) upsert.run(accountId, JSON.stringify(this.#cached.get(accountId)))
-    this.#changed.clear()
-    if (this.#cached.size > MAX_CACHED) this.#cached.clear()
   }
 }

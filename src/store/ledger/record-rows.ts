@@ -1,12 +1,13 @@
+import type { Kysely } from 'kysely'
 import { type CallEnding, type CallFacts, callReceiptText, withSignature } from '../../receipts/call-receipt.ts'
 import { nodeCrypto } from '../../receipts/node-crypto.ts'
 import { canonicalText } from '../../wire/canonical.ts'
+import { IDS_PER_CHAIN, type RecordColumns, type Schema } from '../db/schema.ts'
 
-/** One home is one node, and all its processes share one chain. */
-export const NODE_ID = 'gateway'
-
-/** A row of `SELECT_RECORDS`. The call columns are null in the rows of other records. */
+/** A stored record. The call columns are null in the rows of other records. */
 export interface RecordRow extends CallFacts, CallEnding {
+  id: number
+  node_id: string
   seq: number
   kind: string
   at: number
@@ -16,18 +17,23 @@ export interface RecordRow extends CallFacts, CallEnding {
   signature: string
 }
 
-const COLUMNS = `seq kind status at key_id server_id tool run_id cost_micro_usd latency_ms request_id signature detail
-  args_fp args_len result_fp result_len prev`.split(/\s+/)
+export type SelectedRecord = RecordColumns & { signer: string | null; policy: string | null }
 
-/** Each row comes as one JSON text, which is read nearly twice as fast as the driver builds an object. */
-export const SELECT_RECORDS = `
-  SELECT json_object(
-    ${COLUMNS.map((column) => `'${column}', ${column}`).join(', ')}, 'approval', detail,
-    'signer', (SELECT public_key FROM signers WHERE id = signer_id),
-    'policy', (SELECT policy FROM rule_sets WHERE id = rule_set_id)
-  ) AS json FROM records`
+/** All that `toRecordRow` needs. */
+export const selectRecords = (query: Kysely<Schema>) =>
+  query
+    .selectFrom('records')
+    .selectAll('records')
+    .select(({ selectFrom }) => [
+      selectFrom('signers').select('public_key').whereRef('signers.id', '=', 'signer_id').as('signer'),
+      selectFrom('rule_sets').select('policy').whereRef('rule_sets.id', '=', 'rule_set_id').as('policy'),
+    ])
 
-export const parseRow = (selected: unknown): RecordRow => JSON.parse((selected as { json: string }).json)
+export function toRecordRow(selected: SelectedRecord, nodeId: string): RecordRow {
+  const { id, detail, extras } = selected
+  const derived = { node_id: nodeId, seq: id % IDS_PER_CHAIN, approval: detail, extras: extras && JSON.parse(extras) }
+  return Object.assign(selected, derived) as unknown as RecordRow
+}
 
 let lastTime = { at: 0, text: '' }
 
@@ -37,8 +43,8 @@ export function isoTime(at: number): string {
 }
 
 function receiptText(row: RecordRow): [string, string] {
-  const { seq, prev, signer } = row
-  return callReceiptText(nodeCrypto, row, row, { node_id: NODE_ID, created_at: isoTime(row.at), seq, prev, signer })
+  const { node_id, seq, prev, signer } = row
+  return callReceiptText(nodeCrypto, row, row, { node_id, created_at: isoTime(row.at), seq, prev, signer })
 }
 
 /** The bytes that the row's signature covers. */

@@ -1,4 +1,5 @@
-import type { Database } from '../db/database.ts'
+import type { Connection, Transaction } from '../db/engine.ts'
+import { newRowId } from '../ids.ts'
 
 /** The rules in force for one key on one server. */
 export interface RuleSet {
@@ -9,25 +10,25 @@ export interface RuleSet {
   rules: string
 }
 
-/** Keeps each set of rules that a call was made under, so that a receipt can be explained after they change. */
-export class RuleSets {
-  readonly #db: Database
-  #ids = new WeakMap<RuleSet, number>()
+/**
+ * Keeps each set of rules that a call was made under, so that a receipt can be explained after they change. Returns
+ * their ids, by hash.
+ */
+export async function saveRuleSets(tx: Transaction, ruleSets: RuleSet[]): Promise<Map<string, number>> {
+  if (ruleSets.length === 0) return new Map()
+  const rows = ruleSets.map(({ sha256, policy, rules }) => ({ id: newRowId(), sha256, policy, rules }))
+  // In one order on every node, or two could wait for each other.
+  rows.sort((a, b) => (a.sha256 < b.sha256 ? -1 : 1))
+  tx.insertRows('rule_sets', rows, 'ON CONFLICT (sha256) DO NOTHING')
+  const hashes = rows.map(({ sha256 }) => sha256)
+  const saved = await tx.all<{ id: number; sha256: string }>(
+    `SELECT id, sha256 FROM rule_sets WHERE sha256 ${tx.inList}`,
+    hashes,
+  )
+  return new Map(saved.map(({ id, sha256 }) => [sha256, id]))
+}
 
-  constructor(db: Database) {
-    this.#db = db
-    db.register({ forget: () => (this.#ids = new WeakMap()) })
-  }
-
-  /** Must run inside a transaction. */
-  idOf(ruleSet: RuleSet): number {
-    const { sha256, policy, rules } = ruleSet
-    const id =
-      this.#ids.get(ruleSet) ??
-      this.#db.value<number>('SELECT id FROM rule_sets WHERE sha256 = ?', sha256) ??
-      this.#db.sql('INSERT INTO rule_sets (sha256, policy, rules) VALUES (?, ?, ?)').run(sha256, policy, rules)
-        .lastInsertRowid
-    this.#ids.set(ruleSet, id)
-    return id
-  }
+export async function readPolicy(connection: Connection, ruleSetId: number): Promise<string> {
+  const [row] = await connection.all<{ policy: string }>('SELECT policy FROM rule_sets WHERE id = ?', ruleSetId)
+  return row?.policy as string
 }

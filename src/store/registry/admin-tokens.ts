@@ -4,7 +4,6 @@ import { hashSecret, newSecret } from '../ids.ts'
 /** `sign-in` is the single-use token of a portal link; `portal` is the cookie that it buys. */
 export type TokenScope = 'admin' | 'metrics' | 'sign-in' | 'portal'
 
-/** Changes belong in a transaction. */
 export class AdminTokens {
   readonly #db: Database
 
@@ -12,33 +11,39 @@ export class AdminTokens {
     this.#db = db
   }
 
-  issue(scope: TokenScope, expiresAt: number | null, personId: string | null = null): string {
+  issue(scope: TokenScope, expires_at: number | null, person_id: string | null = null): Promise<string> {
     const token = newSecret(`sable-${scope}_`)
-    this.#db.sql('DELETE FROM admin_tokens WHERE expires_at <= ?').run(Date.now())
-    this.#db.sql('INSERT INTO admin_tokens VALUES (?, ?, ?, ?)').run(hashSecret(token), scope, expiresAt, personId)
-    return token
+    return this.#db.write(async (tx) => {
+      await tx.query.deleteFrom('admin_tokens').where('expires_at', '<=', Date.now()).execute()
+      await tx.insertRows('admin_tokens', [{ hash: hashSecret(token), scope, expires_at, person_id }])
+      return token
+    })
   }
 
-  scopeOf(token: string): TokenScope | undefined {
-    const select = 'SELECT scope FROM admin_tokens WHERE hash = ? AND (expires_at IS NULL OR expires_at > ?)'
-    return this.#db.value<TokenScope>(select, hashSecret(token), Date.now())
+  find(token: string): Promise<{ scope: TokenScope; person_id: string | null } | undefined> {
+    return this.#db.query
+      .selectFrom('admin_tokens')
+      .select(['scope', 'person_id'])
+      .where('hash', '=', hashSecret(token))
+      .where((eb) => eb.or([eb('expires_at', 'is', null), eb('expires_at', '>', Date.now())]))
+      .$narrowType<{ scope: TokenScope }>()
+      .executeTakeFirst()
   }
 
-  async find(token: string): Promise<{ scope: TokenScope; person_id: string | null } | undefined> {
-    const select = 'SELECT scope, person_id FROM admin_tokens WHERE hash = ? AND (expires_at IS NULL OR expires_at > ?)'
-    return this.#db.sql(select).get(hashSecret(token), Date.now()) as { scope: TokenScope; person_id: string | null }
+  async scopeOf(token: string): Promise<TokenScope | undefined> {
+    return (await this.find(token))?.scope
+  }
+
+  async revoke(token: string): Promise<void> {
+    await this.#db.query.deleteFrom('admin_tokens').where('hash', '=', hashSecret(token)).execute()
   }
 
   async revokeAllOf(personId: string): Promise<void> {
-    this.#db.sql('DELETE FROM admin_tokens WHERE person_id = ?').run(personId)
-  }
-
-  revoke(token: string): void {
-    this.#db.sql('DELETE FROM admin_tokens WHERE hash = ?').run(hashSecret(token))
+    await this.#db.query.deleteFrom('admin_tokens').where('person_id', '=', personId).execute()
   }
 
   /** Returns how many there were. */
-  revokeAll(): number {
-    return this.#db.sql('DELETE FROM admin_tokens').run().changes
+  async revokeAll(): Promise<number> {
+    return Number((await this.#db.query.deleteFrom('admin_tokens').executeTakeFirstOrThrow()).numDeletedRows)
   }
 }

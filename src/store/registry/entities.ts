@@ -1,7 +1,7 @@
 import type { Rules } from '../../policy/rules.ts'
 import type { Limits } from '../../policy/spending.ts'
 
-/** Nothing is deleted from the registry: the ledger refers to it. Removing or revoking sets `ended_at`. */
+/** Removing or revoking sets `ended_at` and deletes nothing, since the ledger refers to it. */
 export interface Entity {
   id: string
   name: string
@@ -26,6 +26,8 @@ export interface Server extends Entity {
   meters?: { path: string; usd_per_unit: string }[]
   /** A call uses the credential of its key's owner. */
   per_person?: boolean
+  /** Counts the changes to its sealed target, so that its version moves with them. */
+  target_edits?: number
 }
 
 /** By name, what the operator said is or is not a credential. Absent from a target that the first release stored. */
@@ -39,8 +41,6 @@ export interface HttpTarget {
   /** Further certificates to trust, in PEM. */
   ca?: string
   marks?: Marks
-  /** Set once a probe has found the old HTTP+SSE transport at this URL. */
-  sse?: boolean
 }
 
 export interface StdioTarget {

@@ -1,5 +1,6 @@
 import { nodeCrypto } from '../../receipts/node-crypto.ts'
 import type { Database } from '../db/database.ts'
+import type { GroupCommit } from '../ledger/group-commit.ts'
 import type { Key } from './entities.ts'
 
 /** Clients often leave without a DELETE. Past this, the oldest session is forgotten and its client starts again. */
@@ -11,26 +12,40 @@ const rowId = (key: Key, serverId: string, sessionId: string): string =>
 /** Which key opened which MCP session. Only a hash is kept, since a session id lets its holder in. */
 export class Sessions {
   readonly #db: Database
+  readonly #group: GroupCommit
 
-  constructor(db: Database) {
+  constructor(db: Database, group: GroupCommit) {
     this.#db = db
+    this.#group = group
   }
 
-  belongsTo(key: Key, serverId: string, sessionId: string): boolean {
-    return this.#db.value('SELECT 1 FROM sessions WHERE id = ?', rowId(key, serverId, sessionId)) !== undefined
+  async belongsTo(key: Key, serverId: string, sessionId: string): Promise<boolean> {
+    const select = this.#db.query
+      .selectFrom('sessions')
+      .select('id')
+      .where('id', '=', rowId(key, serverId, sessionId))
+    return (await select.executeTakeFirst()) !== undefined
   }
 
-  async open(key: Key, serverId: string, sessionId: string): Promise<void> {
-    await this.#db.joinOrWrite(() => {
-      this.#db.sql('INSERT OR REPLACE INTO sessions VALUES (?, ?)').run(rowId(key, serverId, sessionId), key.root_id)
-      const surplus = `SELECT rowid FROM sessions WHERE root_id = ? ORDER BY rowid DESC LIMIT -1 OFFSET ${MAX_SESSIONS_PER_ROOT}`
-      this.#db.sql(`DELETE FROM sessions WHERE rowid IN (${surplus})`).run(key.root_id)
-    })
+  open(key: Key, serverId: string, sessionId: string): Promise<void> {
+    const { query } = this.#db
+    const [{ root_id }, opened_at] = [key, Date.now()]
+    const insert = query
+      .insertInto('sessions')
+      .values({ id: rowId(key, serverId, sessionId), root_id, opened_at })
+      .onConflict((conflict) => conflict.column('id').doUpdateSet({ opened_at }))
+    const ofRoot = query.selectFrom('sessions').where('root_id', '=', root_id)
+    const oldestKept = ofRoot
+      .select('opened_at')
+      .orderBy('opened_at', 'desc')
+      .limit(1)
+      .offset(MAX_SESSIONS_PER_ROOT - 1)
+    const trim = query.deleteFrom('sessions').where('root_id', '=', root_id).where('opened_at', '<', oldestKept)
+    return this.#group.alongside(this.#db, [insert.compile(), trim.compile()])
   }
 
-  async close(key: Key, serverId: string, sessionId: string): Promise<void> {
-    await this.#db.joinOrWrite(() =>
-      this.#db.sql('DELETE FROM sessions WHERE id = ?').run(rowId(key, serverId, sessionId)),
-    )
+  close(key: Key, serverId: string, sessionId: string): Promise<void> {
+    const remove = this.#db.query.deleteFrom('sessions').where('id', '=', rowId(key, serverId, sessionId))
+    return this.#group.alongside(this.#db, [remove.compile()])
   }
 }

@@ -14,18 +14,17 @@ interface Values {
   /** Where `serve` last ran. */
   public_url: string
   approval_times: ApprovalTimes
-  /** The last `seq` that a prune removed. */
-  pruned_through: number
+  /** When a backup was last restored, in milliseconds. */
+  restored_at: number
 }
 
 const DEFAULTS: Values = {
   paused: null,
   public_url: 'http://127.0.0.1:8787',
   approval_times: { hold_seconds: 30, decide_seconds: 300, retry_seconds: 300 },
-  pruned_through: 0,
+  restored_at: 0,
 }
 
-/** Changes belong in a transaction. */
 export class Settings {
   readonly #db: Database
 
@@ -33,12 +32,13 @@ export class Settings {
     this.#db = db
   }
 
-  get<Name extends keyof Values>(name: Name): Values[Name] {
-    const text = this.#db.value<string>('SELECT value FROM settings WHERE name = ?', name)
-    return text === undefined ? DEFAULTS[name] : JSON.parse(text)
+  async get<Name extends keyof Values>(name: Name): Promise<Values[Name]> {
+    const row = await this.#db.query.selectFrom('settings').select('value').where('name', '=', name).executeTakeFirst()
+    return row ? JSON.parse(row.value) : DEFAULTS[name]
   }
 
-  set<Name extends keyof Values>(name: Name, value: Values[Name]): void {
-    this.#db.sql('INSERT OR REPLACE INTO settings VALUES (?, ?)').run(name, JSON.stringify(value))
+  set<Name extends keyof Values>(name: Name, value: Values[Name]): Promise<void> {
+    const row = { name, value: JSON.stringify(value) }
+    return this.#db.insertRows('settings', [row], 'ON CONFLICT (name) DO UPDATE SET value = excluded.value')
   }
 }

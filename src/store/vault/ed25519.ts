@@ -1,14 +1,14 @@
 import { createPrivateKey, sign } from 'node:crypto'
-import type { Sodium } from '../db/addons.ts'
+import type { Sodium } from '../addons.ts'
 
 /** An Ed25519 key as in a JWK: the seed and the public key, in base64url. */
-export interface SigningKey {
+interface KeyPair {
   d: string
   x: string
 }
 
 /** Signing is the largest cost of a call, and libsodium takes two thirds of OpenSSL's time for the very same bytes. */
-export function signingWith({ d, x }: SigningKey, sodium: Sodium | undefined): (message: Uint8Array) => string {
+export function signingWith({ d, x }: KeyPair, sodium: Sodium | undefined): (message: Uint8Array) => string {
   if (!sodium) {
     const key = createPrivateKey({ format: 'jwk', key: { kty: 'OKP', crv: 'Ed25519', d, x } })
     return (message) => sign(null, message, key).toString('base64url')

@@ -1,23 +1,14 @@
 import { generateKeyPairSync } from 'node:crypto'
-import { dirname } from 'node:path'
-import { Problem } from '../../problem.ts'
-import { sodiumAddon } from '../db/addons.ts'
 import type { Database } from '../db/database.ts'
-import { signingWith } from './ed25519.ts'
-import type { Vault } from './vault.ts'
-
-export interface Signer {
-  id: number
-  publicKey: string
-  sign(bytes: Uint8Array): string
-}
+import type { Connection } from '../db/engine.ts'
+import type { Keyring } from './keyring.ts'
+import { type Signer, type SigningKey, signerOwner } from './signing-key.ts'
+import { Vault } from './vault.ts'
 
 export interface SignerEntry {
   signer: string
   created_at: string
 }
-
-const ownerOf = (publicKey: string): string => `signer:${publicKey}`
 
 /** A public key that starts with a dash would pass for a flag on a command line. */
 function generateKey(): { d: string; x: string } {
@@ -25,56 +16,54 @@ function generateKey(): { d: string; x: string } {
   return key.x.startsWith('-') ? generateKey() : key
 }
 
-/** Every public key this home has signed with, oldest first. Reading them needs no master key. */
-export function listSigners(db: Pick<Database, 'sql'>): SignerEntry[] {
-  return db.sql('SELECT public_key AS signer, created_at FROM signers ORDER BY id').all() as SignerEntry[]
-}
+/** Every public key this store has signed with, oldest first. Reading them needs no master key. */
+export const listSigners = (connection: Connection): Promise<SignerEntry[]> =>
+  connection.all('SELECT public_key AS signer, created_at FROM signers ORDER BY id')
 
 export class Signers {
   readonly #db: Database
-  readonly #vault: Vault
-  #current: Signer | undefined
+  readonly #keyring: Keyring
+  readonly #signingKey: SigningKey
 
-  constructor(db: Database, vault: Vault) {
+  constructor(db: Database, keyring: Keyring, signingKey: SigningKey) {
     this.#db = db
-    this.#vault = vault
+    this.#keyring = keyring
+    this.#signingKey = signingKey
   }
 
-  list(): SignerEntry[] {
-    return listSigners(this.#db)
+  list(): Promise<SignerEntry[]> {
+    return listSigners(this.#db.connection)
   }
 
-  publicKeys(): string[] {
-    return this.list().map(({ signer }) => signer)
+  async publicKeys(): Promise<string[]> {
+    return (await this.list()).map(({ signer }) => signer)
   }
 
-  current(): Signer {
-    const row = this.#db.sql('SELECT id, public_key FROM signers ORDER BY id DESC LIMIT 1').get()
-    const { id, public_key: publicKey } = row as { id: number; public_key: string }
-    if (this.#current?.publicKey === publicKey) return this.#current
-    const sign = signingWith({ d: this.#seed(publicKey), x: publicKey }, sodiumAddon(dirname(this.#db.file)))
-    this.#current = { id, publicKey, sign }
-    return this.#current
+  current(): Promise<Signer> {
+    return this.#signingKey.current(this.#db.connection)
   }
 
   /** Starts a new signing key and destroys the earlier private keys. Returns the new public key. */
-  rotate(): string {
+  rotate(): Promise<string> {
     const { d, x } = generateKey()
-    for (const owner of this.#vault.owners(ownerOf(''))) this.#vault.delete(owner)
-    this.#vault.set(ownerOf(x), d)
-    this.add({ signer: x, created_at: new Date().toISOString() })
-    return x
+    return this.#db.write(async (tx, transaction) => {
+      // No node signs with the old key once this has committed.
+      transaction.defer(`SELECT id FROM chains ORDER BY id ${transaction.forUpdate}`)
+      const vault = new Vault(tx, this.#keyring)
+      await vault.deleteAll(signerOwner(''))
+      await vault.set(signerOwner(x), d)
+      await addSigner(tx, { signer: x, created_at: new Date().toISOString() })
+      return x
+    })
   }
 
   /** The last one added signs, so one without its private key must be followed by a rotation. */
-  add({ signer, created_at }: SignerEntry): void {
-    this.#db.sql('INSERT INTO signers (public_key, created_at) VALUES (?, ?)').run(signer, created_at)
+  add(entry: SignerEntry): Promise<void> {
+    return addSigner(this.#db, entry)
   }
+}
 
-  #seed(x: string): string {
-    const d = this.#vault.get<string>(ownerOf(x))
-    if (!d)
-      throw new Problem('unavailable', 'The signing key is gone from the store; run "sablegw restore" with a backup.')
-    return d
-  }
+function addSigner(db: Database, { signer, created_at }: SignerEntry): Promise<void> {
+  const insert = 'INSERT INTO signers VALUES ((SELECT coalesce(max(id), 0) + 1 FROM signers), ?, ?)'
+  return db.write(async (_, transaction) => transaction.defer(insert, signer, created_at))
 }

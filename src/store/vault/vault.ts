@@ -1,101 +1,99 @@
-import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto'
-import { Problem } from '../../problem.ts'
-import type { Database } from '../db/database.ts'
-import { readMasterKey, readPendingKey } from './master-key.ts'
+import { type Database, startsWith } from '../db/database.ts'
+import { CHECK, type Keyring } from './keyring.ts'
+import { seal } from './sealing.ts'
 
-const NONCE_BYTES = 12
-const TAG_BYTES = 16
-/** A row that holds nothing, there to tell the right master key from a wrong one. */
-const CHECK = 'master-key-check'
+/** The name that a sealed document is bound to. */
+export const documentOwner = (collection: string, key: string): string => `${collection}/${key}`
 
-export function seal(key: Buffer, owner: string, value: unknown): Buffer {
-  const nonce = randomBytes(NONCE_BYTES)
-  const cipher = createCipheriv('aes-256-gcm', key, nonce).setAAD(Buffer.from(owner))
-  return Buffer.concat([nonce, cipher.update(JSON.stringify(value), 'utf8'), cipher.final(), cipher.getAuthTag()])
-}
-
-export function unseal(key: Buffer, owner: string, sealed: Uint8Array): { value: unknown } | undefined {
-  try {
-    const decipher = createDecipheriv('aes-256-gcm', key, sealed.subarray(0, NONCE_BYTES), { authTagLength: TAG_BYTES })
-    decipher.setAAD(Buffer.from(owner)).setAuthTag(sealed.subarray(-TAG_BYTES))
-    const plain = Buffer.concat([decipher.update(sealed.subarray(NONCE_BYTES, -TAG_BYTES)), decipher.final()])
-    return { value: JSON.parse(plain.toString()) }
-  } catch {
-    return undefined
-  }
-}
-
-/** Values sealed with the master key, each bound to the name of its owner. Changes belong in a transaction. */
+/** Values sealed with the master key, each bound to the name of its owner. */
 export class Vault {
   readonly #db: Database
-  readonly #keyFile: string
-  #key: Buffer | undefined
+  readonly #keyring: Keyring
 
-  constructor(db: Database, keyFile: string) {
+  constructor(db: Database, keyring: Keyring) {
     this.#db = db
-    this.#keyFile = keyFile
+    this.#keyring = keyring
   }
 
-  get<T>(owner: string): T | undefined {
-    const sealed = this.#sealed(owner)
-    if (!sealed) return undefined
-    // The second try covers a rotation by another process between the two reads.
-    const opened = unseal(this.unlock(), owner, sealed) ?? unseal(this.unlock(), owner, this.#sealed(owner) ?? sealed)
-    if (!opened) throw new Problem('unavailable', `The sealed value of ${owner} is damaged; enter it again.`)
-    return opened.value as T
+  get<T>(owner: string): Promise<T | undefined> {
+    return this.#keyring.secret<T>(this.#db.connection, owner)
   }
 
-  set(owner: string, value: unknown): void {
-    this.#put(this.unlock(), owner, value)
+  set(owner: string, value: unknown): Promise<void> {
+    return this.#db.write(async (tx) => put(tx, await this.#keyring.unlock(tx.connection), owner, value))
   }
 
-  seal(owner: string, value: unknown): Buffer {
-    return seal(this.unlock(), owner, value)
+  async delete(owner: string): Promise<void> {
+    await this.#db.query.deleteFrom('secrets').where('owner', '=', owner).execute()
   }
 
-  unseal<T>(owner: string, sealed: Uint8Array): T {
-    return unseal(this.unlock(), owner, sealed)?.value as T
+  async deleteAll(prefix: string): Promise<void> {
+    await this.#db.query.deleteFrom('secrets').where(startsWith('owner', prefix)).where('owner', '<>', CHECK).execute()
   }
 
-  delete(owner: string): void {
-    this.#db.sql('DELETE FROM secrets WHERE owner = ?').run(owner)
-  }
-
-  owners(prefix = ''): string[] {
-    const rows = this.#db.sql('SELECT owner FROM secrets').all() as { owner: string }[]
-    return rows.map(({ owner }) => owner).filter((owner) => owner !== CHECK && owner.startsWith(prefix))
-  }
-
-  /** Seals everything again under another key. On a vault with no values this needs no old key. */
-  rekey(key: Buffer): void {
-    const values = this.owners().map((owner) => [owner, this.get(owner)] as const)
-    for (const [owner, value] of [...values, [CHECK, null] as const]) this.#put(key, owner, value)
-    this.#key = key
+  async owners(prefix = ''): Promise<string[]> {
+    const select = this.#db.query.selectFrom('secrets').select('owner').where('owner', '<>', CHECK)
+    return (await select.where(startsWith('owner', prefix)).orderBy('owner').execute()).map(({ owner }) => owner)
   }
 
   /** The key that the store is sealed with now, which another process may have rotated. */
-  unlock(): Buffer {
-    // The pending file comes first, since a rotation renames it to the other.
-    if (this.tryKey(this.#key) || this.tryKey(readPendingKey(this.#keyFile))) return this.#key as Buffer
-    const key = readMasterKey(this.#keyFile)
-    if (this.tryKey(key)) return key as Buffer
-    const cause = key ? 'does not open this store' : 'is missing'
-    const remedy = 'put back the right file or point SABLE_MASTER_KEY_FILE at it'
-    throw new Problem('unavailable', `The master key ${this.#keyFile} ${cause}; ${remedy}.`)
+  unlock(): Promise<Buffer> {
+    return this.#keyring.unlock(this.#db.connection)
   }
 
   /** Uses this key from now on, if the store is sealed with it. */
-  tryKey(key: Buffer | undefined): boolean {
-    if (!key || !unseal(key, CHECK, this.#sealed(CHECK) ?? new Uint8Array())) return false
-    this.#key = key
-    return true
+  tryKey(key: Buffer | undefined): Promise<boolean> {
+    return this.#keyring.tryKey(this.#db.connection, key)
   }
 
-  #sealed(owner: string): Uint8Array | undefined {
-    return this.#db.value<Uint8Array>('SELECT sealed FROM secrets WHERE owner = ?', owner)
+  /** Seals everything again under another key. With nothing sealed, this needs no old key. */
+  rekey(key: Buffer): Promise<void> {
+    return this.#db.write(async (tx) => {
+      const vault = new Vault(tx, this.#keyring)
+      // The check goes last, as the old key is found by it.
+      for (const owner of await vault.owners()) await put(tx, key, owner, await vault.get(owner))
+      for await (const { collection, key: name, value } of vault.#sealedDocuments()) {
+        const update = tx.query
+          .updateTable('documents')
+          .set({ sealed: seal(key, documentOwner(collection, name), value) })
+        await update.where('collection', '=', collection).where('key', '=', name).execute()
+      }
+      await put(tx, key, CHECK, null)
+      this.#keyring.use(key)
+    })
   }
 
-  #put(key: Buffer, owner: string, value: unknown): void {
-    this.#db.sql('INSERT OR REPLACE INTO secrets VALUES (?, ?)').run(owner, seal(key, owner, value))
+  /** Throws unless every sealed value and document opens. */
+  async checkAll(): Promise<void> {
+    for (const owner of await this.owners()) await this.get(owner)
+    for await (const _opened of this.#sealedDocuments());
   }
+
+  /** For when the master key is lost. */
+  forgetAll(): Promise<void> {
+    return this.#db.write(async (tx) => {
+      await new Vault(tx, this.#keyring).deleteAll('')
+      await tx.query.deleteFrom('documents').where('sealed', 'is not', null).execute()
+    })
+  }
+
+  /** Opens a document's value, which may be given if it has just been read. */
+  async openDocument<T>(collection: string, key: string, sealed?: Uint8Array): Promise<T | undefined> {
+    const read = async (): Promise<Uint8Array | undefined> => {
+      const select = this.#db.query.selectFrom('documents').select('sealed').where('collection', '=', collection)
+      return (await select.where('key', '=', key).executeTakeFirst())?.sealed ?? undefined
+    }
+    return this.#keyring.open<T>(this.#db.connection, documentOwner(collection, key), sealed ?? (await read()), read)
+  }
+
+  async *#sealedDocuments(): AsyncGenerator<{ collection: string; key: string; value: unknown }> {
+    const select = this.#db.query.selectFrom('documents').select(['collection', 'key']).where('sealed', 'is not', null)
+    for (const { collection, key } of await select.execute())
+      yield { collection, key, value: await this.openDocument(collection, key) }
+  }
+}
+
+function put(db: Database, key: Buffer, owner: string, value: unknown): Promise<void> {
+  const row = { owner, sealed: seal(key, owner, value) }
+  return db.insertRows('secrets', [row], 'ON CONFLICT (owner) DO UPDATE SET sealed = excluded.sealed')
 }

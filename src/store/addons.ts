@@ -1,16 +1,40 @@
 /** The native halves of better-sqlite3 and sodium-native: assets of the binary, or else files in node_modules. */
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs'
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
-import { Problem } from '../../problem.ts'
+import { Problem } from '../problem.ts'
+
+const SQLITE = 'better_sqlite3.node'
 
 let sqlite: object | undefined
+/** The files that the binary loaded its libraries from, which are gone again. */
+const loadedFrom: Record<string, string> = {}
+
+export const sqliteAddonFile = (): string | undefined => loadedFrom[SQLITE]
+
+/** Gives a thread the very copy of SQLite that its process has. The system's loader knows a library by its path. */
+export function shareSqliteAddon(file: string): void {
+  const module = { exports: {} }
+  const folder = dirname(file)
+  // While the folder is ours again, nobody else can put a file at that path.
+  if (process.platform !== 'win32') mkdirSync(folder, { mode: 0o700 })
+  try {
+    process.dlopen(module, file)
+  } finally {
+    if (process.platform !== 'win32') rmSync(folder, { recursive: true })
+  }
+  sqlite = module.exports
+}
 
 /** Loaded once: two copies of SQLite in a process break each other's file locks. */
 export function sqliteAddon(storeFolder: string): object {
+  if (sqlite) return sqlite
   try {
-    sqlite ??= load('better_sqlite3.node', 'better-sqlite3/build/Release/better_sqlite3.node', storeFolder)
+    // It reads this as it loads. A URI is the only way to open a file without its log.
+    process.env.SQLITE_USE_URI = '1'
+    sqlite = load(SQLITE, 'better-sqlite3/build/Release/better_sqlite3.node', storeFolder)
+    delete process.env.SQLITE_USE_URI
     return sqlite
   } catch (error) {
     const remedy = isBinary()
@@ -59,6 +83,7 @@ function loadThrough(parent: string, name: string, library: Uint8Array): object 
     const module = { exports: {} }
     writeFileSync(file, library, { mode: 0o500 })
     process.dlopen(module, file)
+    loadedFrom[name] = file
     return module.exports
   } finally {
     // Windows cannot delete a library that is in use.

@@ -1,14 +1,15 @@
 import { existsSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { makePrivateFolder } from '../home.ts'
-import { newId } from '../ids.ts'
-import { openSqlite, type Sqlite, sqliteCode } from './sqlite.ts'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { makePrivateFolder } from '../../home.ts'
+import type { Liveness } from '../engine.ts'
+import { openSqlite, type Sqlite, sqliteCode } from './driver.ts'
 
 /**
- * Tells which processes on a home are alive. Each holds SQLite's lock on a file of its own, which the operating system
- * frees when it dies. Unlike a process id or a heartbeat, that stays true across containers, reboots and suspension.
+ * Each process holds SQLite's lock on a file of its own, which the operating system frees when it dies. Unlike a
+ * process id or a heartbeat, that stays true across containers, reboots and suspension.
  */
-export class Presence {
+export class FileLiveness implements Liveness {
   readonly #folder: string
   #own: { id: string; lock: Sqlite } | undefined
 
@@ -16,23 +17,27 @@ export class Presence {
     this.#folder = folder
   }
 
-  /** This process's id, taking its lock on first use. */
-  enter(): string {
-    while (!this.#own) {
-      makePrivateFolder(this.#folder)
-      const id = newId('proc')
-      const file = join(this.#folder, id)
+  async enter(id: string): Promise<void> {
+    makePrivateFolder(this.#folder)
+    const file = join(this.#folder, id)
+    for (; ; await sleep(5)) {
       writeFileSync(file, '', { mode: 0o600 })
       const lock = tryLock(file)
       // Another process may have swept the file away in the instant before it was locked.
-      if (lock && existsSync(file)) this.#own = { id, lock }
-      else lock?.close()
+      if (lock && existsSync(file)) {
+        this.#own = { id, lock }
+        return
+      }
+      lock?.close()
     }
-    return this.#own.id
+  }
+
+  async isAlive(id: string): Promise<boolean> {
+    return this.#holdsLock(id)
   }
 
   /** Removes the lock file of a process that it finds dead. */
-  isAlive(id: string): boolean {
+  #holdsLock(id: string): boolean {
     if (id === this.#own?.id) return true
     const file = join(this.#folder, id)
     if (!existsSync(file)) return false
@@ -45,10 +50,9 @@ export class Presence {
     return false
   }
 
-  /** The live processes other than this one. */
-  others(): string[] {
+  async list(): Promise<string[]> {
     const ids = existsSync(this.#folder) ? readdirSync(this.#folder) : []
-    return ids.filter((id) => /^proc_\w+$/.test(id) && id !== this.#own?.id && this.isAlive(id))
+    return ids.filter((id) => /^proc_\w+$/.test(id) && this.#holdsLock(id))
   }
 
   leave(): void {

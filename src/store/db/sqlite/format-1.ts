@@ -1,8 +1,3 @@
-/** Marks the file as ours in SQLite's header: "SBLG". */
-export const APPLICATION_ID = 0x53424c47
-/** Marks a backup, so that copying it over the store cannot resume the chain without a record: "SBLB". */
-export const BACKUP_ID = 0x53424c42
-
 const documents = (table: string, columns = ''): string => `
   CREATE TABLE ${table} (
     id TEXT PRIMARY KEY,
@@ -22,9 +17,8 @@ const movesRevision = (table: string, ...events: string[]): string =>
     )
     .join('\n')
 
-/** Entry N takes a store from version N to N + 1. A released entry is never edited. */
-export const MIGRATIONS: string[] = [
-  `
+/** The first released format, which is never edited. */
+export const FORMAT_1: string = `
   CREATE TABLE revision (n INTEGER NOT NULL);
   INSERT INTO revision VALUES (1);
   CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
@@ -112,13 +106,4 @@ export const MIGRATIONS: string[] = [
   ${movesRevision('keys', 'update')}
   ${movesRevision('policies', 'update')}
   ${movesRevision('mandates', 'update')}
-  `,
   `
-  CREATE TABLE documents (
-    collection TEXT NOT NULL, key TEXT NOT NULL, json TEXT, sealed BLOB, expires_at INTEGER, PRIMARY KEY (collection, key)
-  );
-  ${documents('people')}
-  ${movesRevision('people', 'update')}
-  ALTER TABLE admin_tokens ADD person_id TEXT;
-  `,
-]

@@ -1,16 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { Problem } from '../problem.ts'
-import type { Collection, Documents } from './documents.ts'
-import { newId } from './ids.ts'
+import { Problem } from '../../problem.ts'
+import type { Collection, Documents } from '../documents.ts'
+import { newId } from '../ids.ts'
+import type { Presence } from './presence.ts'
 
 interface Lease {
   id: string
   processId: string
-}
-
-interface Processes {
-  enter(): Promise<string> | string
-  isAlive(processId: string): Promise<boolean> | boolean
 }
 
 export const LEASES: Collection<Lease> = { name: 'locks' }
@@ -23,16 +19,16 @@ const POLL_MS = 50
  */
 export class Locks {
   readonly #leases: Documents<Lease>
-  readonly #processes: Processes
+  readonly #presence: Presence
 
-  constructor(leases: Documents<Lease>, processes: Processes) {
+  constructor(leases: Documents<Lease>, presence: Presence) {
     this.#leases = leases
-    this.#processes = processes
+    this.#presence = presence
   }
 
   /** Runs `work` while no one else does under this name. Waits for `leaseMs` at most, which `work` must not outlast. */
   async hold<T>(name: string, leaseMs: number, work: () => Promise<T>): Promise<T> {
-    const own = { id: newId('lock'), processId: await this.#processes.enter() }
+    const own = { id: newId('lock'), processId: await this.#presence.enter() }
     for (const deadline = Date.now() + leaseMs; !(await this.#take(name, own, leaseMs)); await sleep(POLL_MS)) {
       if (Date.now() > deadline)
         throw new Problem('unavailable', 'Another process is busy with the same work; try again.')
@@ -47,7 +43,7 @@ export class Locks {
 
   async #take(name: string, own: Lease, leaseMs: number): Promise<boolean> {
     const seen = await this.#leases.get(name)
-    if (seen && (await this.#processes.isAlive(seen.processId))) return false
+    if (seen && (await this.#presence.isAlive(seen.processId))) return false
     const takeOver = (lease: Lease | undefined): Lease => (lease && lease.id !== seen?.id ? lease : own)
     return (await this.#leases.update(name, takeOver, { expiresAt: Date.now() + leaseMs })) === own
   }

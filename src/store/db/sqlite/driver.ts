@@ -1,22 +1,19 @@
 import { dirname } from 'node:path'
 import Database from 'better-sqlite3'
-import { sqliteAddon } from './addons.ts'
+import { sqliteAddon } from '../../addons.ts'
 
-export type SqlValue = string | number | null | Uint8Array
-/** Positional values, or one object of named ones. */
-export type SqlParams = SqlValue[] | [named: object]
-
-export interface Statement {
-  run(...params: SqlParams): { changes: number; lastInsertRowid: number }
-  get(...params: SqlParams): unknown
-  all(...params: SqlParams): unknown[]
-  iterate(...params: SqlParams): IterableIterator<unknown>
+export interface Prepared {
+  /** Whether it gives rows. Deno's driver does not say, and lets `all` run anything. */
+  reader?: boolean
+  run(...parameters: unknown[]): { changes: number }
+  get(...parameters: unknown[]): unknown
+  all(...parameters: unknown[]): unknown[]
 }
 
 /** What both drivers offer. Deno's reads a blob as a plain `Uint8Array`, and text only up to its first NUL. */
 export interface Sqlite {
   exec(sql: string): void
-  prepare(sql: string): Statement
+  prepare(sql: string): Prepared
   close(): void
 }
 
@@ -25,14 +22,17 @@ interface BuiltinSqlite {
 }
 
 /** Opens a database that never waits for a lock, since waiting would stall every other request. */
-export function openSqlite(path: string, { readonly = false }: { readonly?: boolean } = {}): Sqlite {
+export function openSqlite(
+  path: string,
+  { readonly = false, uri = path }: { readonly?: boolean; uri?: string } = {},
+): Sqlite {
   if ('Deno' in globalThis) {
     const { DatabaseSync } = process.getBuiltinModule('node:sqlite') as BuiltinSqlite
-    return new DatabaseSync(path, { readOnly: readonly, timeout: 0, allowUnknownNamedParameters: true })
+    return new DatabaseSync(uri, { readOnly: readonly, timeout: 0, allowUnknownNamedParameters: true })
   }
   // The driver takes a loaded addon as well as a path, though its types say only the latter.
   const nativeBinding = sqliteAddon(dirname(path)) as unknown as string
-  return new Database(path, { readonly, timeout: 0, nativeBinding }) as Sqlite
+  return new Database(uri, { readonly, timeout: 0, nativeBinding }) as Sqlite
 }
 
 // The results that a caller can act on: name, number and SQLite's fixed wording. https://sqlite.org/rescode.html

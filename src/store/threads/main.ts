@@ -1,0 +1,50 @@
+/** The program of the store's threads. The build puts it into the bundle as text. */
+import { type MessagePort, parentPort, workerData } from 'node:worker_threads'
+import { Problem } from '../../problem.ts'
+import { shareSqliteAddon } from '../addons.ts'
+import { SETTINGS, SqliteConnection } from '../db/sqlite/connection.ts'
+import { Readers } from '../db/sqlite/readers.ts'
+import { SqliteWriter } from '../db/sqlite/writer.ts'
+import { ChainHeads } from '../ledger/chain-heads.ts'
+import { commitBatch } from '../ledger/commit-batch.ts'
+import { Keyring } from '../vault/keyring.ts'
+import { SigningKey } from '../vault/signing-key.ts'
+import type { ThreadReply, ThreadRequest, ThreadSetup, ThreadWork } from './messages.ts'
+
+/** No request waits on this thread, so it syncs in place unless the disk is slow enough for batches to overlap. */
+const QUICK_SYNC_MS = 4
+
+const { storeFile, masterKeyFile, homeFolder, sqliteAddonFile } = workerData as ThreadSetup
+const port = parentPort as MessagePort
+if (sqliteAddonFile) shareSqliteAddon(sqliteAddonFile)
+
+const heads = new ChainHeads(new SigningKey(new Keyring(masterKeyFile), homeFolder), storeFile)
+const readers = new Readers(storeFile)
+let writer: SqliteWriter
+
+const work: ThreadWork = {
+  async prepare() {
+    writer = new SqliteWriter(new SqliteConnection(storeFile), QUICK_SYNC_MS)
+    writer.connection.script(SETTINGS)
+  },
+  async commit(batch) {
+    const committed = await writer.transaction((tx) => commitBatch(tx, heads, JSON.parse(batch)))
+    return { ...committed, syncMs: writer.syncMs }
+  },
+  checkpoint: () => writer.alone(async () => writer.connection.script('PRAGMA wal_checkpoint(PASSIVE)')),
+  read: (statement, snapshot) => readers.read(statement, snapshot),
+  endSnapshot: (snapshot) => readers.endSnapshot(snapshot),
+  async close() {
+    readers.close()
+    writer?.close()
+  },
+}
+
+port.on('message', ([id, name, args]: ThreadRequest) => {
+  const reply = (message: ThreadReply): void => port.postMessage(message)
+  ;(work[name] as (...args: unknown[]) => Promise<unknown>)(...args).then(
+    (result) => reply([id, result]),
+    (error: Error) =>
+      reply([id, undefined, { message: error.message, code: error instanceof Problem ? error.code : undefined }]),
+  )
+})
