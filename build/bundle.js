@@ -1,3 +1,4 @@
+import { buildStoreThread } from './threads.js'
 import { mkdir, rename, writeFile } from 'node:fs/promises'
 import { dirname } from 'node:path'
 import { build } from 'esbuild'
@@ -26,7 +27,7 @@ export async function bundle({ entry = 'src/cli/main.ts', outfile = BUNDLE } = {
     external: ['bindings'],
     // A binary with a code cache has no import(). Modules imported that way still run only when asked for.
     supported: { 'dynamic-import': false },
-    define: { 'import.meta.url': '__filename', ...portal.define, ...buildAnswerSchemas() },
+    define: { 'import.meta.url': '__filename', ...portal.define, ...(await buildStoreThread()).define, ...buildAnswerSchemas() },
     banner: { js: "'use strict';" },
     logLevel: 'warning',
   })

@@ -30,7 +30,6 @@ export interface GatewayOptions extends Observer {
 
 /** How soon a pause or a revocation reaches the requests in flight. */
 const REVIEW_MS = 250
-const RECOVER_MS = 5000
 const DRAIN_MS = 20_000
 
 const STOPPING = new Refusal('interrupted', 'The gateway is stopping. Try again when it is back.')
@@ -53,12 +52,11 @@ export class Gateway {
   readonly #upstreams: Upstreams
   readonly #refusals: RefusalLog
   readonly #pipeline: Next
-  readonly #timers: NodeJS.Timeout[]
+  readonly #timer: NodeJS.Timeout
   #sweptAt = 0
   #isStopping = false
 
   constructor(store: Store, options: GatewayOptions = {}) {
-    store.presence.enter()
     this.store = store
     this.network = options.network
     this.#observer = options
@@ -76,7 +74,7 @@ export class Gateway {
       observer: options,
     })
     this.oneUrl = new OneUrl(this)
-    this.#timers = [this.#every(REVIEW_MS, () => this.#review()), this.#every(RECOVER_MS, () => store.ledger.recover())]
+    this.#timer = this.#every(REVIEW_MS, () => this.#review())
   }
 
   async authenticate(secret: string | undefined, path?: string): Promise<Agent | Refusal> {
@@ -149,7 +147,7 @@ export class Gateway {
       for (const { outgoing, cancellation } of this.inFlight.list())
         if (outgoing.listening || Date.now() >= deadline) cancellation.cancel(STOPPING)
     }
-    for (const timer of this.#timers) clearInterval(timer)
+    clearInterval(this.#timer)
     await this.oneUrl.close()
     await Promise.all([this.#refusals.flush(Number.POSITIVE_INFINITY), this.#upstreams.close()])
   }

@@ -30,12 +30,12 @@ export class SessionOwners {
   /** If the store fails, the session lasts as long as this process. */
   open(grant: Grant, session: string): Promise<unknown> {
     this.#remember(grant, session)
-    return this.#save(() => this.#store.sessions.open(grant.agent.key, grant.server.id, session))
+    return this.#store.sessions.open(grant.agent.key, grant.server.id, session).catch(() => {})
   }
 
   close(grant: Grant, session: string): Promise<unknown> {
     this.#remembered.delete(nameOf(grant, session))
-    return this.#save(() => this.#store.sessions.close(grant.agent.key, grant.server.id, session))
+    return this.#store.sessions.close(grant.agent.key, grant.server.id, session).catch(() => {})
   }
 
   #remember(grant: Grant, session: string): void {
@@ -43,7 +43,4 @@ export class SessionOwners {
     this.#remembered.add(nameOf(grant, session))
   }
 
-  #save(work: () => void): Promise<unknown> {
-    return this.#store.ledger.alongside(work).catch(() => {})
-  }
 }

@@ -1,5 +1,5 @@
 import type { Refusal } from '../policy/refusal.ts'
-import type { SignedReceipt } from '../store/ledger/chain.ts'
+import type { SignedReceipt } from '../store/ledger/signed-receipt.ts'
 import { unusable } from '../upstream/failures.ts'
 import type { Outcome } from '../upstream/route.ts'
 import { isUnreadable, type RpcResponse, readMessage, resultText } from '../wire/rpc.ts'

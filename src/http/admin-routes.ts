@@ -1,3 +1,5 @@
+import { listFilterChoices } from '../admin/ledger/names.ts'
+import { listRuns } from '../admin/ledger/runs.ts'
 import { approveCall, denyCall, listApprovals, showApproval } from '../admin/approvals/operations.ts'
 import { editApprovalSettings, showApprovalSettings } from '../admin/approvals/settings.ts'
 import { listKeys } from '../admin/keys/list.ts'
@@ -71,6 +73,8 @@ export const ADMIN_ROUTES = [
   ['GET', '/v1/usage', usage],
   ['GET', '/v1/receipts', listReceipts],
   ['GET', '/v1/receipts/export', downloadExport],
+  ['GET', '/v1/runs', listRuns],
+  ['GET', '/v1/receipts/choices', listFilterChoices],
   ['GET', '/v1/receipts/:id', showReceipt],
 
   ['GET', '/v1/kill-switch', showKillSwitch],

@@ -30,8 +30,7 @@ export function createApi(gateway: Gateway, counts: CallCounts): Hono<NodeEnv> {
     return agent
   }
 
-  app.onError((thrown, c) => {
-    const error = store.explain(thrown)
+  app.onError((error, c) => {
     if (error instanceof ApiError || error instanceof Problem) return errorResponse(c, error)
     gateway.reportFault(error)
     return errorResponse(c, new ApiError(500, 'internal', 'The gateway failed unexpectedly; its log says why.'))

@@ -56,17 +56,20 @@ async function stateMetrics(admin: Admin, gateway: Gateway): Promise<object[]> {
       status === 'active' && left !== null ? [[left / MICRO_USD_PER_USD, { type, name }]] : [],
     ),
   )
-  const health = servers.registered().flatMap(({ id, name }): Sample[] => {
-    const known = servers.health(id)
+  const registered = await servers.registered()
+  const healths = await Promise.all(registered.map(({ id }) => servers.health(id)))
+  const health = registered.flatMap(({ name }, index): Sample[] => {
+    const known = healths[index]
     return known ? [[Number(known.problem === null), { server: name }]] : []
   })
+  const isPaused = (await settings.get('paused')) !== null
   const waiting = (await listApprovals(admin, {})).data.length
   return [
     metric('gauge', 'sablegw_budget_remaining_usd', 'What a key or mandate may still spend', budgets),
     metric('gauge', 'sablegw_server_up', 'Whether a server answered when it was last tried', health),
     metric('gauge', 'sablegw_approvals_waiting', 'Calls that wait for a person', [[waiting]]),
     metric('gauge', 'sablegw_requests_in_flight', 'Open requests and streams', [[gateway.inFlight.size]]),
-    metric('gauge', 'sablegw_paused', 'Whether the kill switch is on', [[Number(settings.get('paused') !== null)]]),
+    metric('gauge', 'sablegw_paused', 'Whether the kill switch is on', [[Number(isPaused)]]),
   ]
 }
 

@@ -30,6 +30,7 @@ export async function openGate(run: GatedRun): Promise<{ gate: Gate; close(): Pr
   const { routes, secret, key } = run.startedRun
   const agent = await loadAgent(store, key)
   const onFault = (error: unknown): void => run.tell(`The gate failed: ${(error as Error).message}`)
+  await store.startServing('run', onFault)
   const gateway = new Gateway(store, { approvals: { agentfile: approvalOptions(run) }, onFault })
   const gate = new Gate({
     isOpen: () => !supervisor.isStopping,

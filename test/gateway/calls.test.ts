@@ -64,10 +64,10 @@ describe('what passes', () => {
     const { agent, upstream, store } = await startGateway()
     const answer = agent.call('echo')
     const seen = await upstream.next()
-    const [hold] = store.ledger.openHolds()
+    const [hold] = await store.ledger.openHolds()
     seen.reply({})
     expect((await answer).receipt.request_id).toBe(hold.call.request_id)
-    expect(store.ledger.openHolds()).toEqual([])
+    expect(await store.ledger.openHolds()).toEqual([])
   })
 })
 

@@ -17,7 +17,7 @@ test('a fault before the call is sent gives its price back', async () => {
   const site = await startGateway()
   failOnce(Upstream.prototype, 'ask')
   const { receipt } = await site.agent.call('echo')
-  expect(site.store.ledger.openHolds()).toEqual([])
+  expect(await site.store.ledger.openHolds()).toEqual([])
   expect(receipt).toMatchObject({ status: 'error', cost_micro_usd: 0 })
   expect([site.upstream.seen, await site.spent()]).toEqual([[], 0])
   expect(site.faults.splice(0)).toMatchObject([{ message: 'a bug' }])
@@ -30,7 +30,7 @@ test('a fault after the tool ran is settled as an interruption, and does not cla
   failOnce(nodeCrypto, 'sha256')
   seen.reply(text('ran'))
   const { json, receipt } = await calling
-  expect(site.store.ledger.openHolds()).toEqual([])
+  expect(await site.store.ledger.openHolds()).toEqual([])
   expect(json.error.message).toContain('may have run')
   expect(receipt).toMatchObject({ status: 'interrupted', cost_micro_usd: PRICE })
   expect(site.faults.splice(0)).toMatchObject([{ message: 'a bug' }])
@@ -41,7 +41,7 @@ test('a result is withheld if another process took this one for dead and settled
   const [held, calling] = [site.upstream.next(), site.agent.call('echo')]
   const seen = await held
   rmSync(site.store.home.locksFolder, { recursive: true })
-  ;(await openStore(site.store.home)).close()
+  await (await openStore(site.store.home)).close()
   seen.reply(text('ran'))
   const { json, code } = await calling
   expect([json.result, code]).toEqual([undefined, 'ledger_unavailable'])

@@ -35,7 +35,7 @@ describe('a budget', () => {
     refusing.send(429)
     const statuses = (await Promise.all(calls)).map(({ status }) => status).sort()
     expect(statuses).toEqual([200, 200, 200, ...Array(15).fill(402), 502, 502])
-    expect([await spent(), store.ledger.openHolds()]).toEqual([3 * PRICE, []])
+    expect([await spent(), await store.ledger.openHolds()]).toEqual([3 * PRICE, []])
     upstream.on['tools/call'] = usual
     expect(await outcomes(agent, agent, agent)).toEqual(['ok', 'ok', 'budget_exceeded'])
   })

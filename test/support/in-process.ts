@@ -6,6 +6,7 @@ import { openHome } from './home.ts'
 /** A gateway in this process, on a free port. Stopping it cuts calls in flight short. */
 export async function serveInProcess(folder: string, options: GatewayOptions = {}) {
   const store = await openHome(folder)
+  await store.startServing('serve', options.onFault)
   const gateway = new Gateway(store, options)
   const where = { host: '127.0.0.1', port: 0, publicUrl: undefined, allowedHosts: [], tls: undefined }
   const listening = await listen(gateway, new CallCounts(), where)

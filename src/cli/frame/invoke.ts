@@ -35,8 +35,6 @@ export async function invoke(command: Command, { args, rest }: Pick<Invocation, 
 
   try {
     return (await command.run({ args, rest, json, home, admin, show })) ?? 0
-  } catch (error) {
-    throw opened ? (await import('../../store/db/database.ts')).explainStoreError(error, home.storeFile) : error
   } finally {
     await opened?.store.close()
   }

@@ -40,6 +40,7 @@ export const serve: Command = command({
     const isWatched = process.stderr.isTTY && !json
     const log = new ServeLog(!isWatched)
     const { store } = await admin((text) => log.say('info', text))
+    await store.startServing('serve', (error) => log.fault(error))
     const counts = new CallCounts()
     const gateway = new Gateway(store, {
       onOutcome(report) {

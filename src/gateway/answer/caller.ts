@@ -1,5 +1,5 @@
 import type { Refusal } from '../../policy/refusal.ts'
-import type { SignedReceipt } from '../../store/ledger/chain.ts'
+import type { SignedReceipt } from '../../store/ledger/signed-receipt.ts'
 import type { HeaderMap } from '../../upstream/transport.ts'
 import { errorText, resultText } from '../../wire/rpc.ts'
 import type { Holding } from '../held-bytes.ts'

@@ -1,5 +1,5 @@
 import type { IncomingMessage, ServerResponse } from 'node:http'
-import type { SignedReceipt } from '../../store/ledger/chain.ts'
+import type { SignedReceipt } from '../../store/ledger/signed-receipt.ts'
 import { sseEvent } from '../../wire/sse.ts'
 import { NO_ROOM } from '../held-bytes.ts'
 import { Caller } from './caller.ts'

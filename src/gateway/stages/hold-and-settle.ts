@@ -51,7 +51,7 @@ export const holdAndSettle =
       observer.onFault?.(error)
       reply = failed(call, withheld(settlement))
     }
-    const [requestId, costMicroUsd] = [charge.request_id, costOf(charge, status)]
+    const [requestId, costMicroUsd] = [charge.request_id, costOf(charge, status, settlement.cost)]
     observer.onOutcome?.({ agent, server, subject: charge.tool, status, refusal, requestId, latencyMs, costMicroUsd })
     return reply
   }

@@ -31,7 +31,7 @@ export function settlementOf(call: Call, reply: Reply, startedAt: number): Settl
     result,
     latencyMs,
     continuation: reading?.continuation,
-    ...(call.extras && { cost: call.cost, extras: call.extras }),
+    cost: call.cost, extras: call.extras,
   }
 }
 

@@ -12,7 +12,10 @@ export interface ToolPin {
 
 export type Fingerprints = Pick<ToolPin, 'accepted_fp' | 'seen_fp'>
 
-/** Changes belong in a transaction. */
+const DEFINITIONS = ['tool', 'accepted_fp', 'accepted', 'seen_fp', 'seen'] as const
+const REPLACE = `ON CONFLICT (server_id, tool) DO UPDATE
+  SET accepted_fp = excluded.accepted_fp, accepted = excluded.accepted, seen_fp = excluded.seen_fp, seen = excluded.seen`
+
 export class ToolPins {
   readonly #db: Database
 
@@ -20,30 +23,33 @@ export class ToolPins {
     this.#db = db
   }
 
-  of(serverId: string): ToolPin[] {
-    const select = this.#db.sql(
-      'SELECT tool, accepted_fp, accepted, seen_fp, seen FROM tool_pins WHERE server_id = ? ORDER BY tool',
-    )
-    return select.all(serverId) as ToolPin[]
+  of(serverId: string): Promise<ToolPin[]> {
+    return this.#pinsOf(serverId).select(DEFINITIONS).execute()
   }
 
   /** Those whose definition is not the accepted one. */
-  changed(serverId: string): ToolPin[] {
-    const select = this.#db.sql(`
-      SELECT tool, accepted_fp, accepted, seen_fp, seen FROM tool_pins
-      WHERE server_id = ? AND seen_fp IS NOT accepted_fp ORDER BY tool`)
-    return select.all(serverId) as ToolPin[]
+  changed(serverId: string): Promise<ToolPin[]> {
+    return this.#pinsOf(serverId).select(DEFINITIONS).whereRef('seen_fp', 'is distinct from', 'accepted_fp').execute()
   }
 
   /** The same without the definitions, by tool. */
-  fingerprints(serverId: string): Map<string, Fingerprints> {
-    const rows = this.#db.sql('SELECT tool, accepted_fp, seen_fp FROM tool_pins WHERE server_id = ?').all(serverId)
-    return new Map((rows as ToolPin[]).map((pin) => [pin.tool, pin]))
+  async fingerprints(serverId: string): Promise<Map<string, Fingerprints>> {
+    const pins = await this.#pinsOf(serverId).select(['tool', 'accepted_fp', 'seen_fp']).execute()
+    return new Map(pins.map((pin) => [pin.tool, pin]))
   }
 
-  save(serverId: string, pin: ToolPin): void {
-    this.#db
-      .sql('INSERT OR REPLACE INTO tool_pins VALUES (?, ?, ?, ?, ?, ?)')
-      .run(serverId, pin.tool, pin.accepted_fp, pin.accepted, pin.seen_fp, pin.seen)
+  save(serverId: string, pin: ToolPin): Promise<void> {
+    return this.saveAll(serverId, [pin])
+  }
+
+  /** Of two pins for one tool, the later is kept. */
+  saveAll(server_id: string, pins: ToolPin[]): Promise<void> {
+    const latest = [...new Map(pins.map((pin) => [pin.tool, pin])).values()]
+    const rows = latest.map(({ tool, accepted_fp, accepted, seen_fp, seen }) => ({ server_id, tool, accepted_fp, accepted, seen_fp, seen }))
+    return this.#db.insertRows('tool_pins', rows, REPLACE)
+  }
+
+  #pinsOf(serverId: string) {
+    return this.#db.query.selectFrom('tool_pins').where('server_id', '=', serverId).orderBy('tool')
   }
 }
