@@ -35,17 +35,17 @@ test('a backup taken under load is one private file, and restores into a new hom
 
 test('a restore marks the fork, keeps the store aside, and undoes no revocation, spending or rotation', async () => {
   const [agent, leaked] = [await site.key('agent --budget 0.0003'), await site.key('leaked')]
-  const { token } = await site.json('session')
-  const { last_seq } = await site.json('backup b')
-  await site.ok('keys revoke leaked')
-  await site.ok('rotate master-key')
-  const { previous } = await site.json('rotate signing-key')
+  const { token } = await site.do('session')
+  const { last_seq } = await site.do('backup ./b')
+  await site.do('keys revoke leaked')
+  await site.do('rotate master-key')
+  const { previous } = await site.do('rotate signing-key')
   let gateway = await site.home.serve()
   await site.caller(gateway, agent).call('echo')
   const { receipt: abandoned } = await site.caller(gateway, agent).call('echo')
   await gateway.stop()
 
-  const restored = await site.json('restore b')
+  const restored = await site.do('restore ./b')
   const fork = { backup_seq: last_seq, abandoned_seq: abandoned.seq }
   expect(restored).toMatchObject({ ...fork, still_revoked: ['leaked'] })
   expect(await site.verified('restore')).toMatchObject([{ ...fork, seq: last_seq + 1, signer: restored.new_signer }])
@@ -62,7 +62,7 @@ test('a restore marks the fork, keeps the store aside, and undoes no revocation,
 })
 
 test('a restore is refused while a gateway or any other command has the home open', async () => {
-  await site.ok('backup b')
+  await site.do('backup ./b')
   const refusal = { code: 1, stderr: expect.stringContaining('Another process is using') }
   const gateway = await site.home.serve()
   expect(await site.run('restore b')).toMatchObject(refusal)
@@ -74,10 +74,10 @@ test('a restore is refused while a gateway or any other command has the home ope
 })
 
 test('a damaged store is replaced, and kept as it was', async () => {
-  await site.ok('backup b')
+  await site.do('backup ./b')
   const damaged = readFileSync(site.inHome('sablegw.db')).fill(7, 50)
   writeFileSync(site.inHome('sablegw.db'), damaged)
-  const { abandoned_seq, replaced_store } = await site.json('restore b')
+  const { abandoned_seq, replaced_store } = await site.do('restore ./b')
   expect(abandoned_seq).toBeNull()
   expect(readFileSync(replaced_store).equals(damaged)).toBe(true)
   await site.ok('doctor')
@@ -85,7 +85,7 @@ test('a damaged store is replaced, and kept as it was', async () => {
 
 test('a bad backup is refused, and changes nothing', async () => {
   await site.key('agent')
-  await site.ok('backup b')
+  await site.do('backup ./b')
   const [good, store] = [readFileSync(site.inFolder('b')), readFileSync(site.inHome('sablegw.db'))]
   const bad = site.inFolder('bad')
   const spoilers: [() => void, RegExp][] = [
@@ -105,7 +105,7 @@ test('a bad backup is refused, and changes nothing', async () => {
 })
 
 test('a good backup is not overwritten unasked, nor ever by a broken one', async () => {
-  await site.ok('backup b')
+  await site.do('backup ./b')
   const good = readFileSync(site.inFolder('b'))
   expect(await site.run('backup b')).toMatchObject({ code: 1, stderr: expect.stringContaining('--force') })
   site.sql("UPDATE records SET detail = replace(detail, 'demo', 'memo')")
@@ -116,7 +116,7 @@ test('a good backup is not overwritten unasked, nor ever by a broken one', async
 
 test.each(['b', 'home/sablegw.db'])('with the master key lost, %s keeps all that was not sealed', async (source) => {
   const key = await site.key('agent --tools echo')
-  await site.ok('backup b')
+  await site.do('backup ./b')
   rmSync(site.inHome('master.key'))
   expect(await site.run(`restore ${source}`)).toMatchObject({
     code: 1,

@@ -10,15 +10,15 @@ test.each([
   [2, 'before the swap', 0],
   [3, 'before the new master key is in place', 1],
 ])('a restore killed at step %i, %s, leaves one whole store and can be repeated', async (step, _, restores) => {
-  await site.ok('backup b')
+  await site.do('backup ./b')
   await site.key('later')
   const killed = await site.run('restore b --new-master-key', { env: { NODE_OPTIONS, DIE_AT: String(step) } })
   expect(killed.code).toBe(null)
 
   expect(await site.verified('restore')).toHaveLength(restores)
-  expect((await site.json('keys list')).data).toHaveLength(1 - restores)
-  await site.ok('servers test demo')
+  expect((await site.do('keys list')).data).toHaveLength(1 - restores)
+  await site.do('servers test demo')
 
-  await site.ok('restore b')
+  await site.do('restore ./b')
   expect(await site.verified('restore')).toHaveLength(1)
 })

@@ -22,7 +22,7 @@ test('a prune beside a running gateway keeps totals, budgets and a chain that ve
   await site.ok('prune --before 2999-01-01')
   const { receipt: later } = await caller.call('echo')
   expect(await site.verified()).toEqual([later])
-  expect((await site.json('usage')).total).toMatchObject({ calls: 3, cost_micro_usd: 300 })
+  expect((await site.do('usage')).total).toMatchObject({ calls: 3, cost_micro_usd: 300 })
   expect(await creditOf(gateway, key)).toBe(700)
 })
 
@@ -38,8 +38,8 @@ test('a running gateway follows both rotations, and old receipts still verify', 
   const caller = site.caller(await site.home.serve(), await site.key('agent'))
   const { receipt: before } = await caller.call('echo')
   const oldKey = readFileSync(site.inHome('master.key'), 'utf8')
-  const { retired_key } = await site.json('rotate master-key')
-  const { signer } = await site.json('rotate signing-key')
+  const { retired_key } = await site.do('rotate master-key')
+  const { signer } = await site.do('rotate signing-key')
   const { receipt: after } = await caller.call('echo')
 
   expect(after.signer).toBe(signer)
@@ -57,18 +57,18 @@ test.each([
 ])('a rotation that died %s leaves the old key in force', async (_, pending) => {
   const key = readFileSync(site.inHome('master.key'), 'utf8')
   writeFileSync(site.inHome('master.key.next'), pending)
-  await site.ok('servers test demo')
+  await site.do('servers test demo')
   expect(readFileSync(site.inHome('master.key'), 'utf8')).toBe(key)
-  await site.ok('rotate master-key')
+  await site.do('rotate master-key')
   await site.ok('doctor')
 })
 
 test('a rotation that died after sealing the store is finished by the next command', async () => {
-  const { retired_key } = await site.json('rotate master-key')
+  const { retired_key } = await site.do('rotate master-key')
   const key = readFileSync(site.inHome('master.key'), 'utf8')
   renameSync(site.inHome('master.key'), site.inHome('master.key.next'))
   renameSync(retired_key, site.inHome('master.key'))
-  await site.ok('servers test demo')
+  await site.do('servers test demo')
   expect(readFileSync(site.inHome('master.key'), 'utf8')).toBe(key)
   expect(existsSync(site.inHome('master.key.next'))).toBe(false)
 })
@@ -90,7 +90,7 @@ test('doctor passes a sound home, and names each thing that is wrong with anothe
   expect(await findings()).toEqual({ code: 0 })
 
   await site.key('broke --budget 0')
-  await site.ok('pause')
+  await site.do('pause')
   chmodSync(site.inHome('master.key'), 0o644)
   const warnings = { permissions: 'warning', gateway: 'warning', limits: 'warning' }
   expect(await findings()).toEqual({ code: 0, ...warnings })

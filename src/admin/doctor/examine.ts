@@ -1,49 +1,50 @@
-import { existsSync } from 'node:fs'
-import { explainStoreError } from '../../store/db/database.ts'
+import { readHeadMark } from '../../store/head-mark.ts'
 import type { Home } from '../../store/home.ts'
 import { openStore } from '../../store/open.ts'
+import type { Admin } from '../operation.ts'
+import { hasStore } from '../../store/upkeep/backup.ts'
 import * as checks from './checks.ts'
 
 export interface Diagnosis extends checks.Finding {
   check: string
 }
 
-/** Checks a home, and makes none. One failure does not hide the other findings. */
-export async function examine(home: Home, onProgress: (fraction: number) => void): Promise<Diagnosis[]> {
-  const failure = (error: unknown): checks.Finding =>
-    checks.failed((explainStoreError(error, home.storeFile) as Error).message)
-  const run = async (check: string, find: () => checks.Finding | Promise<checks.Finding>): Promise<Diagnosis> => ({
-    check,
-    ...(await Promise.resolve().then(find).catch(failure)),
-  })
+const failure = (error: unknown): checks.Finding => checks.failed((error as Error).message)
 
-  if (!existsSync(home.storeFile)) {
-    const remedy = 'Run "sablegw servers add" to start one, or "sablegw restore" with a backup.'
-    return [{ check: 'store', ...checks.failed(`There is no store in ${home.folder}. ${remedy}`) }]
-  }
-  const found = [
-    await run('permissions', () => checks.permissions(home)),
-    await run('disk', () => checks.diskSpace(home)),
-  ]
+async function run(check: string, find: () => checks.Finding | Promise<checks.Finding>): Promise<Diagnosis> {
+  return { check, ...(await Promise.resolve().then(find).catch(failure)) }
+}
+
+/** Checks a home, and makes none. One failure does not hide the other findings. */
+export async function examine(home: Home, actor: string, onProgress: (fraction: number) => void): Promise<Diagnosis[]> {
+  const found: Diagnosis[] = []
   try {
-    const store = await openStore(home)
-    try {
-      found.push(
-        await run('store', () => checks.storeFile(store)),
-        await run('secrets', () => checks.secrets(store)),
-        await run('chain', () => checks.chain(store, onProgress)),
-        await run('gateway', () => checks.gateway(store)),
-        await run('limits', () => checks.limits(store)),
-      )
-      const servers = store.servers.registered()
-      found.push(
-        ...(await Promise.all(servers.map((each) => run(`server ${each.name}`, () => checks.server(store, each))))),
-      )
-    } finally {
-      store.close()
+    // With a mark the store was deleted, which opening it reports.
+    if (!(await hasStore(home)) && !readHeadMark(home)) {
+      const remedy = 'Run "sablegw servers add" to start one, or "sablegw restore" with a backup.'
+      throw new Error(`There is no store in ${home.databaseUrl ? 'the database' : home.folder}. ${remedy}`)
     }
+    found.push(await run('permissions', () => checks.permissions(home)))
+    if (!home.databaseUrl) found.push(await run('disk', () => checks.diskSpace(home)))
+    const store = await openStore(home)
+    found.push(...(await examineStore({ store, actor, isLocal: true }, onProgress).finally(() => store.close())))
   } catch (error) {
     found.push({ check: 'store', ...failure(error) })
   }
   return found
+}
+
+async function examineStore(admin: Admin, onProgress: (fraction: number) => void): Promise<Diagnosis[]> {
+  const { store } = admin
+  const servers = await store.servers.registered()
+  return [
+    await run('store', () => checks.store(store)),
+    await run('secrets', () => checks.secrets(store)),
+    await run('chain', () => checks.chain(store, onProgress)),
+    await run('gateway', () => checks.gateway(store)),
+    await run('limits', () => checks.limits(store)),
+    ...(await Promise.all(servers.map((each) => run(`server ${each.name}`, () => checks.server(admin, each))))),
+    // Last, so that it goes by what the servers have just listed.
+    await run('guards', () => checks.guards(store)),
+  ]
 }

@@ -3,17 +3,25 @@ import { type Command, command } from '../frame/command.ts'
 import { cliActor } from '../frame/invoke.ts'
 import { withProgress } from '../terminal/progress.ts'
 
+function listed(names: string[]): string {
+  return names.slice(0, 20).join(', ') + (names.length > 20 ? ` and ${names.length - 20} more` : '')
+}
+
 function account(restored: Restored): string {
-  const { backup_seq, abandoned_seq, still_revoked, new_signer, new_master_key, replaced_store } = restored
-  const servers = restored.servers_to_enter_again
+  const { backup_seq, abandoned_seq, chains, still_revoked, still_disabled, still_tighter } = restored
+  const { new_signer, new_master_key, replaced_store, servers_to_enter_again: servers } = restored
   const lines = [
-    `Restored the ledger through record ${backup_seq}. Record ${backup_seq + 1} marks the restore.`,
-    'Servers, keys and rules are as they were at the backup.',
-    abandoned_seq === null
-      ? 'WARNING: there was no readable store of this chain to compare with. Keys revoked since the backup work again, ' +
-        'and what was spent since is forgotten. Check "sablegw keys list" before you serve.'
-      : `The replaced chain ran to record ${abandoned_seq}. Its revocations and spending still count.`,
-    still_revoked.length > 0 && `Still revoked: ${still_revoked.join(', ')}.`,
+    chains.length > 1
+      ? `Restored the chains of ${chains.length} nodes. A record in each marks the restore.`
+      : `Restored the ledger through record ${backup_seq}. Record ${backup_seq + 1} marks the restore.`,
+    chains.length === 1 && abandoned_seq !== null && `The replaced chain ran to record ${abandoned_seq}.`,
+    restored.compared
+      ? 'What was revoked or spent since the backup still counts.'
+      : 'WARNING: no readable store knows all that happened since the backup. Keys revoked since the backup work again, ' +
+        'rules are as they were, and what was spent since is forgotten. Check "sablegw keys list" before you serve.',
+    still_revoked.length > 0 && `Still revoked: ${listed(still_revoked)}.`,
+    still_disabled.length > 0 && `Disabled or removed since, and so disabled until "sablegw servers enable": ${listed(still_disabled)}.`,
+    still_tighter.length > 0 && `Not loosened to what the backup permits (--loosen does that): ${listed(still_tighter)}.`,
     restored.paused && 'The gateway is paused; "sablegw resume" ends that.',
     replaced_store && `The replaced store is kept as ${replaced_store}.`,
     new_signer && `New records are signed by a new key, ${new_signer}.`,
@@ -29,9 +37,10 @@ export const restore: Command = command({
   args: {
     file: { type: 'positional', description: 'A backup, or a store that an earlier restore kept aside' },
     'new-master-key': { type: 'boolean', description: 'The master key is lost: keep all that it did not seal' },
+    loosen: { type: 'boolean', description: 'Put servers, rules and limits back even where they are tighter now' },
   },
   async run({ args, home, show }) {
-    const options = { actor: cliActor(), newMasterKey: args['new-master-key'] === true }
+    const options = { actor: cliActor(), newMasterKey: args['new-master-key'] === true, loosen: args.loosen === true }
     const restoring = withProgress('Checking the backup', (onProgress) =>
       restoreBackup(home, args.file, { ...options, onProgress }),
     )

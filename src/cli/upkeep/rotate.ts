@@ -19,6 +19,7 @@ export const masterKey: Command = command({
     show({ master_key: home.masterKeyFile, retired_key: retired ?? null }, ({ master_key }) =>
       [
         `The store is sealed with a new key, ${master_key}. Keep a copy, and make a new backup.`,
+        ...(home.databaseUrl ? ['Every node needs the new key: copy the file to each.'] : []),
         `Earlier backups need the old key, ${retired ?? 'which is beside it'}. Delete it once they are gone.`,
       ].join('\n'),
     )

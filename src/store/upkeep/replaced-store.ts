@@ -1,71 +1,112 @@
-import { existsSync, linkSync, renameSync } from 'node:fs'
+/** The store that a restore replaces, on each engine. It may be missing or damaged. */
+import { closeSync, existsSync, linkSync, openSync, renameSync, rmSync, statSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Problem } from '../../problem.ts'
-import { Database } from '../db/database.ts'
-import { Presence } from '../db/presence.ts'
-import { openSqlite, sqliteCode } from '../db/sqlite.ts'
-import { timeStamp } from '../files.ts'
+import { SELECT_REVISION } from '../db/engine.ts'
+import { openSqlite, type Sqlite, sqliteCode } from '../db/sqlite/driver.ts'
+import { FileLiveness } from '../db/sqlite/liveness.ts'
+import { timeStamp, writeWhole } from '../files.ts'
 import type { Home } from '../home.ts'
-import { formatVersion } from '../open.ts'
-import { Store } from '../store.ts'
+import { connectStore, openStoreFile } from '../open.ts'
+import type { Store } from '../store.ts'
+import { copyStore } from './backup.ts'
+import { copyTables } from './copy-tables.ts'
+import { type Outgoing, readOutgoing } from './outgoing.ts'
 
-const inUse = ({ folder }: Home): Problem =>
-  new Problem('conflict', `Another process is using ${folder}; stop "serve", "run" and other commands first.`)
+/** Fills an empty file with the store to come. `takeOver` reads the outgoing one, which must not change after that. */
+type Prepare<T> = (draft: string, takeOver: () => Promise<Outgoing | undefined>) => Promise<T>
 
-export function refuseIfInUse(home: Home): void {
-  if (new Presence(home.locksFolder).others().length > 0) throw inUse(home)
+interface Replaced<T> {
+  result: T
+  /** Where the replaced store is kept. */
+  aside: string | null
 }
 
-/** The store that a restore replaces. It may be missing or damaged. */
-export class ReplacedStore {
-  readonly #home: Home
-  #db: Database | undefined
+const inUse = (name: string): Problem =>
+  new Problem('conflict', `Another process is using ${name}; stop "serve", "run" and other commands first.`)
 
-  constructor(home: Home) {
-    this.#home = home
+const asideName = ({ storeFile }: Home): string => `${storeFile}.replaced-${timeStamp()}`
+
+/** Swaps the new store in at a stroke. A failure before that changes nothing. */
+export function replaceStore<T>(home: Home, prepare: Prepare<T>): Promise<Replaced<T>> {
+  return home.databaseUrl ? replaceDatabase(home, prepare) : replaceFile(home, prepare)
+}
+
+async function replaceDatabase<T>(home: Home, prepare: Prepare<T>): Promise<Replaced<T>> {
+  const store = await connectStore(home)
+  const draft = `${home.storeFile}.${timeStamp()}.partial`
+  try {
+    if ((await store.presence.others()).length > 0) throw inUse(store.db.name)
+    closeSync(openSync(draft, 'wx', 0o600))
+    // No command can change the store during a change, and a node that starts meanwhile is noticed before the commit.
+    return await store.change(async ({ store: outgoing }) => {
+      const isNew = (await outgoing.signers.list()).length === 0
+      const result = await prepare(draft, async () => (isNew ? undefined : readOutgoing(outgoing).catch(() => undefined)))
+      const aside = isNew ? null : asideName(home)
+      if (aside) await copyStore(outgoing, aside, async () => {})
+      const restored = await openStoreFile(home, draft)
+      await copyTables(restored.db, outgoing.db).finally(() => restored.close())
+      if ((await store.presence.others()).length > 0) throw inUse(store.db.name)
+      return { result, aside }
+    })
+  } finally {
+    rmSync(draft, { force: true })
+    await store.close()
   }
+}
 
-  /** Shuts every other process out until `release`. SQLite leaves WAL mode only when no one else has the file open. */
-  async seize(): Promise<void> {
-    const file = this.#home.storeFile
-    if (!existsSync(file)) return
-    for (let tries = 0; tries < 20; tries++, await sleep(50)) {
-      try {
-        this.#db = new Database(openSqlite(file), file)
-        this.#db.exec('PRAGMA journal_mode = DELETE; BEGIN EXCLUSIVE')
-        if (this.#db.value('PRAGMA journal_mode') === 'delete') return
-      } catch (error) {
-        if (sqliteCode(error) !== 'SQLITE_BUSY') return this.release()
-      }
-      this.release()
-    }
-    throw inUse(this.#home)
+async function replaceFile<T>(home: Home, prepare: Prepare<T>): Promise<Replaced<T>> {
+  if ((await new FileLiveness(home.locksFolder).list()).length > 0) throw inUse(home.folder)
+  let lock: Sqlite | undefined
+  const release = (): void => {
+    lock?.close()
+    lock = undefined
   }
-
-  /** Undefined if the store is in no state to answer. */
-  read<T>(reader: (store: Store) => T): T | undefined {
-    try {
-      return this.#db && formatVersion(this.#db) > 0 ? reader(new Store(this.#home, this.#db)) : undefined
-    } catch {
-      return undefined
-    }
+  async function takeOver(): Promise<Outgoing | undefined> {
+    const outgoing = await readFile(home).catch(() => undefined)
+    lock = await seize(home)
+    const revision = outgoing && (lock?.prepare(SELECT_REVISION).get() as { n: number } | undefined)?.n
+    if (revision !== outgoing?.revision) throw inUse(home.folder)
+    return outgoing
   }
-
-  /** Gives the store a second name, so that its first never stands empty, and returns that name. */
-  keepAside(): string | null {
-    const file = this.#home.storeFile
-    const aside = `${file}.replaced-${timeStamp()}`
+  return writeWhole(home.storeFile, async (draft) => {
+    const result = await prepare(draft, takeOver)
     // Windows cannot replace an open file. There the renaming itself fails if another process opens it.
-    if (process.platform === 'win32') this.release()
-    const exists = existsSync(file)
-    if (exists) linkSync(file, aside)
-    // SQLite would apply a log that is left over to the restored store.
-    for (const log of ['-wal', '-shm', '-journal']) if (existsSync(file + log)) renameSync(file + log, aside + log)
-    return exists ? aside : null
-  }
+    if (process.platform === 'win32') release()
+    return { result, aside: keepAside(home) }
+  }).finally(release)
+}
 
-  release(): void {
-    this.#db?.close()
-    this.#db = undefined
+async function readFile(home: Home): Promise<Outgoing | undefined> {
+  if (!statSync(home.storeFile, { throwIfNoEntry: false })?.size) return undefined
+  const store: Store = await openStoreFile(home, home.storeFile)
+  return readOutgoing(store).finally(() => store.close())
+}
+
+/** Shuts every other process out. SQLite leaves WAL mode only when no one else has the file open. */
+async function seize({ storeFile, folder }: Home): Promise<Sqlite | undefined> {
+  if (!existsSync(storeFile)) return undefined
+  for (let tries = 0; tries < 20; tries++, await sleep(50)) {
+    let sqlite: Sqlite | undefined
+    try {
+      sqlite = openSqlite(storeFile)
+      sqlite.exec('PRAGMA journal_mode = DELETE; BEGIN EXCLUSIVE')
+      if ((sqlite.prepare('PRAGMA journal_mode').get() as { journal_mode: string }).journal_mode === 'delete') return sqlite
+      sqlite.close()
+    } catch (error) {
+      sqlite?.close()
+      if (sqliteCode(error) !== 'SQLITE_BUSY') return undefined
+    }
   }
+  throw inUse(folder)
+}
+
+/** Gives the store a second name, so that its first never stands empty, and returns that name. */
+function keepAside(home: Home): string | null {
+  const [file, aside] = [home.storeFile, asideName(home)]
+  const exists = existsSync(file)
+  if (exists) linkSync(file, aside)
+  // SQLite would apply a log that is left over to the restored store.
+  for (const log of ['-wal', '-shm', '-journal']) if (existsSync(file + log)) renameSync(file + log, aside + log)
+  return exists ? aside : null
 }

@@ -1,27 +1,39 @@
 import { statSync } from 'node:fs'
 import { Problem } from '../../problem.ts'
-import { writeWhole } from '../files.ts'
+import { clearHeadMark, readHeadMark } from '../head-mark.ts'
 import { type Home, makePrivateFolder } from '../home.ts'
-import { connect, migrate, openStore } from '../open.ts'
-import { Store } from '../store.ts'
-import { createPendingKey, knownKeys, readMasterKey } from '../vault/master-key.ts'
+import type { ChainBounds } from '../ledger/chain-bounds.ts'
+import { openStore } from '../open.ts'
+import type { Store } from '../store.ts'
+import { createPendingKey, readMasterKey } from '../vault/master-key.ts'
 import { unpackBackup } from './backup.ts'
-import { type CarriedOver, carryOver, isOfSameChain, readCarriedOver } from './carried-over.ts'
+import { carryOver, type Kept } from './carry-over.ts'
 import { checkChain, checkPages } from './integrity.ts'
-import { ReplacedStore, refuseIfInUse } from './replaced-store.ts'
+import { canUnseal, isOlderThan, type Outgoing } from './outgoing.ts'
+import { replaceStore } from './replaced-store.ts'
 
 export interface RestoreOptions {
   actor: string
   /** Seal the store with a new master key, and give up the sealed values if no known key opens them. */
   newMasterKey: boolean
+  /** Put servers, rules and limits back as they were, even where they have been tightened since. */
+  loosen: boolean
   onProgress: (fraction: number) => void
 }
 
-export interface Restored {
+/** Where one chain goes on from. */
+interface Fork {
+  node_id: string
   backup_seq: number
-  /** Null if the replaced store was missing, unreadable or of another chain. Then nothing was carried over from it. */
+  /** How far it had run, if the replaced store or the mark of its head says. */
   abandoned_seq: number | null
-  still_revoked: string[]
+}
+
+/** With several chains, `backup_seq` and `abandoned_seq` are those of the first. */
+export interface Restored extends Kept, Omit<Fork, 'node_id'> {
+  chains: Fork[]
+  /** False if something may have happened since the backup that the replaced store does not know of. */
+  compared: boolean
   paused: boolean
   /** Set if the backup's signing key could not go on signing. */
   new_signer: string | null
@@ -32,63 +44,84 @@ export interface Restored {
   replaced_store: string | null
 }
 
-/** Readies the restored store under another name, then swaps it in at a stroke. A failure before that changes nothing. */
 export async function restoreBackup(home: Home, file: string, options: RestoreOptions): Promise<Restored> {
   if (!statSync(file, { throwIfNoEntry: false })?.isFile()) throw new Problem('not_found', `There is no file ${file}.`)
-  refuseIfInUse(home)
   makePrivateFolder(home.folder)
-  const outgoing = new ReplacedStore(home)
-  const restored = await writeWhole(home.storeFile, async (draft) => {
-    unpackBackup(file, draft)
-    await outgoing.seize()
-    const store = new Store(home, await connect(draft, file))
-    const resumed = await resume(store, outgoing.read(readCarriedOver), options).finally(() => store.close())
-    return { ...resumed, replaced_store: outgoing.keepAside() }
-  }).finally(() => outgoing.release())
+  const { result, aside } = await replaceStore(home, async (draft, takeOver) => {
+    const store = await unpackBackup(home, file, draft)
+    return resume(store, takeOver, options).finally(() => store.close())
+  })
+  clearHeadMark(home)
   // Opening puts a new master key in place, and settles the calls that were in flight during the backup.
-  const store = await openStore(home)
-  store.close()
-  return restored
+  await (await openStore(home)).close()
+  return { ...result, replaced_store: aside }
 }
 
+/** Checks the unpacked backup, and makes it ready to be the store. */
 async function resume(
-  store: Store,
-  outgoing: CarriedOver | undefined,
-  { actor, newMasterKey, onProgress }: RestoreOptions,
+  backup: Store,
+  takeOver: () => Promise<Outgoing | undefined>,
+  { actor, newMasterKey, loosen, onProgress }: RestoreOptions,
 ): Promise<Omit<Restored, 'replaced_store'>> {
-  const { db, vault, signers, servers, home } = store
-  await db.write(() => migrate(db))
-  const canUnseal = knownKeys(home.masterKeyFile).some((key) => vault.tryKey(key))
-  if (!canUnseal && !newMasterKey) {
+  const { db, home } = backup
+  const opens = await canUnseal(backup)
+  if (!opens && !newMasterKey) {
     const remedy = 'or pass --new-master-key and enter the servers again'
     throw new Problem('unavailable', `Put the master key of ${db.name} at ${home.masterKeyFile}, ${remedy}.`)
   }
-  checkPages(db)
-  const backup_seq = checkChain(db, onProgress).last_seq
-  const carried = outgoing && isOfSameChain(store, outgoing) ? outgoing : undefined
-  const abandoned_seq = carried?.lastSeq ?? null
-  const backupSigner = signers.list().at(-1)?.signer
+  await checkPages(db)
+  const { chains } = await checkChain(db, onProgress)
+  const signers = await backup.signers.publicKeys()
+  const found = await takeOver()
+  // Two stores are of one set-up if they began with the same signing key.
+  const outgoing = found?.signers[0]?.signer === signers[0] ? found : undefined
+  const carried = outgoing && !(await isOlderThan(backup, outgoing)) ? outgoing : undefined
+  const { forks, compared } = findForks(backup, chains, outgoing, signers[0])
   const keyInPlace = newMasterKey ? undefined : readMasterKey(home.masterKeyFile)
 
-  return store.change(async ({ record }) => {
-    if (!canUnseal) for (const owner of vault.owners()) vault.delete(owner)
-    vault.rekey(keyInPlace ?? createPendingKey(home.masterKeyFile))
-    const still_revoked = carried ? carryOver(store, carried) : []
-    if (!canUnseal) signers.rotate()
+  return backup.change(async ({ store, record }) => {
+    if (!opens) await store.vault.forgetAll()
+    await store.vault.rekey(keyInPlace ?? createPendingKey(home.masterKeyFile))
     // These may have been revoked or used up since the backup.
-    store.adminTokens.revokeAll()
-    store.ledger.continuations.clear()
-    await record({ kind: 'restore', actor, backup_seq, abandoned_seq })
-    const signer = signers.current().publicKey
+    await store.adminTokens.revokeAll()
+    await store.ledger.continuations.clear()
+    await store.db.query.deleteFrom('documents').where('expires_at', 'is not', null).execute()
+    const kept = carried ? await carryOver(store, carried, loosen) : { still_revoked: [], still_disabled: [], still_tighter: [] }
+    if (!opens) await store.signers.rotate()
+    for (const { node_id, ...fork } of forks) await record({ kind: 'restore', actor, ...fork }, node_id)
+
+    const signer = (await store.signers.current()).publicKey
+    const sealed = new Set(await store.vault.owners())
+    const { backup_seq, abandoned_seq } = forks[0] as Fork
     return {
-      backup_seq,
-      abandoned_seq,
-      still_revoked,
-      paused: store.settings.get('paused') !== null,
-      new_signer: signer === backupSigner ? null : signer,
+      ...{ backup_seq, abandoned_seq, chains: forks, compared, ...kept },
+      paused: (await store.settings.get('paused')) !== null,
+      new_signer: signer === signers.at(-1) ? null : signer,
       new_master_key: keyInPlace ? null : home.masterKeyFile,
-      secrets_lost: !canUnseal,
-      servers_to_enter_again: canUnseal ? [] : servers.registered().map(({ name }) => name),
+      secrets_lost: !opens,
+      servers_to_enter_again: (await store.servers.registered()).filter(({ id }) => !sealed.has(`${id}:target`)).map(({ name }) => name),
     }
   })
+}
+
+/** Every chain that is known to have existed gets a `restore` record, so that none reuses a `seq` without one. */
+function findForks(
+  { home, nodeId }: Store,
+  backedUp: ChainBounds[],
+  outgoing: Outgoing | undefined,
+  firstSigner: string | undefined,
+): { forks: Fork[]; compared: boolean } {
+  const lastIn = (chains: ChainBounds[] | undefined, node: string): number | undefined =>
+    chains?.find(({ node_id }) => node_id === node)?.last
+  const found = readHeadMark(home)
+  const mark = found?.first_signer === firstSigner ? found : undefined
+  const nodes = new Set([...backedUp, ...(outgoing?.chains ?? []), ...(mark ? [mark] : [])].map(({ node_id }) => node_id))
+  let compared = outgoing !== undefined || (mark !== undefined && nodes.size === 1)
+  const forks = (nodes.size > 0 ? [...nodes] : [nodeId]).map((node_id): Fork => {
+    const backup_seq = lastIn(backedUp, node_id) ?? 0
+    const [stored, marked] = [lastIn(outgoing?.chains, node_id), mark?.node_id === node_id ? mark.seq : undefined]
+    if (marked !== undefined && marked > Math.max(backup_seq, stored ?? 0)) compared = false
+    return { node_id, backup_seq, abandoned_seq: (stored ?? marked) === undefined ? null : Math.max(stored ?? 0, marked ?? 0) }
+  })
+  return { forks, compared }
 }
