@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process'
 import { expect, test } from 'vitest'
-import { openSqlite } from '../../src/store/db/sqlite.ts'
+import { openSqlite } from '../../src/store/db/sqlite/driver.ts'
 import type { RpcCaller } from '../support/rpc.ts'
 import { text } from '../support/upstream.ts'
 import { creditOf, siteForEachTest } from './site.ts'
@@ -49,13 +49,15 @@ test('after kill -9 under load, every receipt and every forwarded call is in a w
   expect(site.upstream.calls().filter(({ message }) => !byTag.has(message.params.arguments.tag))).toEqual([])
   expect(receipts.filter(({ status }) => status === 'interrupted').length).toBeGreaterThanOrEqual(3)
   expect(await creditOf(gateway, key)).toBe(1_000_000 - 100 * receipts.length)
-  expect((await site.json('usage')).total.cost_micro_usd).toBe(100 * receipts.length)
+  expect((await site.do('usage')).total.cost_micro_usd).toBe(100 * receipts.length)
 })
 
 test('two gateways on one home share a budget exactly, and one chain', async () => {
   const key = await site.key('agent --budget 0.01')
   const callers = (await times(2, () => site.home.serve())).map((gateway) => site.caller(gateway, key))
   const served = [0, 0]
+  // Each takes one call first, so that neither can spend it all before the other has begun.
+  for (const [index, caller] of callers.entries()) served[index] += Number((await caller.call('echo')).status === 200)
   const spend = async (index: number) => {
     let answer = await callers[index].call('echo')
     for (; answer.status === 200; answer = await callers[index].call('echo')) served[index]++
@@ -64,6 +66,7 @@ test('two gateways on one home share a budget exactly, and one chain', async () 
   const endings = await Promise.all([0, 1, 0, 1, 0, 1, 0, 1].map(spend))
   expect(new Set(endings)).toEqual(new Set(['budget_exceeded']))
   expect(served[0] + served[1]).toBe(100)
+  expect(Math.min(...served)).toBeGreaterThan(1)
   expect(site.upstream.calls()).toHaveLength(100)
   expect(await site.verified()).toHaveLength(100)
 })
@@ -95,6 +98,7 @@ async function survivesOutage(breakStore: (gateway: Gateway) => () => void) {
   running.seen.reply(text('done'))
   const [withheld, refused] = await Promise.all([running.answer, caller.call('add')]).finally(mend)
   expect(withheld).toMatchObject({ status: 503, code: 'ledger_unavailable', text: expect.stringMatching(/tool ran/) })
+  expect(withheld.text).not.toContain('done')
   expect(refused).toMatchObject({ status: 503, code: 'ledger_unavailable', text: expect.stringMatching(/did not run/) })
   expect(site.upstream.calls()).toHaveLength(1)
 
@@ -125,7 +129,8 @@ test('SIGTERM lets a call in flight finish, and takes no new one', async () => {
   const { answer, seen } = await inFlight(caller)
   const stopped = gateway.stop()
   await gateway.waitFor(/Stopping/)
-  expect((await caller.call('add').catch(() => undefined))?.receipt).toBeUndefined()
+  const late = await caller.call('add').then(({ status }) => status, ({ cause }) => cause.code)
+  expect([503, 'ECONNREFUSED']).toContain(late)
   seen.reply(text('done'))
   const { receipt } = await answer
   expect((await stopped).code).toBe(0)
@@ -133,26 +138,29 @@ test('SIGTERM lets a call in flight finish, and takes no new one', async () => {
   expect(await site.verified()).toEqual([{ ...receipt, status: 'ok' }])
 })
 
-test('a flood of refusals is counted without filling the disk, and other keys go on', async () => {
+test('a flood of refusals is counted under its run without filling the disk, and other keys go on', async () => {
   const gateway = await site.home.serve()
   const [flooder, other] = [
     site.caller(gateway, await site.key('flooder')),
     site.caller(gateway, await site.key('other')),
   ]
-  const flood = times(20, async () => {
-    for (let sent = 0; sent < 50; sent++) expect((await flooder.call('secret')).code).toBe('policy_denied')
+  const refuse = async (sable_run_id: string) =>
+    expect((await flooder.request('tools/call', { name: 'secret', _meta: { sable_run_id } })).code).toBe('policy_denied')
+  await times(20, async () => {
+    for (let sent = 0; sent < 35; sent++) await refuse('flood')
   })
+  await refuse('next')
   expect((await other.call('echo')).receipt.status).toBe('ok')
-  await flood
   await other.call('secret')
   await gateway.stop()
 
   expect(site.upstream.calls()).toHaveLength(1)
   const refusals = await site.verified('mcp_refusal')
-  expect(refusals).toHaveLength(600 + 1 + 1)
-  expect(refusals.at(-1).count).toBe(400)
-  expect((await site.json('usage')).data).toMatchObject([
-    { name: 'other', calls: 1, refusals: 1 },
-    { name: 'flooder', calls: 0, refusals: 1000 },
+  expect(refusals.filter(({ count }) => !count)).toHaveLength(600 + 1)
+  expect(refusals.length).toBeLessThan(620)
+  expect((await site.do('usage --by run')).data).toMatchObject([
+    { id: null, calls: 1, refusals: 1 },
+    { id: 'flood', refusals: 700 },
+    { id: 'next', refusals: 1 },
   ])
 })

@@ -23,7 +23,7 @@ beforeAll(async () => {
     await second.call('add'),
     await second.call(FORMULA),
   ]
-  const { token: admin } = await site.json('session')
+  const { token: admin } = await site.do('session')
   get = (path, token = admin) => fetch(gateway.url + path, { headers: { authorization: `Bearer ${token}` } })
 })
 afterAll(() => site.stop())
@@ -51,6 +51,16 @@ test("an agent's tool name is no formula in the CSV", async () => {
   expect(stdout).toContain(`\n${cell},${cell},0,0,1,0,\n`)
 })
 
+test('a list in CSV names its ids, and holds no formula either', async () => {
+  const { stdout } = await site.ok('receipts list --key bob --limit 2 --csv')
+  expect(stdout.split('\n')).toEqual([
+    expect.stringMatching(/^seq,created_at,kind,key,server,what,outcome,cost_micro_usd,/),
+    expect.stringContaining(`,mcp_refusal,bob,demo,"'=SUM(""A1"",2);'+1",policy_denied,,`),
+    expect.stringContaining(',mcp_call,bob,demo,add,tool_error,100,'),
+    '',
+  ])
+})
+
 test('a list filters, pages backwards and polls forwards', async () => {
   const [one, two, three] = answers.map(({ receipt }) => receipt)
   const page = await site.json('receipts list --kind mcp_call --limit 2')
@@ -66,7 +76,7 @@ test('a list filters, pages backwards and polls forwards', async () => {
 
 test('a receipt is shown with the rules it was made under, after they change', async () => {
   const { receipt } = answers[0]
-  await site.ok('servers edit demo --tools other')
+  await site.do('servers edit demo --tools other')
   const { stdout } = await site.ok(`receipts show ${receipt.request_id} --json`)
   expect(JSON.parse(stdout).receipt).toEqual(receipt)
   expect(JSON.stringify(JSON.parse(stdout).rules)).toContain('"echo"')
@@ -143,7 +153,7 @@ test.each(['/v1/usage', '/v1/receipts', '/v1/receipts/1', '/v1/receipts/export']
 )
 
 test('following shows a call as it starts, and only once', async () => {
-  await site.ok('servers edit demo --tools slow')
+  await site.do('servers edit demo --tools slow')
   const follower = site.home.start(['audit', '--follow', '--tool', 'slow'])
   const arrival = site.upstream.next()
   const answer = site.caller(gateway, alice).call('slow')

@@ -3,7 +3,6 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import fc from 'fast-check'
 import { afterAll, beforeAll, expect, test, vi } from 'vitest'
-import { sumExactly } from '../../src/store/ledger/usage-exact.ts'
 import type { Store } from '../../src/store/store.ts'
 import { checkChain } from '../../src/store/upkeep/integrity.ts'
 import { pruneLedger } from '../../src/store/upkeep/prune.ts'
@@ -45,9 +44,9 @@ beforeAll(async () => {
   }
   records = await store.records.list({})
 })
-afterAll(() => {
+afterAll(async () => {
   vi.useRealTimers()
-  store.close()
+  await store.close()
   rmSync(folder, { recursive: true })
 })
 
@@ -87,7 +86,7 @@ const filters = (time) =>
 const sumsMatch = (time) =>
   fc.assert(
     fc.asyncProperty(by, filters(time), async (by, filter) => {
-      expect(await sumExactly(store, by, filter)).toEqual(summed(by, filter))
+      expect(await store.usage.sum(by, filter)).toEqual(summed(by, filter))
     }),
     { seed: 9, numRuns: 150 },
   )
@@ -96,7 +95,7 @@ test('usage equals the sum of the records, between any two moments', async () =>
   expect(records).toHaveLength(BATCHES * 15)
   await sumsMatch(fc.oneof(wholeHour, nearRecord))
   const inOneHour = { since: START + GAP, until: START + 3 * GAP }
-  expect(await sumExactly(store, 'tool', inOneHour)).toEqual(summed('tool', inOneHour))
+  expect(await store.usage.sum('tool', inOneHour)).toEqual(summed('tool', inOneHour))
 })
 
 test('a list holds just the matching records, in either order', async () => {
@@ -110,13 +109,13 @@ test('a list holds just the matching records, in either order', async () => {
 
 test('a prune gives space back and keeps the totals, and part of a pruned hour is refused', async () => {
   await store.db.scrub()
-  const size = statSync(store.db.file).size
+  const size = statSync(store.home.storeFile).size
   const before = START + 150 * GAP
-  expect(await pruneLedger(store, { before, actor: 'test' }, () => {})).toEqual({ count: 2250, through_seq: 2250 })
-  expect(statSync(store.db.file).size).toBeLessThan(size / 2)
-  expect(checkChain(store.db).count).toBe(450 + 1)
+  expect(await pruneLedger(store, { before, actor: 'test' }, () => {})).toMatchObject({ count: 2250, through_seq: 2250 })
+  expect(statSync(store.home.storeFile).size).toBeLessThan(size / 2)
+  expect((await checkChain(store.db)).count).toBe(450 + 1)
   await sumsMatch(wholeHour)
-  await expect(sumExactly(store, 'day', { since: START + GAP })).rejects.toThrow(/2027-03-01T20:00Z were pruned/)
+  await expect(store.usage.sum('day', { since: START + GAP })).rejects.toThrow(/2027-03-01T20:00Z were pruned/)
   const later = { since: before + 2 * HOUR }
-  expect(await sumExactly(store, 'day', later)).toEqual(summed('day', later))
+  expect(await store.usage.sum('day', later)).toEqual(summed('day', later))
 })

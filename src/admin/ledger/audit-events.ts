@@ -1,6 +1,6 @@
 import type { CallFacts } from '../../receipts/call-receipt.ts'
 import type { CallReceipt, EventRecord, LedgerRecord } from '../../receipts/record.ts'
-import type { Names } from './names.ts'
+import type { Names } from '../../store/ledger/names.ts'
 
 /** One line of an audit log. `key` and `server` are names. Members that do not apply are undefined. */
 export interface AuditEvent {
@@ -13,6 +13,8 @@ export interface AuditEvent {
   server_id?: string
   tool?: string
   run_id?: string
+  person?: string
+  person_id?: string
   /** The record that the event is drawn from. A call in flight has none yet. */
   seq?: number
   [detail: string]: unknown
@@ -26,12 +28,12 @@ const GATE_EVENTS = {
   withdrawn: 'gate_withdrawn',
 }
 
-type Subjects = Pick<EventRecord, 'request_id' | 'key_id' | 'server_id' | 'tool'> & { run_id?: string | null }
+type Subjects = Pick<EventRecord, 'request_id' | 'key_id' | 'server_id' | 'tool'> & { run_id?: string | null; person_id?: string | null }
 
 function auditEvent(timestamp: string, event: string, subjects: Subjects, names: Names): AuditEvent {
-  const { request_id, key_id, server_id, tool, run_id } = subjects
-  const named = { key: names[key_id ?? ''], server: names[server_id ?? ''] }
-  return { timestamp, event, ...named, tool, run_id: run_id ?? undefined, request_id, key_id, server_id }
+  const { request_id, key_id, server_id, tool, run_id, person_id } = subjects
+  const named = { key: names[key_id ?? ''], server: names[server_id ?? ''], person: names[person_id ?? ''] }
+  return { timestamp, event, ...named, tool, run_id: run_id ?? undefined, request_id, key_id, server_id, person_id: person_id ?? undefined }
 }
 
 /** The first event of a call that was forwarded at the time `at`. */
@@ -46,11 +48,12 @@ export function callStart(
 
 function callEvents(receipt: CallReceipt, names: Names): AuditEvent[] {
   const { created_at, seq, status, latency_ms, cost_micro_usd, result_fp, result_len, approval } = receipt
+  const { labels, metered, redacted } = receipt
   const start = callStart({ ...receipt, ...receipt.actions.calls[0] }, Date.parse(created_at) - latency_ms, names)
   const end = auditEvent(created_at, 'tool_call_end', receipt, names)
   return [
     { ...start, seq },
-    { ...end, status, latency_ms, cost_micro_usd, result_fp, result_len, approval, seq },
+    { ...end, status, latency_ms, cost_micro_usd, result_fp, result_len, approval, labels, metered, redacted, seq },
   ]
 }
 

@@ -1,61 +1,104 @@
 import { Problem } from '../../problem.ts'
+import { blockDigest } from '../../receipts/fingerprint.ts'
 import { nodeCrypto } from '../../receipts/node-crypto.ts'
-import type { ExportHeader } from '../../receipts/record.ts'
-import { isoTime, NODE_ID } from '../../store/ledger/record-rows.ts'
-import type { RecordFilter, RecordQuery, StoredRecord } from '../../store/ledger/records.ts'
+import { BLOCK_RECORDS, type ExportHeader } from '../../receipts/record.ts'
+import { type ChainBounds, wholeChain } from '../../store/ledger/chain-bounds.ts'
+import { namesOf } from '../../store/ledger/names.ts'
+import type { RecordFilter } from '../../store/ledger/record-filter.ts'
+import { isoTime, type RecordRow, recordText } from '../../store/ledger/record-rows.ts'
 import type { Store } from '../../store/store.ts'
 import { canonicalText } from '../../wire/canonical.ts'
+import { proveRange } from './export-range.ts'
+import { idsIn } from './names.ts'
 
 export interface Export {
-  header: ExportHeader
-  /** The header's line, then the records', in small batches. */
+  /** One for each chain. */
+  headers: ExportHeader[]
+  /** Each header's line and then its records', in small batches. */
   chunks: AsyncGenerator<string>
 }
 
-const linesOf = (step: StoredRecord[]): string => `${step.map(({ text }) => text).join('\n')}\n`
+type Contents = Pick<ExportHeader, 'count' | 'first_seq' | 'last_seq' | 'digest' | 'names' | 'blocks'>
 
-/** Reads the ledger twice, since the first line signs a digest of the rest. Progress runs from 0 to 1. */
+const linesOf = (rows: RecordRow[]): string => `${rows.map(recordText).join('\n')}\n`
+
+/** Reads the ledger twice, since a header signs a digest of what follows it. Progress runs from 0 to 1. */
 export async function exportReceipts(
   store: Store,
   filter: RecordFilter,
   onProgress: (fraction: number) => void = () => {},
 ): Promise<Export> {
-  const { first, last } = await store.records.bounds()
-  const query: RecordQuery = { filter, after: first - 1, before: last + 1 }
-  const digest = nodeCrypto.hasher()
-  const contents: Pick<ExportHeader, 'count' | 'first_seq' | 'last_seq'> = { count: 0, first_seq: null, last_seq: null }
-  for await (const step of store.records.scan(query)) {
-    digest.update(linesOf(step))
-    contents.count += step.length
-    contents.first_seq ??= (step[0] as StoredRecord).seq
-    contents.last_seq = (step.at(-1) as StoredRecord).seq
-    onProgress((contents.last_seq - first) / (last - first + 1) / 2)
+  const chains = await chainsToExport(store, filter.node_id)
+  const size = chains.reduce((sum, { first, last }) => sum + last - first + 1, 0)
+  let read = 0
+  async function* rowsOf(chain: ChainBounds): AsyncGenerator<RecordRow[]> {
+    for await (const rows of store.records.scan(wholeChain(chain), filter)) {
+      yield rows
+      onProgress((read + (rows.at(-1) as RecordRow).seq - chain.first) / size / 2)
+    }
+    read += chain.last - chain.first + 1
   }
-  const header = await signHeader(store, { ...contents, filter: describeFilter(filter), digest: digest.hex() })
+
+  const shared = {
+    kind: 'export' as const,
+    filter: describeFilter(filter),
+    created_at: isoTime(Date.now()),
+    chains: chains.length > 1 ? chains.map(({ node_id }) => node_id) : undefined,
+  }
+  const isRange = shared.filter !== null && Object.keys(shared.filter).every((name) => name === 'since' || name === 'until')
+  const { publicKey: signer, sign } = await store.signers.current()
+  const headers: ExportHeader[] = []
+  for (const chain of chains) {
+    const contents = await describeContents(store, rowsOf(chain))
+    const range = isRange ? await proveRange(store, chain, filter, contents) : undefined
+    const header = { ...shared, node_id: chain.node_id, ...contents, range, signer }
+    headers.push({ ...header, signature: sign(Buffer.from(canonicalText(header))) })
+  }
 
   async function* chunks(): AsyncGenerator<string> {
-    yield `${canonicalText(header)}\n`
-    let written = 0
-    for await (const step of store.records.scan(query)) {
-      yield linesOf(step)
-      written += step.length
-      onProgress(0.5 + written / header.count / 2)
+    for (const [index, header] of headers.entries()) {
+      yield `${canonicalText(header)}\n`
+      let written = 0
+      for await (const rows of rowsOf(chains[index] as ChainBounds)) {
+        yield linesOf(rows)
+        written += rows.length
+      }
+      if (written !== header.count) throw new Problem('conflict', 'The ledger was pruned meanwhile; export it again.')
     }
-    if (written !== header.count) throw new Problem('conflict', 'The ledger was pruned meanwhile; export it again.')
   }
-  return { header, chunks: chunks() }
+  return { headers, chunks: chunks() }
 }
 
-function describeFilter(filter: RecordFilter): ExportHeader['filter'] {
-  const given = Object.entries(filter).filter(([, value]) => value !== undefined)
+/** An empty ledger still gets a header. */
+async function chainsToExport(store: Store, nodeId: string | undefined): Promise<ChainBounds[]> {
+  const chains = (await store.records.chains(nodeId)).filter(({ last }) => last > 0)
+  const empty = { id: 0, node_id: nodeId ?? store.nodeId, pruned_through: 0, summed_through: 0, first: 1, last: 0 }
+  return chains.length > 0 ? chains : [empty]
+}
+
+async function describeContents(store: Store, steps: AsyncIterable<RecordRow[]>): Promise<Contents> {
+  const contents: Pick<Contents, 'count' | 'first_seq' | 'last_seq'> = { count: 0, first_seq: null, last_seq: null }
+  const digest = nodeCrypto.hasher()
+  const [ids, policies] = [new Set<string | null | undefined>(), new Set<string | null>()]
+  const [blocks, signatures]: [string[], string[]] = [[], []]
+  for await (const rows of steps) {
+    digest.update(linesOf(rows))
+    for (const row of rows) {
+      contents.count++
+      contents.first_seq ??= row.seq
+      contents.last_seq = row.seq
+      for (const id of idsIn(row.kind === 'mcp_call' ? row : JSON.parse(row.detail as string))) ids.add(id)
+      policies.add(row.policy)
+      if (signatures.push(row.signature) === BLOCK_RECORDS) blocks.push(blockDigest(nodeCrypto, signatures.splice(0)))
+    }
+  }
+  for (const policy of policies) ids.add(policy && JSON.parse(policy).id)
+  if (signatures.length > 0) blocks.push(blockDigest(nodeCrypto, signatures))
+  return { ...contents, digest: digest.hex(), names: await namesOf(store, ids), blocks: blocks.length > 1 ? blocks : undefined }
+}
+
+function describeFilter({ delegated_ids, ...filter }: RecordFilter): ExportHeader['filter'] {
+  const given = Object.entries({ ...filter, delegated: delegated_ids && 'true' }).filter(([, value]) => value !== undefined)
   if (given.length === 0) return null
-  return Object.fromEntries(given.map(([name, value]) => [name, typeof value === 'number' ? isoTime(value) : value]))
-}
-
-type Contents = Pick<ExportHeader, 'count' | 'first_seq' | 'last_seq' | 'filter' | 'digest'>
-
-async function signHeader(store: Store, contents: Contents): Promise<ExportHeader> {
-  const { publicKey: signer, sign } = await store.signers.current()
-  const header = { kind: 'export' as const, node_id: NODE_ID, ...contents, created_at: isoTime(Date.now()), signer }
-  return { ...header, signature: sign(Buffer.from(canonicalText(header))) }
+  return Object.fromEntries(given.map(([name, value]) => [name, typeof value === 'number' ? isoTime(value) : (value as string)]))
 }

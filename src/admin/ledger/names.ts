@@ -1,21 +1,38 @@
+import { z } from 'zod'
+import { type Names, namesOf, searchKeys, searchServers } from '../../store/ledger/names.ts'
 import type { Store } from '../../store/store.ts'
+import { operation } from '../operation.ts'
+import { EVERYONE, ownerScope } from '../roles.ts'
+import { searchField } from './filter.ts'
+import { limitField, offsetField, offsetPage } from './paging.ts'
 
-/** The names of keys and servers by id, removed ones too. */
-export type Names = Record<string, string>
-
-export async function namesOf(store: Store, ids: (string | undefined)[]): Promise<Names> {
-  const names: Names = {}
-  for (const id of new Set(ids)) {
-    const found = id && ((await store.keys.byId(id)) ?? (await store.servers.byId(id)))
-    if (found) names[found.id] = found.name
-  }
-  return names
+interface Mentions {
+  key_id?: string | null
+  server_id?: string | null
+  person_id?: string | null
+  subject?: string
+  policy?: string | { id: string | null }
 }
 
-/** A signed record cannot take further members, so names travel beside it. */
-export function namesIn(store: Store, records: { key_id?: string; server_id?: string }[]): Promise<Names> {
-  return namesOf(
-    store,
-    records.flatMap(({ key_id, server_id }) => [key_id, server_id]),
-  )
+export function idsIn({ key_id, server_id, person_id, subject, policy }: Mentions): (string | null | undefined)[] {
+  return [key_id, server_id, person_id, subject, typeof policy === 'object' ? policy?.id : undefined]
 }
+
+/** A signed record cannot take further members, so names travel beside it, by id. */
+export const namesIn = (store: Store, records: Mentions[]): Promise<Names> => namesOf(store, records.flatMap(idsIn))
+
+export const listFilterChoices = operation({
+  summary: 'Search the keys or servers that the ledger can be filtered by, ended ones too',
+  roles: EVERYONE,
+  input: z.strictObject({
+    of: z.enum(['key', 'server']),
+    search: searchField.describe('Part of a name, or a whole id'),
+    limit: limitField.default(50),
+    offset: offsetField,
+  }),
+  async run(admin, { of, search, limit, offset }) {
+    const query = { text: search, limit: limit + 1, offset }
+    const found = await (of === 'key' ? searchKeys(admin.store, query, ownerScope(admin)) : searchServers(admin.store, query))
+    return { data: found.slice(0, limit), ...offsetPage(found.length > limit, offset + limit) }
+  },
+})

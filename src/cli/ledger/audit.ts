@@ -18,6 +18,6 @@ export const audit: Command = command({
   async run({ args, admin }) {
     const input = parseInput(recordFilterInput, valuesOf(RECORD_FILTER_FLAGS, args))
     const { store } = await admin()
-    await printChunks(asLines(auditTrail(store, await resolveFilter(store, input), args.follow === true)))
+    await printChunks(asLines(auditTrail(store, await resolveFilter(await admin(), input), args.follow === true)))
   },
 })

@@ -12,5 +12,6 @@ export const LEDGER_COMMANDS: CommandTree = {
     },
   ],
   usage: ['Sum up calls and cost', async () => (await import('./usage.ts')).usage],
+  runs: ['List the runs of agents, with their cost and outcome', async () => (await import('./runs.ts')).runs],
   audit: ['Print the ledger as events in JSON Lines', async () => (await import('./audit.ts')).audit],
 }

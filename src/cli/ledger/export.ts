@@ -18,7 +18,7 @@ export const receiptsExport: Command = command({
   async run({ args, home, admin, show }) {
     const input = parseInput(recordFilterInput, valuesOf(RECORD_FILTER_FLAGS, args))
     const { store } = await admin()
-    const filter = await resolveFilter(store, input)
+    const filter = await resolveFilter(await admin(), input)
     const { output = '-' } = args
     if (output === '-') {
       const quiet = process.stdout.isTTY
@@ -30,13 +30,14 @@ export const receiptsExport: Command = command({
     if (statSync(file, { throwIfNoEntry: false })?.isFile() === false) {
       throw new UsageError(`${output} is not a regular file`)
     }
-    const header = await withProgress('Exporting', (report) =>
+    const headers = await withProgress('Exporting', (report) =>
       writeWhole(file, async (draft) => {
-        const { header, chunks } = await exportReceipts(store, filter, report)
+        const { headers, chunks } = await exportReceipts(store, filter, report)
         await pipeline(chunks, createWriteStream(draft))
-        return header
+        return headers
       }),
     )
-    show(header, ({ count }) => `Wrote ${count} ${count === 1 ? 'record' : 'records'} to ${output}.`)
+    const count = headers.reduce((sum, header) => sum + header.count, 0)
+    show(headers.length > 1 ? { count, chains: headers } : headers[0], () => `Wrote ${count} ${count === 1 ? 'record' : 'records'} to ${output}.`)
   },
 })

@@ -1,12 +1,12 @@
 import { usage as sumUsage, type UsageFigures, type UsageLine } from '../../admin/ledger/usage.ts'
 import { formatUsd } from '../../policy/money.ts'
-import { printable } from '../../wire/printable.ts'
-import { type Command, command, UsageError } from '../frame/command.ts'
-import { table } from '../terminal/output.ts'
-import { USAGE_FILTER_FLAGS, valuesOf } from './flags.ts'
+import { type Command, command } from '../frame/command.ts'
+import { note, table } from '../terminal/output.ts'
+import { CSV_FLAG, csv, refuseCsvWithJson } from './csv.ts'
+import { PAGE_FLAGS, USAGE_FILTER_FLAGS, valuesOf } from './flags.ts'
 
 const BAR_WIDTH = 20
-const CSV_COLUMNS = ['id', 'name', 'calls', 'errors', 'refusals', 'cost_micro_usd', 'avg_latency_ms'] as const
+const CSV_COLUMNS = ['id', 'name', 'calls', 'errors', 'refusals', 'cost_micro_usd', 'avg_latency_ms']
 
 type Report = Awaited<ReturnType<typeof sumUsage>>
 
@@ -28,29 +28,20 @@ function usageTable({ by, data, total }: Report): string {
   ])
 }
 
-/**
- * Agents choose tool names and run ids, and a spreadsheet would run one that looks like a formula. Where the list
- * separator is a semicolon, a cell may also start after one.
- */
-function csvCell(value: string | number | null): string {
-  if (typeof value !== 'string') return String(value ?? '')
-  const text = printable(value).replace(/(^|;)(?=[\s"]*[=+\-@＝＋－＠])/g, "$1'")
-  return /[",;]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text
-}
-
-function usageCsv({ data }: Report): string {
-  return [CSV_COLUMNS, ...data.map((line) => CSV_COLUMNS.map((column) => csvCell(line[column])))].join('\n')
-}
+const FLAGS = { ...USAGE_FILTER_FLAGS, ...PAGE_FLAGS }
 
 export const usage: Command = command({
   args: {
-    by: { type: 'string', valueHint: 'GROUP', description: 'key (the default), server, tool, run, day or hour' },
-    ...USAGE_FILTER_FLAGS,
-    csv: { type: 'boolean', description: 'Print the rows as CSV' },
+    by: { type: 'string', valueHint: 'GROUP', description: 'key (the default), server, tool, server-tool, run, person, day or hour' },
+    sort: { type: 'string', valueHint: 'FIGURE', description: 'cost or calls, highest first' },
+    ...FLAGS,
+    csv: CSV_FLAG,
   },
   async run({ args, json, admin, show }) {
-    if (args.csv && json) throw new UsageError('--csv and --json exclude each other')
-    const input = { by: args.by as Report['by'], ...valuesOf(USAGE_FILTER_FLAGS, args) }
-    show(await sumUsage(await admin(), input), args.csv ? usageCsv : usageTable)
+    refuseCsvWithJson(args.csv, json)
+    const input = { by: args.by as Report['by'], sort: args.sort as 'cost', ...valuesOf(FLAGS, args) }
+    const report = await sumUsage(await admin(), input)
+    show(report, args.csv ? ({ data }) => csv(CSV_COLUMNS, data) : usageTable)
+    if (!json && report.has_more) note(`For more, add --offset ${report.next_offset}.`)
   },
 })

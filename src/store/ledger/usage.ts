@@ -1,70 +1,55 @@
+import { type RawBuilder, sql } from 'kysely'
 import { DAY_MS, HOUR_MS } from '../../policy/periods.ts'
+import { Problem } from '../../problem.ts'
 import type { Database } from '../db/database.ts'
+import { IDS_PER_CHAIN } from '../db/schema.ts'
+import { type ChainBounds, readChains, type Stretch, within } from './chain-bounds.ts'
+import { allOf, anyOf, type Condition, filterTerms, SUBJECTS, type Subject, type UsageFilter } from './record-filter.ts'
+import { FIGURES, FINEST, GRAINS, SUMS, summed } from './usage-fold.ts'
 
-const SUBJECTS = ['key_id', 'server_id', 'tool', 'run_id'] as const
-type Subject = (typeof SUBJECTS)[number]
+export type UsageGroup = Subject | 'server_tool' | 'day' | 'hour'
 
-/** Times are in milliseconds; `until` is exclusive. */
-export type UsageFilter = Partial<Record<Subject, string> & { since: number; until: number }>
+export interface UsageSums extends Record<(typeof SUMS)[number], number> {}
 
-export type UsageGroup = Subject | 'day' | 'hour'
-
-const STEPS: Partial<Record<UsageGroup, number>> = { day: DAY_MS, hour: HOUR_MS }
-
-export interface UsageRow {
-  /** An id, a tool's name (empty where there is none), or the time at which a day or hour began. */
+export interface UsageRow extends UsageSums {
+  /** An id, a tool's name, both with a slash between, or the time at which a day or hour began. Empty for none. */
   group: string | number
-  calls: number
-  errors: number
-  refusals: number
-  cost_micro_usd: number
-  /** The sum over the calls. */
-  latency_ms: number
 }
 
-interface Grain {
-  id: number
-  step: number
-  subjects: readonly Subject[]
+export interface UsagePage {
+  /** Highest first. Without it, rows come in the order of their groups. */
+  sort?: 'cost_micro_usd' | 'calls'
+  limit?: number
+  offset?: number
 }
 
-const FINEST: Grain = { id: 4, step: HOUR_MS, subjects: SUBJECTS }
+export interface UsageReport {
+  rows: UsageRow[]
+  /** These two cover every page. */
+  total: UsageSums
+  groups: number
+}
 
-/** Sums are kept several ways, coarsest first, so that common questions read few rows. */
-const GRAINS: Grain[] = [
-  { id: 1, step: HOUR_MS, subjects: ['server_id', 'tool'] },
-  { id: 2, step: DAY_MS, subjects: ['key_id'] },
-  { id: 3, step: DAY_MS, subjects: ['run_id'] },
-  FINEST,
-]
+function grouping(by: UsageGroup): { group: string; subjects: Subject[]; step: number } {
+  if (by === 'server_tool') return { group: "server_id || '/' || tool", subjects: ['server_id', 'tool'], step: DAY_MS }
+  if (by !== 'day' && by !== 'hour') return { group: by, subjects: [by], step: DAY_MS }
+  const step = by === 'day' ? DAY_MS : HOUR_MS
+  return { group: `at - at % ${step}`, subjects: [], step }
+}
 
-export const SUMS = ['calls', 'errors', 'refusals', 'cost_micro_usd', 'latency_ms'] as const
-const SUMMED = `${SUMS.map((sum) => `sum(${sum}) AS ${sum}`).join(', ')}, min(first_seq) AS first_seq, max(last_seq) AS last_seq`
-const COLUMNS = ['at', ...SUBJECTS, ...SUMS, 'first_seq', 'last_seq'].join(', ')
+const rounded = (round: (hours: number) => number, time: number | undefined): number | undefined =>
+  time === undefined ? undefined : round(time / HOUR_MS) * HOUR_MS
 
-/** Records, shaped like rows of the sums. */
-const recordsAt = (step: number): string => `
-  SELECT at - at % ${step} AS at, ${SUBJECTS.map((subject) => `ifnull(${subject}, '') AS ${subject}`).join(', ')},
-    kind = 'mcp_call' AS calls,
-    kind = 'mcp_call' AND status <> 'ok' AS errors,
-    iif(kind = 'mcp_refusal', ifnull(detail ->> 'count', 1), 0) AS refusals,
-    ifnull(cost_micro_usd, 0) AS cost_micro_usd, ifnull(latency_ms, 0) AS latency_ms, seq AS first_seq, seq AS last_seq
-  FROM records`
+/** The records that were not in the sums when their chain was read, and all that have come since. */
+export const unsummedStretches = (chains: ChainBounds[]): Stretch[] =>
+  chains
+    .filter(({ last, summed_through }) => last > summed_through)
+    .map((chain) => ({ chain, first: chain.summed_through + 1, last: IDS_PER_CHAIN - 1 }))
 
-/** The records that are not in the sums yet. */
-const UNFOLDED = `${recordsAt(HOUR_MS)} WHERE seq > (SELECT through_seq FROM usage_mark)`
-
-const FOLD = `
-  WITH fresh AS MATERIALIZED (SELECT at, ${SUBJECTS}, ${SUMMED} FROM (${UNFOLDED}) GROUP BY at, ${SUBJECTS})
-  INSERT INTO usage
-  ${GRAINS.map(({ id, step, subjects }) => {
-    const columns = SUBJECTS.map((subject) => (subjects.includes(subject) ? subject : "''"))
-    return `SELECT ${id}, at - at % ${step}, ${columns}, ${SUMMED} FROM fresh GROUP BY 2, ${subjects}`
-  }).join(' UNION ALL ')}
-  ON CONFLICT DO UPDATE SET ${SUMS.map((sum) => `${sum} = ${sum} + excluded.${sum}`)}, last_seq = excluded.last_seq`
-
-/** Summing in bulk costs a fraction of updating the sums on every call. */
-const FOLD_EVERY = 1024
+/** Asked in the same statement as the sums, so that a record which is added to them meanwhile counts once. */
+export const IS_UNSUMMED: Condition = sql.raw(
+  `records.id % ${IDS_PER_CHAIN} > (SELECT summed_through FROM chains WHERE chains.id = records.id / ${IDS_PER_CHAIN})`,
+)
 
 /** Sums over the ledger. They outlive pruning, and always include the latest record. */
 export class Usage {
@@ -74,68 +59,78 @@ export class Usage {
     this.#db = db
   }
 
-  /** `since` and `until` must fall on whole hours. */
-  sum(by: UsageGroup, filter: UsageFilter): UsageRow[] {
-    const step = STEPS[by]
-    const [rows, params] = matching(filter, step ? [] : [by as Subject], step)
-    return this.#grouped(by, rows, params)
+  async sum(by: UsageGroup, filter: UsageFilter): Promise<UsageRow[]> {
+    return (await this.report(by, filter)).rows
   }
 
-  /** Sums a range of `seq` from the records themselves, so `since` and `until` may be any moment. */
-  sumRecords(by: UsageGroup, filter: UsageFilter, first: number, last: number): UsageRow[] {
-    const [rows, params] = filtered(`${recordsAt(1)} WHERE seq BETWEEN ? AND ?`, filter)
-    return this.#grouped(by, rows, [first, last, ...params])
+  /** Whole hours come from the sums, and the part of an hour at each end from the records. */
+  async report(by: UsageGroup, filter: UsageFilter, { sort, limit, offset = 0 }: UsagePage = {}): Promise<UsageReport> {
+    const { group, subjects, step } = grouping(by)
+    const hours = { ...filter, since: rounded(Math.ceil, filter.since), until: rounded(Math.floor, filter.until) }
+    const figures = sql.raw(`${group} AS grp, ${SUMS}`)
+    const { rows } = await sql<UsageRow & Record<string, number>>`
+      SELECT grp AS "group", ${sql.raw(summed(SUMS))},
+        ${sql.raw(`${SUMS.map((sum) => `sum(sum(${sum})) OVER () AS total_${sum}`)}`)}, count(*) OVER () AS total_groups
+      FROM (
+        SELECT ${figures} FROM usage WHERE ${this.#inSums(hours, subjects, step)}
+        UNION ALL SELECT ${figures} FROM (${await this.#outsideSums(filter, hours)}) AS recent
+      ) AS counted
+      GROUP BY grp HAVING sum(calls + errors + refusals) > 0
+      ORDER BY ${sql.raw(sort ? `sum(${sort}) DESC, grp` : 'grp')}
+      LIMIT ${limit ?? Number.MAX_SAFE_INTEGER} OFFSET ${offset}`.execute(this.#db.slow)
+    if (rows.length === 0 && offset > 0) return { ...(await this.report(by, filter, { limit: 1 })), rows: [] }
+    const sums = (row: Record<string, number> | undefined, prefix = ''): UsageSums =>
+      Object.fromEntries(SUMS.map((sum) => [sum, row?.[prefix + sum] ?? 0])) as Record<keyof UsageSums, number>
+    return {
+      rows: rows.map((row) => ({ group: row.group, ...sums(row) })),
+      total: sums(rows[0], 'total_'),
+      groups: rows[0]?.total_groups ?? 0,
+    }
   }
 
-  /** A range of `seq` that holds every record the filter matches, or undefined if there is none. */
-  span(filter: UsageFilter): { first: number; last: number } | undefined {
-    const since = filter.since === undefined ? undefined : filter.since - (filter.since % HOUR_MS)
-    const [rows, params] = matching({ ...filter, since }, [])
-    const span = this.#db.sql(`SELECT min(first_seq) AS first, max(last_seq) AS last FROM ${rows}`).get(...params)
-    return (span as { first: number | null }).first === null ? undefined : (span as { first: number; last: number })
+  /** For each chain, a stretch that holds every summed record which the filter matches, whatever the clock did. */
+  async stretches(chains: ChainBounds[], filter: UsageFilter): Promise<Stretch[]> {
+    const hours = { ...filter, since: rounded(Math.floor, filter.since), until: rounded(Math.ceil, filter.until) }
+    const rows = await this.#db.slow
+      .selectFrom('usage')
+      .select(({ fn }) => ['chain_id', fn.min('first_seq').as('first'), fn.max('last_seq').as('last')])
+      .where(this.#inSums(hours, [], DAY_MS))
+      .groupBy('chain_id')
+      .execute()
+    return chains.flatMap((chain) =>
+      rows.filter(({ chain_id }) => chain_id === chain.id).map(({ first, last }) => ({ chain, first, last })),
+    )
   }
 
-  noteAppended(seq: number): void {
-    if (seq % FOLD_EVERY === 0) this.fold()
+  /** The matching rows of the coarsest grain that can answer. */
+  #inSums(hours: UsageFilter, needed: Subject[], step: number): Condition {
+    const subjects = [...needed, ...SUBJECTS.filter((subject) => hours[subject] !== undefined)]
+    const grain = GRAINS.find(
+      (grain) =>
+        subjects.every((subject) => grain.subjects.includes(subject)) &&
+        [step, hours.since ?? 0, hours.until ?? 0].every((time) => time % grain.step === 0),
+    )
+    return allOf([sql`grain = ${sql.lit((grain ?? FINEST).id)}`, ...filterTerms(this.#db, hours)])
   }
 
-  /** Adds the latest records to the sums. Must run inside a transaction. */
-  fold(): void {
-    this.#db.sql(FOLD).run()
-    this.#db.sql('UPDATE usage_mark SET through_seq = ifnull((SELECT max(seq) FROM records), through_seq)').run()
+  /** The matching records that the sums of these whole hours do not count. */
+  async #outsideSums(filter: UsageFilter, hours: UsageFilter): Promise<RawBuilder<unknown>> {
+    const chains = await readChains(this.#db)
+    const stretches = unsummedStretches(chains)
+    const uncounted = [IS_UNSUMMED]
+    for (const end of ['since', 'until'] as const) {
+      if (filter[end] === hours[end]) continue
+      stretches.push(...(await this.#hourAround(chains, filter, filter[end] as number)))
+      uncounted.push(end === 'since' ? sql`at < ${hours.since}` : sql`at >= ${hours.until}`)
+    }
+    const terms = [anyOf(stretches.map(within)), ...filterTerms(this.#db, filter), anyOf(uncounted.reverse())]
+    return sql`SELECT ${FIGURES} FROM records WHERE ${allOf(terms)}`
   }
 
-  #grouped(by: UsageGroup, rows: string, params: (string | number)[]): UsageRow[] {
-    const group = STEPS[by] ? `at - at % ${STEPS[by]}` : by
-    const sums = SUMS.map((sum) => `sum(${sum}) AS ${sum}`)
-    return this.#db
-      .sql(`SELECT ${group} AS "group", ${sums} FROM ${rows} GROUP BY 1 HAVING sum(calls + refusals) > 0 ORDER BY 1`)
-      .all(...params) as UsageRow[]
+  async #hourAround(chains: ChainBounds[], filter: UsageFilter, time: number): Promise<Stretch[]> {
+    const stretches = await this.stretches(chains, { ...filter, since: time, until: time })
+    if (stretches.every(({ chain, first }) => first >= chain.first)) return stretches
+    const hour = `${new Date(time).toISOString().slice(0, 13)}:00Z`
+    throw new Problem('invalid_input', `Records of the hour from ${hour} were pruned; give a whole hour or a date.`)
   }
-}
-
-/** The terms of a filter, as they apply both to records and to sums. */
-export function filterTerms(filter: UsageFilter): [term: string, param: string | number][] {
-  const terms: [string, string | number | undefined][] = [
-    ...SUBJECTS.map((subject): [string, string | undefined] => [`${subject} = ?`, filter[subject]]),
-    ['at >= ?', filter.since],
-    ['at < ?', filter.until],
-  ]
-  return terms.filter((term): term is [string, string | number] => term[1] !== undefined)
-}
-
-/** SQL for the matching rows of the coarsest grain that can answer, followed by the records not yet folded. */
-function matching(filter: UsageFilter, needed: Subject[], step: number = DAY_MS): [string, (string | number)[]] {
-  const subjects = [...needed, ...SUBJECTS.filter((subject) => filter[subject] !== undefined)]
-  const fits = (grain: Grain): boolean =>
-    subjects.every((subject) => grain.subjects.includes(subject)) &&
-    [step, filter.since ?? 0, filter.until ?? 0].every((time) => time % grain.step === 0)
-  const grain = GRAINS.find(fits) ?? FINEST
-  return filtered(`SELECT ${COLUMNS} FROM usage WHERE grain = ${grain.id} UNION ALL ${UNFOLDED}`, filter)
-}
-
-function filtered(select: string, filter: UsageFilter): [string, (string | number)[]] {
-  const terms = filterTerms(filter)
-  const where = ['1', ...terms.map(([term]) => term)].join(' AND ')
-  return [`(${select}) WHERE ${where}`, terms.map(([, param]) => param)]
 }
