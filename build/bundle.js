@@ -1,4 +1,3 @@
-import { buildStoreThread } from './threads.js'
 import { mkdir, rename, writeFile } from 'node:fs/promises'
 import { dirname } from 'node:path'
 import { build } from 'esbuild'
@@ -6,6 +5,7 @@ import { buildAnswerSchemas } from './answer-schemas.js'
 import { writeNotices } from './notices.js'
 import { BUNDLE, ROOT } from './paths.js'
 import { buildPortal } from './portal.js'
+import { buildStoreThread } from './threads.js'
 
 /** Bundles the product and its libraries into the one file that Node, Deno and the binary all run. */
 export async function bundle({ entry = 'src/cli/main.ts', outfile = BUNDLE } = {}) {
@@ -27,7 +27,12 @@ export async function bundle({ entry = 'src/cli/main.ts', outfile = BUNDLE } = {
     external: ['bindings'],
     // A binary with a code cache has no import(). Modules imported that way still run only when asked for.
     supported: { 'dynamic-import': false },
-    define: { 'import.meta.url': '__filename', ...portal.define, ...(await buildStoreThread()).define, ...buildAnswerSchemas() },
+    define: {
+      'import.meta.url': '__filename',
+      ...portal.define,
+      ...(await buildStoreThread()).define,
+      ...buildAnswerSchemas(),
+    },
     banner: { js: "'use strict';" },
     logLevel: 'warning',
   })

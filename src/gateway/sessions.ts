@@ -42,5 +42,4 @@ export class SessionOwners {
     if (this.#remembered.size >= MAX_REMEMBERED) this.#remembered.clear()
     this.#remembered.add(nameOf(grant, session))
   }
-
 }

@@ -1,11 +1,11 @@
-import { listFilterChoices } from '../admin/ledger/names.ts'
-import { listRuns } from '../admin/ledger/runs.ts'
 import { approveCall, denyCall, listApprovals, showApproval } from '../admin/approvals/operations.ts'
 import { editApprovalSettings, showApprovalSettings } from '../admin/approvals/settings.ts'
 import { listKeys } from '../admin/keys/list.ts'
 import { createKey, editKey, resetKey, revokeKey, rotateKey, showKey } from '../admin/keys/operations.ts'
 import { setKillSwitch, showKillSwitch } from '../admin/kill-switch.ts'
+import { listFilterChoices } from '../admin/ledger/names.ts'
 import { listReceipts, showReceipt } from '../admin/ledger/receipts.ts'
+import { listRuns } from '../admin/ledger/runs.ts'
 import { usage } from '../admin/ledger/usage.ts'
 import {
   createMandate,

@@ -27,7 +27,13 @@ test('on a full disk doctor fails, and prune frees space', async () => {
   const smallDisk = ['bwrap', '--dev-bind', '/', '/', '--size', `${24 << 20}`, '--tmpfs', disk]
   const { stdout, stderr } = await new Running([...smallDisk, 'sh', '-c', SCRIPT, 'sh', ...COMMAND], { env }).exited
   const [freeBefore, diskFailures, pruned, freeAfter, examined, verified, reserve] = stdout.split('\n').map(Number)
-  expect({ freeBefore, diskFailures, pruned, examined, verified }, stderr).toEqual({ freeBefore: 0, diskFailures: 1, pruned: 0, examined: 0, verified: 0 })
+  expect({ freeBefore, diskFailures, pruned, examined, verified }, stderr).toEqual({
+    freeBefore: 0,
+    diskFailures: 1,
+    pruned: 0,
+    examined: 0,
+    verified: 0,
+  })
   expect(freeAfter).toBeGreaterThan(5000)
   expect(reserve).toBeGreaterThan(1e6)
 })

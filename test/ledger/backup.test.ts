@@ -1,10 +1,11 @@
 import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { expect, test } from 'vitest'
-import { creditOf, siteForEachTest, TOKEN } from './site.ts'
+import { creditOf, editFile, siteForEachTest, TOKEN } from './site.ts'
 
 const site = siteForEachTest()
 
-const homeFiles = () => readdirSync(site.home.path).filter((name) => name !== 'locks')
+const homeFiles = () =>
+  readdirSync(site.home.path).filter((name) => !['locks', 'reserve', 'ledger-head'].includes(name))
 
 test('a backup taken under load is one private file, and restores into a new home with its master key', async () => {
   const key = await site.key('agent')
@@ -91,8 +92,8 @@ test('a bad backup is refused, and changes nothing', async () => {
   const spoilers: [() => void, RegExp][] = [
     [() => writeFileSync(bad, good.subarray(0, good.length / 2)), /bad is damaged/],
     [() => writeFileSync(bad, ''), /not a sablegw backup/],
-    [() => site.sql('DELETE FROM records WHERE seq = 1', bad), /chain in bad is broken: record 1 is missing/],
-    [() => site.sql('PRAGMA user_version = 99', bad), /bad was made by a newer sablegw/],
+    [() => editFile(bad, 'DELETE FROM records WHERE id = 1'), /chain in bad is broken: record 1 is missing/],
+    [() => editFile(bad, 'PRAGMA user_version = 99'), /bad was made by a newer sablegw/],
   ]
   for (const [spoil, cause] of spoilers) {
     writeFileSync(bad, good)
@@ -108,7 +109,8 @@ test('a good backup is not overwritten unasked, nor ever by a broken one', async
   await site.do('backup ./b')
   const good = readFileSync(site.inFolder('b'))
   expect(await site.run('backup b')).toMatchObject({ code: 1, stderr: expect.stringContaining('--force') })
-  site.sql("UPDATE records SET detail = replace(detail, 'demo', 'memo')")
+  await site.key('agent')
+  await site.sql("UPDATE records SET detail = replace(detail, 'demo', 'memo')")
   expect(await site.run('backup b --force')).toMatchObject({ code: 1, stderr: expect.stringContaining('record 1') })
   expect(readFileSync(site.inFolder('b')).equals(good)).toBe(true)
   expect(readdirSync(site.home.folder).sort()).toEqual(['b', 'home'])

@@ -64,7 +64,10 @@ test('several chains are exported, pruned, backed up and restored together', asy
   await site.do('receipts export -o ./all.jsonl')
   const { text } = await site.withStore(exported)
   const input = text.replace(/^.*"node_id":"b".*\n/gm, '')
-  expect(await site.run('receipts verify - --complete', { input })).toMatchObject({ code: 1, stdout: expect.stringContaining('node "b" was left out') })
+  expect(await site.run('receipts verify - --complete', { input })).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining('node "b" was left out'),
+  })
 })
 
 test('an export of a date range is exact, names its ids, and shows a row deleted from the store', async () => {
@@ -77,7 +80,12 @@ test('an export of a date range is exact, names its ids, and shows a row deleted
   expect(verdict).toMatchObject({ outcome: 'intact', completeness: 'range' })
   expect(header.names).toEqual({ [records[0].server_id]: 'demo' })
   expect(tools((await range(times[1] + 1, times[5] + 1)).records)).toBe('t3 t4 t5')
-  for (const [since, until] of [[0, 1], [times[3] + 1, times[4]], [times[2] + 1, times[2] + 2], [0, times[2] + 1]]) {
+  for (const [since, until] of [
+    [0, 1],
+    [times[3] + 1, times[4]],
+    [times[2] + 1, times[2] + 2],
+    [0, times[2] + 1],
+  ]) {
     expect((await range(since, until)).verdict).toMatchObject({ outcome: 'intact', completeness: 'range' })
   }
 
@@ -86,7 +94,10 @@ test('an export of a date range is exact, names its ids, and shows a row deleted
   expect((await range(times[0])).verdict).toMatchObject({ outcome: 'intact', pruned_through: records[0].seq - 1 })
 
   await site.sql("DELETE FROM records WHERE tool = 't4'")
-  expect((await range()).verdict).toMatchObject({ outcome: 'broken', message: expect.stringContaining(`Record ${records[2].seq} is missing`) })
+  expect((await range()).verdict).toMatchObject({
+    outcome: 'broken',
+    message: expect.stringContaining(`Record ${records[2].seq} is missing`),
+  })
 })
 
 test('a record from a clock that was ahead is found, counted, and no obstacle to a prune', async () => {

@@ -129,7 +129,10 @@ test('SIGTERM lets a call in flight finish, and takes no new one', async () => {
   const { answer, seen } = await inFlight(caller)
   const stopped = gateway.stop()
   await gateway.waitFor(/Stopping/)
-  const late = await caller.call('add').then(({ status }) => status, ({ cause }) => cause.code)
+  const late = await caller.call('add').then(
+    ({ status }) => status,
+    ({ cause }) => cause.code,
+  )
   expect([503, 'ECONNREFUSED']).toContain(late)
   seen.reply(text('done'))
   const { receipt } = await answer
@@ -145,7 +148,9 @@ test('a flood of refusals is counted under its run without filling the disk, and
     site.caller(gateway, await site.key('other')),
   ]
   const refuse = async (sable_run_id: string) =>
-    expect((await flooder.request('tools/call', { name: 'secret', _meta: { sable_run_id } })).code).toBe('policy_denied')
+    expect((await flooder.request('tools/call', { name: 'secret', _meta: { sable_run_id } })).code).toBe(
+      'policy_denied',
+    )
   await times(20, async () => {
     for (let sent = 0; sent < 35; sent++) await refuse('flood')
   })

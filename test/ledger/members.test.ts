@@ -14,11 +14,20 @@ const as = {}
 const receipts = {}
 
 const inRun = async (key: string, name: string, sable_run_id: string, server = 'mock') =>
-  (await new RpcCaller(`${api.url}/v1/mcp/servers/${server}`, key).request('tools/call', { name, _meta: { sable_run_id } })).receipt
+  (
+    await new RpcCaller(`${api.url}/v1/mcp/servers/${server}`, key).request('tools/call', {
+      name,
+      _meta: { sable_run_id },
+    })
+  ).receipt
 
 beforeEach(async () => {
   await api.addServer({ allowed_tools: ['echo'] })
-  for (const [name, role] of [['ann', 'member'], ['ben', 'approver'], ['cat', 'auditor']]) {
+  for (const [name, role] of [
+    ['ann', 'member'],
+    ['ben', 'approver'],
+    ['cat', 'auditor'],
+  ]) {
     const person = { id: newId('per'), name, role, created_at: new Date().toISOString(), ended_at: null, email: null }
     await api.store.people.save({ ...person, policy_id: null, server_ids: null, limits: NO_LIMITS })
     as[name] = { store: api.store, actor: name, isLocal: false, person }
@@ -30,7 +39,10 @@ beforeEach(async () => {
   }
 })
 
-test.each([['ann', 'ben'], ['ben', 'ann']])('%s sees their own calls, and nothing of those of %s', async (name, other) => {
+test.each([
+  ['ann', 'ben'],
+  ['ben', 'ann'],
+])('%s sees their own calls, and nothing of those of %s', async (name, other) => {
   const [own, theirs] = [as[name], receipts[other]]
   const answers = [
     await listReceipts(own, {}),
@@ -41,10 +53,13 @@ test.each([['ann', 'ben'], ['ben', 'ann']])('%s sees their own calls, and nothin
   expect(answers[0].data).toMatchObject([{ code: 'policy_denied' }, receipts[name]])
   expect(answers[1].data).toMatchObject([{ id: `only-${name}` }, { id: 'shared', calls: 1 }])
   for (const { total } of answers.slice(3)) expect(total).toMatchObject({ calls: 1, refusals: 1 })
-  expect(JSON.stringify(answers)).not.toMatch(new RegExp(`${other}-key|only-${other}|${theirs.key_id}|${theirs.person_id}`))
+  expect(JSON.stringify(answers)).not.toMatch(
+    new RegExp(`${other}-key|only-${other}|${theirs.key_id}|${theirs.person_id}`),
+  )
 
   expect((await showReceipt(own, { id: receipts[name].request_id })).names[own.person.id]).toBe(name)
-  for (const id of [theirs.request_id, `${theirs.seq}`, '1']) await expect(showReceipt(own, { id })).rejects.toThrow(/no record/)
+  for (const id of [theirs.request_id, `${theirs.seq}`, '1'])
+    await expect(showReceipt(own, { id })).rejects.toThrow(/no record/)
   for (const key of [`${other}-key`, theirs.key_id]) await expect(usage(own, { key })).rejects.toThrow(/no key/)
   await expect(listReceipts(own, { person: other })).rejects.toThrow(/your own/)
   await expect(downloadExport(own, {})).rejects.toThrow(/may not/)

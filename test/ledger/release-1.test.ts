@@ -20,7 +20,9 @@ test('a backup of the first release restores whole, and permits nothing new', as
   await site.do('restore ./b')
 
   await site.do('receipts export -o ./now.jsonl')
-  const [[, ...then], [, ...now]] = [read('whole.jsonl'), readFileSync(site.inFolder('now.jsonl'))].map((file) => jsonLines(`${file}`))
+  const [[, ...then], [, ...now]] = [read('whole.jsonl'), readFileSync(site.inFolder('now.jsonl'))].map((file) =>
+    jsonLines(`${file}`),
+  )
   expect(now.slice(0, then.length)).toEqual(then)
   expect(await site.verified('restore')).toHaveLength(1)
   for (const by of ['key', 'run']) expect(await site.do(`usage --by ${by}`)).toMatchObject(facts.usage[by])
@@ -33,7 +35,12 @@ test('a backup of the first release restores whole, and permits nothing new', as
   })
   const { origin: url, stop } = await serveInProcess(site.home.path)
   const code = async (key: string, tool: string) => (await site.caller({ url }, facts.keys[key]).call(tool)).code
-  const codes = [await code('coder', 'add'), await code('coder', 'secret'), await code('reader', 'add'), await code('leaked', 'add')]
+  const codes = [
+    await code('coder', 'add'),
+    await code('coder', 'secret'),
+    await code('reader', 'add'),
+    await code('leaked', 'add'),
+  ]
   const credit = await creditOf({ url }, facts.keys.coder).finally(stop)
   expect(codes).toEqual([undefined, 'policy_denied', 'policy_denied', 'key_revoked'])
   expect(credit).toBe(600)

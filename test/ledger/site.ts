@@ -5,13 +5,15 @@ import type { Admin } from '../../src/admin/operation.ts'
 import { COMMANDS } from '../../src/cli/commands.ts'
 import { parseWords } from '../../src/cli/frame/parse.ts'
 import { openSqlite } from '../../src/store/db/sqlite/driver.ts'
+import { locateHome } from '../../src/store/home.ts'
 import { openStore } from '../../src/store/open.ts'
 import type { Store } from '../../src/store/store.ts'
 import { verify } from '../receipts/signed-records.ts'
 import { type RunOptions, TempHome } from '../support/cli.ts'
-import { homeAt } from '../support/home.ts'
 import { collect, RpcCaller } from '../support/rpc.ts'
 import { startUpstream } from '../support/upstream.ts'
+
+const homeAt = (folder: string) => locateHome(folder, {})
 
 export const TOKEN = 'a-credential-for-the-upstream'
 
@@ -64,7 +66,9 @@ export class Site {
     const show = (result) => {
       shown = result
     }
-    await command.run({ ...parseWords(command, words), json: true, home, admin, show }).finally(() => opened?.store.close())
+    await command
+      .run({ ...parseWords(command, words), json: true, home, admin, show })
+      .finally(() => opened?.store.close())
     return JSON.parse(JSON.stringify(shown))
   }
 

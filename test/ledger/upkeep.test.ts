@@ -28,7 +28,7 @@ test('a prune beside a running gateway keeps totals, budgets and a chain that ve
 
 test('a prune that died before deleting its rows leaves a chain that verifies', async () => {
   await site.key('agent')
-  site.sql("CREATE TRIGGER dies BEFORE DELETE ON records BEGIN SELECT raise(ABORT, 'died'); END")
+  await site.sql("CREATE TRIGGER dies BEFORE DELETE ON records BEGIN SELECT raise(ABORT, 'died'); END")
   expect((await site.run('prune --before 2999-01-01')).code).toBe(1)
   expect(await site.verified('admin')).toEqual([])
   await site.ok('backup')
@@ -97,7 +97,7 @@ test('doctor passes a sound home, and names each thing that is wrong with anothe
 
   site.upstream.on.initialize = (seen) => seen.send(500)
   site.upstream.on['server/discover'] = (seen) => seen.send(500)
-  site.sql('DELETE FROM records WHERE seq = 2')
+  await site.sql("DELETE FROM records WHERE detail LIKE '%key.create%'")
   expect(await findings()).toEqual({ code: 1, ...warnings, chain: 'failed', 'server demo': 'failed' })
 
   writeFileSync(site.inHome('master.key'), 'ab'.repeat(32))

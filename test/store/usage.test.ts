@@ -111,7 +111,10 @@ test('a prune gives space back and keeps the totals, and part of a pruned hour i
   await store.db.scrub()
   const size = statSync(store.home.storeFile).size
   const before = START + 150 * GAP
-  expect(await pruneLedger(store, { before, actor: 'test' }, () => {})).toMatchObject({ count: 2250, through_seq: 2250 })
+  expect(await pruneLedger(store, { before, actor: 'test' }, () => {})).toMatchObject({
+    count: 2250,
+    through_seq: 2250,
+  })
   expect(statSync(store.home.storeFile).size).toBeLessThan(size / 2)
   expect((await checkChain(store.db)).count).toBe(450 + 1)
   await sumsMatch(wholeHour)

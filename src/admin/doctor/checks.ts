@@ -8,8 +8,8 @@ import type { Store } from '../../store/store.ts'
 import { checkChain, checkPages, checkWriting } from '../../store/upkeep/integrity.ts'
 import { freeBytes } from '../../store/upkeep/reserve.ts'
 import type { Admin } from '../operation.ts'
-import { testServer } from '../servers/test.ts'
 import { unmatchedGuardsInStore } from '../rules/unknown-tools.ts'
+import { testServer } from '../servers/test.ts'
 
 export interface Finding {
   status: 'ok' | 'warning' | 'failed'
@@ -39,7 +39,8 @@ export function permissions({ folder, storeFile, masterKeyFile }: Home): Finding
 export function diskSpace(home: Home): Finding {
   const bytes = freeBytes(home)
   const free = `${megabytes(bytes)} free.`
-  if (bytes < NO_SPACE_BYTES) return failed(`${free} The disk is full, so calls are refused; "sablegw prune" frees space.`)
+  if (bytes < NO_SPACE_BYTES)
+    return failed(`${free} The disk is full, so calls are refused; "sablegw prune" frees space.`)
   return bytes < LOW_SPACE_BYTES ? warning(`${free} Calls are refused once the disk is full.`) : ok(free)
 }
 
@@ -72,9 +73,9 @@ export async function gateway({ presence, ledger, settings }: Store): Promise<Fi
 
 export async function limits({ keys, mandates, people, meters }: Store): Promise<Finding> {
   const accounts = [...(await keys.live()), ...(await mandates.live()), ...(await people.live())]
-  const metersById = await meters.readMany(accounts.map(({ id }) => id))
-  const stopped = accounts.flatMap(({ id, name, limits }) => {
-    const meter = metersById.get(id)
+  const found = await meters.readMany(accounts.map(({ id }) => id))
+  const stopped = accounts.flatMap(({ name, limits }, index) => {
+    const meter = found[index]
     if (meter?.breakerOpen) return `${name} (breaker open)`
     return meter && tightestBudget(limits, meter, Date.now())?.remaining === 0 ? `${name} (budget spent)` : []
   })

@@ -1,8 +1,8 @@
 import { readHeadMark } from '../../store/head-mark.ts'
 import type { Home } from '../../store/home.ts'
 import { openStore } from '../../store/open.ts'
-import type { Admin } from '../operation.ts'
 import { hasStore } from '../../store/upkeep/backup.ts'
+import type { Admin } from '../operation.ts'
 import * as checks from './checks.ts'
 
 export interface Diagnosis extends checks.Finding {

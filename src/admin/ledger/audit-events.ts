@@ -28,12 +28,25 @@ const GATE_EVENTS = {
   withdrawn: 'gate_withdrawn',
 }
 
-type Subjects = Pick<EventRecord, 'request_id' | 'key_id' | 'server_id' | 'tool'> & { run_id?: string | null; person_id?: string | null }
+type Subjects = Pick<EventRecord, 'request_id' | 'key_id' | 'server_id' | 'tool'> & {
+  run_id?: string | null
+  person_id?: string | null
+}
 
 function auditEvent(timestamp: string, event: string, subjects: Subjects, names: Names): AuditEvent {
   const { request_id, key_id, server_id, tool, run_id, person_id } = subjects
   const named = { key: names[key_id ?? ''], server: names[server_id ?? ''], person: names[person_id ?? ''] }
-  return { timestamp, event, ...named, tool, run_id: run_id ?? undefined, request_id, key_id, server_id, person_id: person_id ?? undefined }
+  return {
+    timestamp,
+    event,
+    ...named,
+    tool,
+    run_id: run_id ?? undefined,
+    request_id,
+    key_id,
+    server_id,
+    person_id: person_id ?? undefined,
+  }
 }
 
 /** The first event of a call that was forwarded at the time `at`. */

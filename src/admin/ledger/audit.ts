@@ -40,7 +40,10 @@ export async function* auditTrail(
     after = writeCursor(stretches.map(({ last }) => last))
     const fresh = [...inFlight.values()].filter(({ call }) => !started.has(call.request_id))
     for (const { call } of fresh) started.add(call.request_id)
-    const names = await namesIn(store, fresh.map(({ call }) => call))
+    const names = await namesIn(
+      store,
+      fresh.map(({ call }) => call),
+    )
     if (fresh.length > 0) yield fresh.map(({ call, at }) => callStart(call, at, names))
   }
 }
@@ -48,7 +51,8 @@ export async function* auditTrail(
 /** Whether the call's receipt is sure to match. Its status, its node and the time of its end are not known yet. */
 function matches({ call, at }: Hold, filter: RecordFilter): boolean {
   const { since = 0, kind = 'mcp_call', until, status, node_id, delegated_ids } = filter
-  if (call.kind !== 'mcp_call' || kind !== 'mcp_call' || at < since || (until ?? status ?? node_id) !== undefined) return false
+  if (call.kind !== 'mcp_call' || kind !== 'mcp_call' || at < since || (until ?? status ?? node_id) !== undefined)
+    return false
   const asked = { ...call, key_id: delegated_ids?.includes(call.key_id) ? filter.key_id : call.key_id }
   return SUBJECTS.every((subject) => filter[subject] === undefined || filter[subject] === asked[subject])
 }

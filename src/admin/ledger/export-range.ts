@@ -16,9 +16,15 @@ export async function proveRange(
   { first_seq, last_seq }: Pick<ExportHeader, 'first_seq' | 'last_seq'>,
 ): Promise<ExportHeader['range']> {
   const stretch = (first: number, last: number): Stretch => ({ chain, first, last })
-  const after = until === undefined ? undefined : await records.first(stretch((last_seq ?? chain.pruned_through) + 1, chain.last), { since: until })
+  const after =
+    until === undefined
+      ? undefined
+      : await records.first(stretch((last_seq ?? chain.pruned_through) + 1, chain.last), { since: until })
   const end = after?.seq ?? chain.last
-  const before = since === undefined ? undefined : await records.first(stretch(chain.first, first_seq ?? end), { until: since }, true)
+  const before =
+    since === undefined
+      ? undefined
+      : await records.first(stretch(chain.first, first_seq ?? end), { until: since }, true)
   const around = stretch(before?.seq ?? chain.first, end)
 
   const outside: RecordRow[] = []
@@ -26,6 +32,9 @@ export async function proveRange(
     if (filter) for await (const rows of records.scan(around, filter, { limit: MAX_OUTSIDE + 1 })) outside.push(...rows)
   }
   if (outside.length > MAX_OUTSIDE) return undefined
-  const prune = before || chain.first === 1 ? undefined : await records.first(stretch(chain.first, chain.last), { kind: 'prune' }, true)
+  const prune =
+    before || chain.first === 1
+      ? undefined
+      : await records.first(stretch(chain.first, chain.last), { kind: 'prune' }, true)
   return { outside: outside.sort((a, b) => a.seq - b.seq).map(parseRecord), prune: prune && parseRecord(prune) }
 }

@@ -45,7 +45,8 @@ export async function exportReceipts(
     created_at: isoTime(Date.now()),
     chains: chains.length > 1 ? chains.map(({ node_id }) => node_id) : undefined,
   }
-  const isRange = shared.filter !== null && Object.keys(shared.filter).every((name) => name === 'since' || name === 'until')
+  const isRange =
+    shared.filter !== null && Object.keys(shared.filter).every((name) => name === 'since' || name === 'until')
   const { publicKey: signer, sign } = await store.signers.current()
   const headers: ExportHeader[] = []
   for (const chain of chains) {
@@ -94,11 +95,20 @@ async function describeContents(store: Store, steps: AsyncIterable<RecordRow[]>)
   }
   for (const policy of policies) ids.add(policy && JSON.parse(policy).id)
   if (signatures.length > 0) blocks.push(blockDigest(nodeCrypto, signatures))
-  return { ...contents, digest: digest.hex(), names: await namesOf(store, ids), blocks: blocks.length > 1 ? blocks : undefined }
+  return {
+    ...contents,
+    digest: digest.hex(),
+    names: await namesOf(store, ids),
+    blocks: blocks.length > 1 ? blocks : undefined,
+  }
 }
 
 function describeFilter({ delegated_ids, ...filter }: RecordFilter): ExportHeader['filter'] {
-  const given = Object.entries({ ...filter, delegated: delegated_ids && 'true' }).filter(([, value]) => value !== undefined)
+  const given = Object.entries({ ...filter, delegated: delegated_ids && 'true' }).filter(
+    ([, value]) => value !== undefined,
+  )
   if (given.length === 0) return null
-  return Object.fromEntries(given.map(([name, value]) => [name, typeof value === 'number' ? isoTime(value) : (value as string)]))
+  return Object.fromEntries(
+    given.map(([name, value]) => [name, typeof value === 'number' ? isoTime(value) : (value as string)]),
+  )
 }

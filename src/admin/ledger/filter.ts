@@ -24,7 +24,10 @@ export const moment = z
   .refine(Number.isFinite, 'expected a date (2027-01-31), a time (2027-01-31T09:30Z) or an age (24h, 7d)')
 
 /** PostgreSQL refuses a NUL in a parameter, and no column holds one. */
-const text = z.string().min(1).refine((value) => !value.includes('\0'), 'must have no NUL')
+const text = z
+  .string()
+  .min(1)
+  .refine((value) => !value.includes('\0'), 'must have no NUL')
 
 export const searchField = z.union([z.literal(''), text.max(256)]).optional()
 

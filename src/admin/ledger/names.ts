@@ -32,7 +32,9 @@ export const listFilterChoices = operation({
   }),
   async run(admin, { of, search, limit, offset }) {
     const query = { text: search, limit: limit + 1, offset }
-    const found = await (of === 'key' ? searchKeys(admin.store, query, ownerScope(admin)) : searchServers(admin.store, query))
+    const found = await (of === 'key'
+      ? searchKeys(admin.store, query, ownerScope(admin))
+      : searchServers(admin.store, query))
     return { data: found.slice(0, limit), ...offsetPage(found.length > limit, offset + limit) }
   },
 })

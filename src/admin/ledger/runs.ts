@@ -6,7 +6,8 @@ import { EVERYONE } from '../roles.ts'
 import { resolveFilter, searchField, usageFilterFields } from './filter.ts'
 import { limitField, offsetField, offsetPage } from './paging.ts'
 
-export interface RunView extends Pick<Run, 'id' | 'calls' | 'errors' | 'refusals' | 'reads' | 'cost_micro_usd' | 'pruned'> {
+export interface RunView
+  extends Pick<Run, 'id' | 'calls' | 'errors' | 'refusals' | 'reads' | 'cost_micro_usd' | 'pruned'> {
   /** The agent of `sablegw run`, or else the name of the first key that sent this id. */
   agent: string | null
   key_ids: string[]
@@ -31,19 +32,29 @@ export const listRuns = operation({
     offset: offsetField,
   }),
   async run(admin, { search, limit, offset, ...input }) {
-    const found = await findRuns(admin.store, { ...(await resolveFilter(admin, input)), search, limit: limit + 1, offset })
+    const found = await findRuns(admin.store, {
+      ...(await resolveFilter(admin, input)),
+      search,
+      limit: limit + 1,
+      offset,
+    })
     const runs = found.slice(0, limit)
-    const names = await namesOf(admin.store, runs.flatMap(({ key_ids }) => key_ids))
-    const data = runs.map(({ id, first_at, last_at, has_started, has_finished, finish, ...figures }): RunView => ({
-      id,
-      agent: names[figures.key_ids[0] ?? ''] ?? null,
-      started_at: new Date(first_at).toISOString(),
-      last_record_at: new Date(last_at).toISOString(),
-      status: has_finished ? 'finished' : has_started ? 'running' : null,
-      exit_code: (finish?.details?.exit_code as number | undefined) ?? null,
-      stopped_by: (finish?.details?.stopped_by as string | undefined) ?? null,
-      ...figures,
-    }))
+    const names = await namesOf(
+      admin.store,
+      runs.flatMap(({ key_ids }) => key_ids),
+    )
+    const data = runs.map(
+      ({ id, first_at, last_at, has_started, has_finished, finish, ...figures }): RunView => ({
+        id,
+        agent: names[figures.key_ids[0] ?? ''] ?? null,
+        started_at: new Date(first_at).toISOString(),
+        last_record_at: new Date(last_at).toISOString(),
+        status: has_finished ? 'finished' : has_started ? 'running' : null,
+        exit_code: (finish?.details?.exit_code as number | undefined) ?? null,
+        stopped_by: (finish?.details?.stopped_by as string | undefined) ?? null,
+        ...figures,
+      }),
+    )
     return { data, names, ...offsetPage(found.length > limit, offset + limit) }
   },
 })

@@ -43,7 +43,10 @@ export const usage = operation({
   input: z.strictObject({
     by: z.enum(Object.keys(GROUPS) as By[]).default('key'),
     ...usageFilterFields,
-    sort: z.enum(['cost', 'calls']).optional().describe('Highest first. By default by cost, and days and hours by time'),
+    sort: z
+      .enum(['cost', 'calls'])
+      .optional()
+      .describe('Highest first. By default by cost, and days and hours by time'),
     limit: limitField.optional().describe(`At most and by default ${MAX_PAGE}`),
     offset: offsetField,
   }),
@@ -55,7 +58,8 @@ export const usage = operation({
       limit: limit ?? (admin.isLocal ? undefined : MAX_PAGE),
       offset,
     })
-    const ids = GROUPS[by].startsWith('server') || by === 'key' || by === 'person' ? rows.map(({ group }) => idOf(group)) : []
+    const ids =
+      GROUPS[by].startsWith('server') || by === 'key' || by === 'person' ? rows.map(({ group }) => idOf(group)) : []
     const names = await namesOf(admin.store, ids)
     const data = rows.map((row): UsageLine => ({ ...label(by, row.group, names), ...figures(row) }))
     return { by, data, total: figures(total), ...offsetPage(offset + rows.length < groups, offset + rows.length) }
@@ -74,7 +78,12 @@ function label(by: By, group: string | number, names: Names): Omit<UsageLine, ke
   const name = names[id] ?? id
   if (by !== 'server-tool') return { id: id || null, name: name || null }
   const tool = group.slice(id.length + 1)
-  return { id: id || tool ? group : null, name: [name, tool].filter(Boolean).join('/') || null, server_id: id || null, tool: tool || null }
+  return {
+    id: id || tool ? group : null,
+    name: [name, tool].filter(Boolean).join('/') || null,
+    server_id: id || null,
+    tool: tool || null,
+  }
 }
 
 function figures({ calls, errors, refusals, cost_micro_usd, latency_ms }: UsageSums): UsageFigures {

@@ -38,6 +38,9 @@ export const receiptsExport: Command = command({
       }),
     )
     const count = headers.reduce((sum, header) => sum + header.count, 0)
-    show(headers.length > 1 ? { count, chains: headers } : headers[0], () => `Wrote ${count} ${count === 1 ? 'record' : 'records'} to ${output}.`)
+    show(
+      headers.length > 1 ? { count, chains: headers } : headers[0],
+      () => `Wrote ${count} ${count === 1 ? 'record' : 'records'} to ${output}.`,
+    )
   },
 })

@@ -55,7 +55,8 @@ function recordTable(records: LedgerRecord[], names: Record<string, string>): st
   return table([['SEQ', 'TIME (UTC)', 'KIND', 'KEY', 'SERVER', 'WHAT', 'OUTCOME', 'COST', 'LATENCY'], ...rows])
 }
 
-const CSV_COLUMNS = `seq created_at kind key server what outcome cost_micro_usd latency_ms count person run_id request_id
+const CSV_COLUMNS =
+  `seq created_at kind key server what outcome cost_micro_usd latency_ms count person run_id request_id
   key_id server_id node_id`.split(/\s+/)
 
 function recordCsv(records: LedgerRecord[], names: Record<string, string>): string {

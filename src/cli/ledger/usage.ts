@@ -32,7 +32,11 @@ const FLAGS = { ...USAGE_FILTER_FLAGS, ...PAGE_FLAGS }
 
 export const usage: Command = command({
   args: {
-    by: { type: 'string', valueHint: 'GROUP', description: 'key (the default), server, tool, server-tool, run, person, day or hour' },
+    by: {
+      type: 'string',
+      valueHint: 'GROUP',
+      description: 'key (the default), server, tool, server-tool, run, person, day or hour',
+    },
     sort: { type: 'string', valueHint: 'FIGURE', description: 'cost or calls, highest first' },
     ...FLAGS,
     csv: CSV_FLAG,

@@ -14,7 +14,11 @@ export const backup: Command = command({
     force: { type: 'boolean', description: 'Replace the file if it exists' },
   },
   async run({ args: { file: path = '.', force }, home, json, admin, show }) {
-    if (!(await hasStore(home))) throw new Problem('not_found', `There is no store in ${home.databaseUrl ? 'the database' : home.folder} to back up.`)
+    if (!(await hasStore(home)))
+      throw new Problem(
+        'not_found',
+        `There is no store in ${home.databaseUrl ? 'the database' : home.folder} to back up.`,
+      )
     const isFolder = path.endsWith('/') || statSync(path, { throwIfNoEntry: false })?.isDirectory()
     const file = outputFile(isFolder ? join(path, `sablegw-${timeStamp()}.backup`) : path, home)
     if (existsSync(file) && !force) throw new Problem('conflict', `${file} exists; pass --force to replace it.`)

@@ -6,9 +6,18 @@ import { usingReserve } from '../../store/upkeep/reserve.ts'
 import { type Command, command, UsageError } from '../frame/command.ts'
 import { withProgress } from '../terminal/progress.ts'
 
-function account({ before, count, through_seq, chains, dry_run }: Prunable & { before: string; dry_run: boolean }): string {
+function account({
+  before,
+  count,
+  through_seq,
+  chains,
+  dry_run,
+}: Prunable & { before: string; dry_run: boolean }): string {
   if (through_seq === null) return `No record is older than ${before}.`
-  const which = chains.length > 1 ? `${count} records of ${chains.length} nodes` : `records ${through_seq - count + 1} to ${through_seq}`
+  const which =
+    chains.length > 1
+      ? `${count} records of ${chains.length} nodes`
+      : `records ${through_seq - count + 1} to ${through_seq}`
   const records = `${which}, made before ${before}`
   return dry_run ? `This would remove ${records}.` : `Removed ${records}. Usage and budgets still count them.`
 }
@@ -26,7 +35,9 @@ export const prune: Command = command({
     // Even opening the store takes some space.
     const pruned = await usingReserve(home, async () => {
       const { store, actor } = await admin()
-      return dry_run ? findPrunable(store, before) : withProgress('Pruning', (report) => pruneLedger(store, { before, actor }, report))
+      return dry_run
+        ? findPrunable(store, before)
+        : withProgress('Pruning', (report) => pruneLedger(store, { before, actor }, report))
     })
     show({ before: new Date(before).toISOString(), ...pruned, dry_run }, account)
   },

@@ -20,8 +20,10 @@ function account(restored: Restored): string {
       : 'WARNING: no readable store knows all that happened since the backup. Keys revoked since the backup work again, ' +
         'rules are as they were, and what was spent since is forgotten. Check "sablegw keys list" before you serve.',
     still_revoked.length > 0 && `Still revoked: ${listed(still_revoked)}.`,
-    still_disabled.length > 0 && `Disabled or removed since, and so disabled until "sablegw servers enable": ${listed(still_disabled)}.`,
-    still_tighter.length > 0 && `Not loosened to what the backup permits (--loosen does that): ${listed(still_tighter)}.`,
+    still_disabled.length > 0 &&
+      `Disabled or removed since, and so disabled until "sablegw servers enable": ${listed(still_disabled)}.`,
+    still_tighter.length > 0 &&
+      `Not loosened to what the backup permits (--loosen does that): ${listed(still_tighter)}.`,
     restored.paused && 'The gateway is paused; "sablegw resume" ends that.',
     replaced_store && `The replaced store is kept as ${replaced_store}.`,
     new_signer && `New records are signed by a new key, ${new_signer}.`,

@@ -31,7 +31,8 @@ export function settlementOf(call: Call, reply: Reply, startedAt: number): Settl
     result,
     latencyMs,
     continuation: reading?.continuation,
-    cost: call.cost, extras: call.extras,
+    cost: call.cost,
+    extras: call.extras,
   }
 }
 

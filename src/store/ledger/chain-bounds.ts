@@ -42,7 +42,10 @@ export function writeCursor(seqs: number[]): Cursor {
 export function readCursor(cursor: Cursor, chains: ChainBounds[]): number[] {
   const seqs = String(cursor).split('.').map(Number)
   if (seqs.length > Math.max(1, chains.length)) {
-    throw new Problem('invalid_input', 'That place is not in this ledger; take it from a list with the same node filter.')
+    throw new Problem(
+      'invalid_input',
+      'That place is not in this ledger; take it from a list with the same node filter.',
+    )
   }
   return chains.map((_, index) => seqs[index] ?? 0)
 }

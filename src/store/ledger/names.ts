@@ -36,7 +36,10 @@ const matching = (table: string, text: string | undefined): Condition =>
 
 /** The keys that ever had this id or name, of one person or of anyone. */
 export function keysCalled({ db }: Named, ref: string, ownerId: string | undefined): Promise<KeyName[]> {
-  const keys = db.slow.selectFrom('key_names').selectAll().where(({ eb, or }) => or([eb('id', '=', ref), eb('name', '=', ref)]))
+  const keys = db.slow
+    .selectFrom('key_names')
+    .selectAll()
+    .where(({ eb, or }) => or([eb('id', '=', ref), eb('name', '=', ref)]))
   return (ownerId ? keys.where('owner_id', '=', ownerId) : keys).execute()
 }
 
@@ -45,7 +48,8 @@ export async function delegatedFrom({ db }: Named, keyId: string): Promise<strin
   const root = db.slow.selectFrom('key_names').select('root_id').where('id', '=', keyId)
   const family = await db.slow.selectFrom('key_names').select(['id', 'parent_id']).where('root_id', '=', root).execute()
   const parents = new Map(family.map(({ id, parent_id }) => [id, parent_id]))
-  const isUnder = (id: string | null | undefined): boolean => Boolean(id) && (id === keyId || isUnder(parents.get(id as string)))
+  const isUnder = (id: string | null | undefined): boolean =>
+    Boolean(id) && (id === keyId || isUnder(parents.get(id as string)))
   return family.filter(({ parent_id }) => isUnder(parent_id)).map(({ id }) => id)
 }
 
@@ -61,9 +65,17 @@ export interface Choice {
 }
 
 /** The keys that a filter can name, by name. */
-export async function searchKeys({ db }: Named, { text, limit, offset }: Search, ownerId: string | undefined): Promise<Choice[]> {
+export async function searchKeys(
+  { db }: Named,
+  { text, limit, offset }: Search,
+  ownerId: string | undefined,
+): Promise<Choice[]> {
   const named = db.slow.selectFrom('key_names').selectAll().where(matching('key_names', text))
-  const page = (ownerId ? named.where('owner_id', '=', ownerId) : named).orderBy('name').orderBy('id').limit(limit).offset(offset)
+  const page = (ownerId ? named.where('owner_id', '=', ownerId) : named)
+    .orderBy('name')
+    .orderBy('id')
+    .limit(limit)
+    .offset(offset)
   const rows = await db.slow
     .selectFrom(page.as('page'))
     .leftJoin('keys', 'keys.id', 'page.id')

@@ -5,7 +5,16 @@ import type { LedgerRecord } from '../../receipts/record.ts'
 import type { Database } from '../db/database.ts'
 import { recordId } from '../db/schema.ts'
 import { timeOfRequest } from '../ids.ts'
-import { type ChainBounds, type Cursor, readChains, readCursor, type Stretch, wholeChain, within, writeCursor } from './chain-bounds.ts'
+import {
+  type ChainBounds,
+  type Cursor,
+  readChains,
+  readCursor,
+  type Stretch,
+  wholeChain,
+  within,
+  writeCursor,
+} from './chain-bounds.ts'
 import { allOf, type Condition, filterTerms, type RecordFilter } from './record-filter.ts'
 import { type RecordRow, recordText, selectRecords, toRecordRow } from './record-rows.ts'
 import type { Usage } from './usage.ts'
@@ -66,14 +75,19 @@ export class Records {
     if (digits === undefined) return undefined
     const seq = Number(digits)
     const [chain, other] = (await this.chains(nodeId)).filter(({ first, last }) => seq >= first && seq <= last)
-    if (other) throw new Problem('conflict', `Several nodes have a record ${seq}; name one, as in "${other.node_id}:${seq}".`)
+    if (other)
+      throw new Problem('conflict', `Several nodes have a record ${seq}; name one, as in "${other.node_id}:${seq}".`)
     const row = chain && (await this.first({ chain, first: seq, last: seq }))
     return row && parseRecord(row)
   }
 
   /** The rules that a record's `policy.sha256` stands for. */
   async rules(sha256: string): Promise<unknown> {
-    const row = await this.#db.query.selectFrom('rule_sets').select('rules').where('sha256', '=', sha256).executeTakeFirst()
+    const row = await this.#db.query
+      .selectFrom('rule_sets')
+      .select('rules')
+      .where('sha256', '=', sha256)
+      .executeTakeFirst()
     return JSON.parse(row?.rules ?? 'null')
   }
 
@@ -140,7 +154,10 @@ export class Records {
   async #narrow(stretches: Stretch[], filter: RecordFilter): Promise<Stretch[][]> {
     const isShort = stretches.every(({ first, last }) => last - first < SEQS_PER_STEP / 10)
     if (isShort || filterTerms(this.#db, filter).length === 0) return stretches.map((stretch) => [stretch])
-    const summed = await this.#usage.stretches(stretches.map(({ chain }) => chain), filter)
+    const summed = await this.#usage.stretches(
+      stretches.map(({ chain }) => chain),
+      filter,
+    )
     return stretches.map(({ chain, first, last }) => {
       const found = summed.find((stretch) => stretch.chain === chain) ?? { first: 1, last: 0 }
       return [
@@ -160,7 +177,10 @@ export class Records {
         const from = newestFirst ? Math.max(first, last - SEQS_PER_STEP) : first
         const to = newestFirst ? last : Math.min(last, first + SEQS_PER_STEP)
         const most = Math.min(wanted, ROWS_PER_STEP)
-        const selected = await matching.where(within({ chain, first: from, last: to })).limit(most).execute()
+        const selected = await matching
+          .where(within({ chain, first: from, last: to }))
+          .limit(most)
+          .execute()
         const rows = selected.map((row) => toRecordRow(row, chain.node_id))
         const stoppedAt = rows[most - 1]?.seq
         if (newestFirst) last = (stoppedAt ?? from) - 1

@@ -51,7 +51,9 @@ export async function findRuns({ db }: { db: Database }, query: RunQuery): Promi
   const chains = await readChains(db)
   const terms = filterTerms(db, subjects)
   if (search) {
-    terms.push(anyOf([contains('run_id', search), sql`key_id IN (SELECT id FROM key_names WHERE ${contains('name', search)})`]))
+    terms.push(
+      anyOf([contains('run_id', search), sql`key_id IN (SELECT id FROM key_names WHERE ${contains('name', search)})`]),
+    )
   }
   const page = await sql<{ run_id: string }>`
     SELECT run_id FROM (${parts(chains, 'run_id, first_at, last_at', allOf(terms))}) AS parts
@@ -70,7 +72,9 @@ export async function findRuns({ db }: { db: Database }, query: RunQuery): Promi
 }
 
 async function readFinishes(db: Database, rows: RunColumns[]): Promise<Map<string | null, RunEvent>> {
-  const ids = rows.flatMap(({ chain_id, finished_seq }) => (finished_seq === null ? [] : recordId(chain_id, finished_seq)))
+  const ids = rows.flatMap(({ chain_id, finished_seq }) =>
+    finished_seq === null ? [] : recordId(chain_id, finished_seq),
+  )
   if (ids.length === 0) return new Map()
   const found = await db.slow.selectFrom('records').select(['run_id', 'detail']).where('id', 'in', ids).execute()
   return new Map(found.map(({ run_id, detail }) => [run_id, JSON.parse(detail as string)]))
@@ -87,6 +91,10 @@ function addUp(rows: RunColumns[], chains: ChainBounds[]): Omit<Run, 'id' | 'fin
     last_at: rows.reduce((latest, { last_at }) => Math.max(latest, last_at), 0),
     has_started: rows.some(({ started_seq }) => started_seq !== null),
     has_finished: rows.some(({ finished_seq }) => finished_seq !== null),
-    pruned: rows.every((row) => isPruned(row, 'last_seq')) ? 'all' : rows.some((row) => isPruned(row, 'first_seq')) ? 'some' : 'none',
+    pruned: rows.every((row) => isPruned(row, 'last_seq'))
+      ? 'all'
+      : rows.some((row) => isPruned(row, 'first_seq'))
+        ? 'some'
+        : 'none',
   }
 }

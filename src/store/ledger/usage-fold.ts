@@ -26,7 +26,8 @@ export const RUN_SUMS = ['calls', 'errors', 'refusals', 'reads', 'cost_micro_usd
 const SEQ = `records.id % ${IDS_PER_CHAIN}`
 /** A request that failed because its server could not be asked is an error, though it is recorded as refused. */
 const OUTAGE = "status LIKE 'upstream%'"
-const seqOfRun = (event: string): string => `CASE WHEN kind = 'run' AND detail LIKE '%"event":"${event}"%' THEN ${SEQ} END`
+const seqOfRun = (event: string): string =>
+  `CASE WHEN kind = 'run' AND detail LIKE '%"event":"${event}"%' THEN ${SEQ} END`
 
 /** What each record adds to the sums. */
 export const FIGURES: RawBuilder<unknown> = sql.raw(`

@@ -45,7 +45,14 @@ export class ToolPins {
   /** Of two pins for one tool, the later is kept. */
   saveAll(server_id: string, pins: ToolPin[]): Promise<void> {
     const latest = [...new Map(pins.map((pin) => [pin.tool, pin])).values()]
-    const rows = latest.map(({ tool, accepted_fp, accepted, seen_fp, seen }) => ({ server_id, tool, accepted_fp, accepted, seen_fp, seen }))
+    const rows = latest.map(({ tool, accepted_fp, accepted, seen_fp, seen }) => ({
+      server_id,
+      tool,
+      accepted_fp,
+      accepted,
+      seen_fp,
+      seen,
+    }))
     return this.#db.insertRows('tool_pins', rows, REPLACE)
   }
 

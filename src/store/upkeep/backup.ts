@@ -33,7 +33,8 @@ function copyFile(file: string, draft: string): void {
   markAs(draft, APPLICATION_ID)
 }
 
-const notBackup = (file: string): Problem => new Problem('unavailable', `${file} is damaged or is not a sablegw backup.`)
+const notBackup = (file: string): Problem =>
+  new Problem('unavailable', `${file} is damaged or is not a sablegw backup.`)
 
 /** Also makes it a single file, with no log beside it. */
 function markAs(file: string, id: number): void {
@@ -64,7 +65,11 @@ export function copyStore<T>(store: Store, file: string, check: (copy: Store) =>
   })
 }
 
-export function writeBackup(store: Store, file: string, onProgress: (fraction: number) => void): Promise<LedgerSummary> {
+export function writeBackup(
+  store: Store,
+  file: string,
+  onProgress: (fraction: number) => void,
+): Promise<LedgerSummary> {
   return copyStore(store, file, async ({ db }) => {
     await checkPages(db)
     return checkChain(db, onProgress)

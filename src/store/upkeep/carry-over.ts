@@ -38,13 +38,19 @@ export async function carryOver(store: Store, outgoing: Outgoing, loosen: boolea
 const staysEnded = <T extends Entity>(then: T, now: T): T => ({ ...then, ended_at: now.ended_at ?? then.ended_at })
 
 async function keepRegistry(store: Store, outgoing: Outgoing, loosen: boolean, kept: Kept): Promise<void> {
-  async function merge<T extends Entity>(noun: string, registry: Registry<T>, current: T[], stricter: Merge<T>): Promise<T[]> {
+  async function merge<T extends Entity>(
+    noun: string,
+    registry: Registry<T>,
+    current: T[],
+    stricter: Merge<T>,
+  ): Promise<T[]> {
     const byId = new Map(current.map((entity) => [entity.id, entity]))
     const merged: T[] = []
     for (const then of await registry.all()) {
       const now = byId.get(then.id)
       const entity = now && then.ended_at === null ? stricter(then, now) : then
-      const differs = (name: string): boolean => canonicalText(entity[name as 'id']) !== canonicalText(then[name as 'id'])
+      const differs = (name: string): boolean =>
+        canonicalText(entity[name as 'id']) !== canonicalText(then[name as 'id'])
       const changed = Object.keys(entity).filter(differs)
       merged.push(entity)
       if (changed.length === 0) continue
@@ -65,14 +71,29 @@ async function keepRegistry(store: Store, outgoing: Outgoing, loosen: boolean, k
   if (!loosen) await merge('server', store.servers, outgoing.servers, stricterServer)
   if (!loosen) await merge('policy', store.policies, outgoing.policies, stricterPolicy)
   await merge('mandate', store.mandates, outgoing.mandates, loosen ? staysEnded : stricterMandate)
-  const keys = await merge('key', store.keys, [...(await clearedAway(store, outgoing)), ...outgoing.keys], (then, now) =>
-    loosen ? { ...staysEnded(then, now), hash: now.hash } : onKnownServers(stricterKey(then, now)),
+  const keys = await merge(
+    'key',
+    store.keys,
+    [...(await clearedAway(store, outgoing)), ...outgoing.keys],
+    (then, now) => (loosen ? { ...staysEnded(then, now), hash: now.hash } : onKnownServers(stricterKey(then, now))),
   )
   // For a person no limit can mean no right to make keys, so the two states cannot be ranked.
   await merge('person', store.people, outgoing.people, (then, now) => onKnownServers({ ...now, name: then.name }))
-  await adopt(store.people, outgoing.people.map(onKnownServers), keys.map(({ owner_id }) => owner_id))
-  await adopt(store.mandates, outgoing.mandates, keys.map(({ mandate_id }) => mandate_id))
-  await adopt(store.policies, outgoing.policies, [...keys, ...(await store.people.all())].map(({ policy_id }) => policy_id))
+  await adopt(
+    store.people,
+    outgoing.people.map(onKnownServers),
+    keys.map(({ owner_id }) => owner_id),
+  )
+  await adopt(
+    store.mandates,
+    outgoing.mandates,
+    keys.map(({ mandate_id }) => mandate_id),
+  )
+  await adopt(
+    store.policies,
+    outgoing.policies,
+    [...keys, ...(await store.people.all())].map(({ policy_id }) => policy_id),
+  )
 }
 
 /** The backup's keys that have since ended, and then left the registry. */
@@ -83,7 +104,11 @@ async function clearedAway(store: Store, { keys, keyIds }: Outgoing): Promise<Ke
 }
 
 /** Copies in what was made since the backup and now restricts something that is in it. */
-async function adopt<T extends Entity>(registry: Registry<T>, current: T[], ids: (string | null | undefined)[]): Promise<void> {
+async function adopt<T extends Entity>(
+  registry: Registry<T>,
+  current: T[],
+  ids: (string | null | undefined)[],
+): Promise<void> {
   const wanted = new Set(ids)
   for (const entity of current) {
     if (!wanted.has(entity.id) || (await registry.byId(entity.id))) continue
@@ -93,7 +118,9 @@ async function adopt<T extends Entity>(registry: Registry<T>, current: T[], ids:
 }
 
 async function keepSettings({ db }: Store, { settings }: Outgoing, loosen: boolean): Promise<void> {
-  const rows = settings.filter(({ name, value }) => (name === 'paused' ? value !== 'null' : !loosen))
+  const rows = settings.filter(({ name, value }) =>
+    name === 'paused' ? value !== 'null' : name === 'restored_at' || !loosen,
+  )
   await db.insertRows('settings', rows, 'ON CONFLICT (name) DO UPDATE SET value = excluded.value')
 }
 
@@ -102,23 +129,33 @@ type IsCurrent = (name: string) => boolean
 /** Whether the outgoing store has the say on a secret, pin or document, whose name may start with its server's id. */
 async function currentByServer(store: Store, outgoing: Outgoing, loosen: boolean): Promise<IsCurrent> {
   const restored = new Set((await store.servers.live()).map(({ id }) => id))
-  const inBoth = new Set(outgoing.servers.filter(({ id, ended_at }) => !loosen && !ended_at && restored.has(id)).map(({ id }) => id))
+  const inBoth = new Set(
+    outgoing.servers.filter(({ id, ended_at }) => !loosen && !ended_at && restored.has(id)).map(({ id }) => id),
+  )
   return (name) => {
     const serverId = /^mcp_[0-9a-f]{16}\b/.exec(name)?.[0]
     return serverId === undefined ? !name.startsWith(signerOwner('')) : inBoth.has(serverId)
   }
 }
 
-async function keepSecretsAndPins({ db, vault }: Store, { secrets, toolPins }: Outgoing, isCurrent: IsCurrent): Promise<void> {
+async function keepSecretsAndPins(
+  { db, vault }: Store,
+  { secrets, toolPins }: Outgoing,
+  isCurrent: IsCurrent,
+): Promise<void> {
   const pinned = await db.query.selectFrom('tool_pins').select('server_id').distinct().execute()
   for (const { server_id } of pinned) {
     if (isCurrent(server_id)) await db.query.deleteFrom('tool_pins').where('server_id', '=', server_id).execute()
   }
-  await db.insertRows('tool_pins', toolPins.filter(({ server_id }) => isCurrent(server_id)))
+  await db.insertRows(
+    'tool_pins',
+    toolPins.filter(({ server_id }) => isCurrent(server_id)),
+  )
 
   if (!secrets) return
   // A target that is missing now was lost with a master key, not taken away.
-  for (const owner of await vault.owners()) if (isCurrent(owner) && !secrets.has(owner) && !isTarget(owner)) await vault.delete(owner)
+  for (const owner of await vault.owners())
+    if (isCurrent(owner) && !secrets.has(owner) && !isTarget(owner)) await vault.delete(owner)
   for (const [owner, now] of secrets) {
     if (!isCurrent(owner)) continue
     const then = isTarget(owner) ? await vault.get<Target>(owner) : undefined
@@ -130,7 +167,8 @@ const isTarget = (owner: string): boolean => owner.endsWith(':target')
 
 /** Documents hold tokens, standing approvals and the like, which may have been withdrawn since. */
 async function keepDocuments(store: Store, { documents }: Outgoing, isCurrent: IsCurrent): Promise<void> {
-  const isKept = ({ collection, key }: { collection: string; key: string }): boolean => !collection.startsWith('server:') || isCurrent(key)
+  const isKept = ({ collection, key }: { collection: string; key: string }): boolean =>
+    !collection.startsWith('server:') || isCurrent(key)
   for (const row of await store.db.query.selectFrom('documents').select(['collection', 'key']).execute()) {
     if (isKept(row)) await store.documents({ name: row.collection }).delete(row.key)
   }

@@ -20,7 +20,8 @@ export interface LedgerSummary {
 export async function checkPages(db: Database): Promise<void> {
   if (db.engine !== 'sqlite') return
   const { rows } = await sql<{ integrity_check: string }>`PRAGMA integrity_check(1)`.execute(db.query)
-  if (rows[0]?.integrity_check !== 'ok') throw new Problem('unavailable', `SQLite's integrity check finds ${db.name} damaged.`)
+  if (rows[0]?.integrity_check !== 'ok')
+    throw new Problem('unavailable', `SQLite's integrity check finds ${db.name} damaged.`)
 }
 
 /** Throws unless a write reaches the disk. Moving the revision only makes gateways read their rules again. */
@@ -36,13 +37,15 @@ export function checkChain(db: Database, onProgress?: (fraction: number) => void
     const size = summary.chains.reduce((sum, { first, last }) => sum + last - first + 1, 0)
     for (const chain of summary.chains) {
       const whose = summary.chains.length > 1 ? ` of node "${chain.node_id}"` : ''
-      const broken = (cause: string): Problem => new Problem('unavailable', `The chain${whose} in ${db.name} is broken: ${cause}.`)
+      const broken = (cause: string): Problem =>
+        new Problem('unavailable', `The chain${whose} in ${db.name} is broken: ${cause}.`)
       let [seq, hash] = [chain.first - 1, chain.first === 1 ? FIRST_PREV : undefined]
       for await (const rows of records.scan(wholeChain(chain))) {
         for (const row of rows) {
           if (row.seq !== ++seq) throw broken(`record ${seq} is missing`)
           const text = signedText(row)
-          if (hash !== undefined && !text.includes(`"prev":"${hash}"`)) throw broken(`record ${seq} does not follow from the one before it`)
+          if (hash !== undefined && !text.includes(`"prev":"${hash}"`))
+            throw broken(`record ${seq} does not follow from the one before it`)
           const isChecked = size <= CHECK_ALL_UP_TO || seq === chain.last
           if (isChecked && !nodeCrypto.verify(Buffer.from(text), row.signature, row.signer)) {
             throw broken(`record ${seq} does not match its signature`)
@@ -54,7 +57,8 @@ export function checkChain(db: Database, onProgress?: (fraction: number) => void
         onProgress?.(summary.count / size)
       }
       // The sums remember how far the chain once reached.
-      if (chain.summed_through > chain.last) throw broken(`it ends at record ${chain.last}, but once ran to ${chain.summed_through} or beyond`)
+      if (chain.summed_through > chain.last)
+        throw broken(`it ends at record ${chain.last}, but once ran to ${chain.summed_through} or beyond`)
     }
     return summary
   })

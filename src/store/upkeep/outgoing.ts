@@ -1,12 +1,12 @@
 import type { Meter } from '../../policy/spending.ts'
 import type { Schema } from '../db/schema.ts'
+import { recordId } from '../db/schema.ts'
 import { type ChainBounds, readChains } from '../ledger/chain-bounds.ts'
 import type { Key, Mandate, Person, Policy, Server } from '../registry/entities.ts'
 import type { Store } from '../store.ts'
 import { knownKeys } from '../vault/master-key.ts'
 import type { SignerEntry } from '../vault/signers.ts'
 import { signerOwner } from '../vault/signing-key.ts'
-import { recordId } from '../db/schema.ts'
 
 type Document = Schema['documents'] & { value?: unknown }
 
@@ -40,7 +40,8 @@ export async function readOutgoing(store: Store): Promise<Outgoing> {
   const { db, vault } = store
   const { n: revision } = await db.query.selectFrom('revision').select('n').executeTakeFirstOrThrow()
   const chains: Outgoing['chains'] = []
-  for (const chain of await readChains(db)) chains.push({ ...chain, signature: await signatureAt(store, chain, chain.last) })
+  for (const chain of await readChains(db))
+    chains.push({ ...chain, signature: await signatureAt(store, chain, chain.last) })
 
   const secrets = (await canUnseal(store)) ? new Map<string, unknown>() : undefined
   for (const owner of secrets ? await vault.owners() : []) {

@@ -46,11 +46,20 @@ async function findCuts({ records, signers }: Store, before: number): Promise<Cu
 }
 
 function describe(cuts: Cut[]): Prunable {
-  const chains = cuts.map(({ chain, last }) => ({ node_id: chain.node_id, count: last.seq - chain.first + 1, through_seq: last.seq }))
-  return { count: chains.reduce((sum, { count }) => sum + count, 0), through_seq: chains[0]?.through_seq ?? null, chains }
+  const chains = cuts.map(({ chain, last }) => ({
+    node_id: chain.node_id,
+    count: last.seq - chain.first + 1,
+    through_seq: last.seq,
+  }))
+  return {
+    count: chains.reduce((sum, { count }) => sum + count, 0),
+    through_seq: chains[0]?.through_seq ?? null,
+    chains,
+  }
 }
 
-export const findPrunable = async (store: Store, before: number): Promise<Prunable> => describe(await findCuts(store, before))
+export const findPrunable = async (store: Store, before: number): Promise<Prunable> =>
+  describe(await findCuts(store, before))
 
 /**
  * One transaction moves the start of a chain and signs a record of that. The rows go afterwards, so a crash can only
@@ -85,11 +94,18 @@ function moveStart(outer: Store, { chain, last }: Cut, why: { before: string; ac
     if (through_seq <= (await chains.lock(chain.node_id)).pruned_through) return
     for (const query of foldQueries(db.query, chain.id)) await db.connection.execute(query)
     await db.query.updateTable('chains').set({ pruned_through: through_seq }).where('id', '=', chain.id).execute()
-    await record({ kind: 'prune', ...why, through_seq, through_hash: nodeCrypto.sha256(signedText(last)) }, chain.node_id)
+    await record(
+      { kind: 'prune', ...why, through_seq, through_hash: nodeCrypto.sha256(signedText(last)) },
+      chain.node_id,
+    )
   })
 }
 
-async function deleteRows(db: Database, betweenSteps: () => Promise<unknown>, onProgress: (fraction: number) => void): Promise<void> {
+async function deleteRows(
+  db: Database,
+  betweenSteps: () => Promise<unknown>,
+  onProgress: (fraction: number) => void,
+): Promise<void> {
   const chains = await readChains(db)
   for (const [index, { id, pruned_through }] of chains.entries()) {
     const [start, end] = [recordId(id, 0), recordId(id, pruned_through)]
@@ -97,13 +113,21 @@ async function deleteRows(db: Database, betweenSteps: () => Promise<unknown>, on
     const first = (await oldest.executeTakeFirst())?.id ?? end + 1
     for (let from = first; from <= end; from += ROWS_PER_STEP) {
       await betweenSteps()
-      await db.query.deleteFrom('records').where('id', '>=', from).where('id', '<=', Math.min(end, from + ROWS_PER_STEP - 1)).execute()
+      await db.query
+        .deleteFrom('records')
+        .where('id', '>=', from)
+        .where('id', '<=', Math.min(end, from + ROWS_PER_STEP - 1))
+        .execute()
       onProgress((index + (from - first) / (end - first + 1)) / chains.length)
     }
   }
 }
 
-async function shrinkFile(db: Database, betweenSteps: () => Promise<unknown>, onProgress: (fraction: number) => void): Promise<void> {
+async function shrinkFile(
+  db: Database,
+  betweenSteps: () => Promise<unknown>,
+  onProgress: (fraction: number) => void,
+): Promise<void> {
   const { rows } = await sql<{ freelist_count: number }>`PRAGMA freelist_count`.execute(db.query)
   const free = rows[0]?.freelist_count ?? 0
   for (let done = 0; done < free; done += PAGES_PER_STEP) {

@@ -6,7 +6,9 @@ import { SELECT_REVISION } from '../db/engine.ts'
 import { openSqlite, type Sqlite, sqliteCode } from '../db/sqlite/driver.ts'
 import { FileLiveness } from '../db/sqlite/liveness.ts'
 import { timeStamp, writeWhole } from '../files.ts'
+import { readHeadMark } from '../head-mark.ts'
 import type { Home } from '../home.ts'
+import { refuseOlderFileUnderLog } from '../older-copy.ts'
 import { connectStore, openStoreFile } from '../open.ts'
 import type { Store } from '../store.ts'
 import { copyStore } from './backup.ts'
@@ -41,7 +43,9 @@ async function replaceDatabase<T>(home: Home, prepare: Prepare<T>): Promise<Repl
     // No command can change the store during a change, and a node that starts meanwhile is noticed before the commit.
     return await store.change(async ({ store: outgoing }) => {
       const isNew = (await outgoing.signers.list()).length === 0
-      const result = await prepare(draft, async () => (isNew ? undefined : readOutgoing(outgoing).catch(() => undefined)))
+      const result = await prepare(draft, async () =>
+        isNew ? undefined : readOutgoing(outgoing).catch(() => undefined),
+      )
       const aside = isNew ? null : asideName(home)
       if (aside) await copyStore(outgoing, aside, async () => {})
       const restored = await openStoreFile(home, draft)
@@ -57,6 +61,7 @@ async function replaceDatabase<T>(home: Home, prepare: Prepare<T>): Promise<Repl
 
 async function replaceFile<T>(home: Home, prepare: Prepare<T>): Promise<Replaced<T>> {
   if ((await new FileLiveness(home.locksFolder).list()).length > 0) throw inUse(home.folder)
+  setForeignLogAside(home)
   let lock: Sqlite | undefined
   const release = (): void => {
     lock?.close()
@@ -77,6 +82,19 @@ async function replaceFile<T>(home: Home, prepare: Prepare<T>): Promise<Replaced
   }).finally(release)
 }
 
+/** Opening an older copy under the newer store's log would mix the two. Without the log it is still refused. */
+function setForeignLogAside(home: Home): void {
+  try {
+    refuseOlderFileUnderLog(home, readHeadMark(home))
+  } catch {
+    moveLogs(home.storeFile, asideName(home))
+  }
+}
+
+function moveLogs(file: string, aside: string): void {
+  for (const log of ['-wal', '-shm', '-journal']) if (existsSync(file + log)) renameSync(file + log, aside + log)
+}
+
 async function readFile(home: Home): Promise<Outgoing | undefined> {
   if (!statSync(home.storeFile, { throwIfNoEntry: false })?.size) return undefined
   const store: Store = await openStoreFile(home, home.storeFile)
@@ -91,7 +109,8 @@ async function seize({ storeFile, folder }: Home): Promise<Sqlite | undefined> {
     try {
       sqlite = openSqlite(storeFile)
       sqlite.exec('PRAGMA journal_mode = DELETE; BEGIN EXCLUSIVE')
-      if ((sqlite.prepare('PRAGMA journal_mode').get() as { journal_mode: string }).journal_mode === 'delete') return sqlite
+      if ((sqlite.prepare('PRAGMA journal_mode').get() as { journal_mode: string }).journal_mode === 'delete')
+        return sqlite
       sqlite.close()
     } catch (error) {
       sqlite?.close()
@@ -107,6 +126,6 @@ function keepAside(home: Home): string | null {
   const exists = existsSync(file)
   if (exists) linkSync(file, aside)
   // SQLite would apply a log that is left over to the restored store.
-  for (const log of ['-wal', '-shm', '-journal']) if (existsSync(file + log)) renameSync(file + log, aside + log)
+  moveLogs(file, aside)
   return exists ? aside : null
 }

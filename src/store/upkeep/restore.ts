@@ -86,8 +86,13 @@ async function resume(
     await store.adminTokens.revokeAll()
     await store.ledger.continuations.clear()
     await store.db.query.deleteFrom('documents').where('expires_at', 'is not', null).execute()
-    const kept = carried ? await carryOver(store, carried, loosen) : { still_revoked: [], still_disabled: [], still_tighter: [] }
+    const kept = carried
+      ? await carryOver(store, carried, loosen)
+      : { still_revoked: [], still_disabled: [], still_tighter: [] }
     if (!opens) await store.signers.rotate()
+    // Lets the marks of other nodes accept a ledger that was set back on purpose.
+    const earlier = Math.max(await store.settings.get('restored_at'), readHeadMark(home)?.restored_at ?? 0)
+    await store.settings.set('restored_at', Math.max(Date.now(), earlier + 1))
     for (const { node_id, ...fork } of forks) await record({ kind: 'restore', actor, ...fork }, node_id)
 
     const signer = (await store.signers.current()).publicKey
@@ -99,7 +104,9 @@ async function resume(
       new_signer: signer === signers.at(-1) ? null : signer,
       new_master_key: keyInPlace ? null : home.masterKeyFile,
       secrets_lost: !opens,
-      servers_to_enter_again: (await store.servers.registered()).filter(({ id }) => !sealed.has(`${id}:target`)).map(({ name }) => name),
+      servers_to_enter_again: (await store.servers.registered())
+        .filter(({ id }) => !sealed.has(`${id}:target`))
+        .map(({ name }) => name),
     }
   })
 }
@@ -115,13 +122,19 @@ function findForks(
     chains?.find(({ node_id }) => node_id === node)?.last
   const found = readHeadMark(home)
   const mark = found?.first_signer === firstSigner ? found : undefined
-  const nodes = new Set([...backedUp, ...(outgoing?.chains ?? []), ...(mark ? [mark] : [])].map(({ node_id }) => node_id))
+  const nodes = new Set(
+    [...backedUp, ...(outgoing?.chains ?? []), ...(mark ? [mark] : [])].map(({ node_id }) => node_id),
+  )
   let compared = outgoing !== undefined || (mark !== undefined && nodes.size === 1)
   const forks = (nodes.size > 0 ? [...nodes] : [nodeId]).map((node_id): Fork => {
     const backup_seq = lastIn(backedUp, node_id) ?? 0
     const [stored, marked] = [lastIn(outgoing?.chains, node_id), mark?.node_id === node_id ? mark.seq : undefined]
     if (marked !== undefined && marked > Math.max(backup_seq, stored ?? 0)) compared = false
-    return { node_id, backup_seq, abandoned_seq: (stored ?? marked) === undefined ? null : Math.max(stored ?? 0, marked ?? 0) }
+    return {
+      node_id,
+      backup_seq,
+      abandoned_seq: (stored ?? marked) === undefined ? null : Math.max(stored ?? 0, marked ?? 0),
+    }
   })
   return { forks, compared }
 }

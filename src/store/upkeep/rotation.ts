@@ -40,7 +40,9 @@ export async function rotateMasterKey(outer: Store, actor: string): Promise<stri
 export async function finishRotation(outer: Store): Promise<string | undefined> {
   if (!(await isPendingInUse(outer))) return undefined
   await outer.db.sync()
-  return outer.change(async ({ store }) => ((await isPendingInUse(store)) ? promotePendingKey(store.home.masterKeyFile) : undefined))
+  return outer.change(async ({ store }) =>
+    (await isPendingInUse(store)) ? promotePendingKey(store.home.masterKeyFile) : undefined,
+  )
 }
 
 const isPendingInUse = ({ vault, home }: Store): Promise<boolean> => vault.tryKey(readPendingKey(home.masterKeyFile))
@@ -53,13 +55,15 @@ async function obstacleToRotation(store: Store): Promise<string | undefined> {
     return `Node "${remote.node_id}" runs on another host and would be left without the new key; stop it, rotate, and copy the key there.`
   }
   if (running.length === 0 || !(await mayBeInSight(store))) return undefined
-  const cause = 'The master key shares its folder with files that stdio servers can see, so a new one could show for an instant'
+  const cause =
+    'The master key shares its folder with files that stdio servers can see, so a new one could show for an instant'
   return `${cause}; stop the gateway first, or give the key a folder of its own.`
 }
 
 /** The home, and a folder that holds only the key, are hidden as a whole. Elsewhere it is hidden file by file. */
 async function mayBeInSight({ home: { folder, masterKeyFile: file }, servers }: Store): Promise<boolean> {
-  if (file.startsWith(folder + sep) || readdirSync(dirname(file)).every((name) => name.startsWith(basename(file)))) return false
+  if (file.startsWith(folder + sep) || readdirSync(dirname(file)).every((name) => name.startsWith(basename(file))))
+    return false
   for (const { id } of await servers.live()) {
     const target = await servers.target(id)
     if (target?.transport === 'stdio' && !target.unconfined) return true

@@ -91,7 +91,13 @@ export const stricterTarget: Merge<Target> = (then, now) =>
 
 export const stricterPolicy: Merge<Policy> = members<Policy>({ name: asThen, ended_at: asThen, rules })
 
-export const stricterMandate: Merge<Mandate> = members<Mandate>({ name: asThen, ended_at: either, expires_at: lower, limits, rules })
+export const stricterMandate: Merge<Mandate> = members<Mandate>({
+  name: asThen,
+  ended_at: either,
+  expires_at: lower,
+  limits,
+  rules,
+})
 
 export const stricterKey: Merge<Key> = members<Key>({
   name: asThen,
