@@ -95,7 +95,11 @@ describe('approvals settings', () => {
     const { code, stderr } = await home.run(settings(flags), { env })
     expect({ code, stderr }).toEqual({ code: 2, stderr: expect.stringContaining(cause) })
     expect(stderr).not.toMatch(/private-topic|hunter2/)
-    expect(store.settings.get('approval_times')).toEqual({ hold_seconds: 30, decide_seconds: 300, retry_seconds: 300 })
-    expect(store.vault.owners('approval')).toEqual([])
+    expect(await store.settings.get('approval_times')).toEqual({
+      hold_seconds: 30,
+      decide_seconds: 300,
+      retry_seconds: 300,
+    })
+    expect(await store.vault.owners('approval')).toEqual([])
   })
 })

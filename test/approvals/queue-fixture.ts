@@ -70,7 +70,7 @@ export async function openQueue({ options = {}, times = {} } = {}) {
     decisions: async () => (await records()).map(({ decision }) => decision),
     approve: (id) => approveCall(admin, { id }),
     deny: (id) => denyCall(admin, { id }),
-    /** What the channel lists, once that is this many calls. */
+    /** What is listed, once that is this many calls. */
     waiting: (count = 1) =>
       until(async () => {
         const { data } = await listApprovals(admin, {})

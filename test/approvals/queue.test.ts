@@ -163,13 +163,12 @@ describe('without an approval', () => {
     expect(await ask()).toEqual(PENDING)
   })
 
-  test('closing withdraws what waits and removes the channel', async () => {
-    const { ask, queue, store, decisions } = await openQueue()
+  test('closing withdraws what waits', async () => {
+    const { ask, queue, decisions } = await openQueue()
     const call = ask()
     await queue.close()
     expect([await call, await ask()]).toMatchObject([{ code: 'interrupted' }, { code: 'interrupted' }])
     expect(await decisions()).toEqual(['requested', 'withdrawn'])
-    expect(store.vault.owners('channel:')).toEqual([])
   })
 })
 

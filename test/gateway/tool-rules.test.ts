@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest'
 import { acceptDefinitions } from '../../src/admin/servers/accept.ts'
 import { boundSchema, underFolderSchema } from '../../src/policy/argument-shorthands.ts'
 import { tool } from '../support/upstream.ts'
-import { MODERN_META, modern, startGateway } from './fixture.ts'
+import { MODERN_META, modern, skipAhead, startGateway } from './fixture.ts'
 
 const listed = async (agent) => (await agent.request('tools/list')).json.result.tools.map(({ name }) => name)
 
@@ -61,6 +61,7 @@ describe('a changed definition', () => {
     const { agent, upstream, run, records, spent } = await startGateway({ server: { pin: true } })
     expect((await agent.call('echo')).receipt.status).toBe('ok')
     upstream.tools[0] = CHANGED
+    skipAhead(5000)
     expect(await agent.call('echo')).toMatchObject({ status: 403, code: 'tool_changed' })
     expect([upstream.calls().length, await spent()]).toEqual([1, 100])
     expect(await records('mcp_refusal')).toMatchObject([{ code: 'tool_changed', tool: 'echo' }])

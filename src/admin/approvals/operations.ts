@@ -1,8 +1,9 @@
 import { z } from 'zod'
-import { askHolder, type ChannelAddress, liveChannels } from '../../gateway/approvals/channel.ts'
+import { DECIDE_WAITING, LIST_WAITING, SHOW_WAITING } from '../../gateway/approvals/topics.ts'
 import type { ApprovalDetail, DecidedApproval, Ruling, WaitingApproval } from '../../gateway/approvals/waiting.ts'
 import { DAY_MS } from '../../policy/periods.ts'
 import { Problem } from '../../problem.ts'
+import type { Topic } from '../../store/peers/peers.ts'
 import { printable } from '../../wire/printable.ts'
 import { noInput } from '../fields.ts'
 import { type Admin, operation } from '../operation.ts'
@@ -23,11 +24,10 @@ export const listApprovals = operation({
   roles: APPROVERS,
   input: noInput,
   async run({ store }): Promise<ApprovalList> {
-    const replies = await Promise.allSettled(liveChannels(store).map((channel) => askHolder(channel, 'list')))
-    const data = replies.flatMap((reply) => (reply.status === 'fulfilled' ? reply.value : []))
+    const { replies, silent } = await store.peers.askAll(LIST_WAITING, null)
+    const data = replies.flatMap(({ reply }) => reply)
     data.sort((a, b) => Date.parse(a.requested_at) - Date.parse(b.requested_at))
-    const unreachable = replies.filter(({ status }) => status === 'rejected').length
-    return unreachable > 0 ? { data, unreachable } : { data }
+    return silent.length > 0 ? { data, unreachable: silent.length } : { data }
   },
 })
 
@@ -35,7 +35,7 @@ export const showApproval = operation({
   summary: 'Show a waiting call with its whole arguments',
   roles: APPROVERS,
   input: byId,
-  run: (admin, { id }): Promise<ApprovalDetail> => fromHolder(admin, id, (channel) => askHolder(channel, 'show', id)),
+  run: (admin, { id }): Promise<ApprovalDetail> => fromHolder(admin, SHOW_WAITING, { id }),
 })
 
 export const approveCall = operation({
@@ -72,19 +72,23 @@ async function decide(admin: Admin, id: string, ruling: Ruling): Promise<Decided
   if (person?.role === 'approver' && (await showApproval(admin, { id })).owner_id === person.id) {
     throw new Problem('forbidden', 'This call is of your own key, so someone else must decide it.')
   }
-  const reply = await fromHolder(admin, id, (channel) => askHolder(channel, 'decide', id, ruling))
+  const reply = await fromHolder(admin, DECIDE_WAITING, { id, ruling })
   if (reply !== 'unrecorded') return reply
   throw new Problem('unavailable', 'The decision could not be recorded, so the call was refused; run "sablegw doctor".')
 }
 
 /** Asks every process, and gives the reply of the one that holds this request without waiting for the others. */
-async function fromHolder<Reply>(
+async function fromHolder<Request extends { id: string }, Reply>(
   { store }: Admin,
-  id: string,
-  ask: (channel: ChannelAddress) => Promise<Reply | undefined>,
+  topic: Topic<Request, Reply | undefined>,
+  request: Request,
 ): Promise<Reply> {
+  const { id } = request
   const missing = new Problem('not_found', `No call is waiting as "${id}": it may be decided, expired or withdrawn.`)
-  const replies = liveChannels(store).map(async (channel) => (await ask(channel)) ?? Promise.reject(missing))
+  const processIds = new Set([store.presence.id, ...(await store.presence.list()).map((process) => process.id)])
+  const replies = [...processIds].map(
+    async (to) => (await store.peers.ask(to, topic, request)) ?? Promise.reject(missing),
+  )
   return Promise.any(replies).catch(({ errors }: AggregateError) => {
     if (errors.every((error) => error === missing)) throw missing
     throw new Problem('unavailable', `A sablegw process that may hold "${id}" does not answer; is it suspended?`)

@@ -1,7 +1,5 @@
 import { setImmediate as yieldTurn } from 'node:timers/promises'
 import { z } from 'zod'
-import { Problem } from '../../problem.ts'
-import { foldCase } from '../../wire/fold-case.ts'
 import { ref } from '../fields.ts'
 import { operation } from '../operation.ts'
 import { EVERYONE } from '../roles.ts'
@@ -22,7 +20,11 @@ export const listKeys = operation({
   roles: EVERYONE,
   input: z.strictObject({
     all: z.boolean().optional().describe('Also delegated keys and keys of runs that are no longer active'),
-    search: z.string().max(256).optional().describe('Part of a name or id'),
+    search: z
+      .string()
+      .regex(/^\P{Cc}{0,256}$/u, 'must be a short line of text')
+      .optional()
+      .describe('Part of a name, or an id'),
     status: z.enum(['active', 'expired', 'revoked']).optional(),
     owner: ref.optional().describe("A person's id or name"),
     root_id: ref.optional().describe('Only this root key and those under it'),
@@ -33,24 +35,19 @@ export const listKeys = operation({
   }),
   async run(admin, input): Promise<KeyList> {
     const { store } = admin
-    const { all, limit = Number.POSITIVE_INFINITY, after } = input
-    const owner_id = await ownerIdFor(admin, input.owner)
-    const search = foldCase(input.search ?? '')
-    const keys = await (all ? store.keys.all() : store.keys.current(Date.now()))
-    const start = keys.findIndex(({ id }) => id === after) + 1
-    if (after && start === 0) throw new Problem('invalid_input', 'Invalid after: it is not in this list; start again.')
-    const wanted = keys
-      .slice(start)
-      .filter((key) => (!owner_id || key.owner_id === owner_id) && foldCase(`${key.name}\n${key.id}`).includes(search))
+    const { all = false, limit = Number.POSITIVE_INFINITY } = input
+    const page = { all, limit: BATCH, search: input.search || undefined, ownerId: await ownerIdFor(admin, input.owner) }
     const isShown = (view: KeyView): boolean =>
       (all || view.status === 'active' || !(view.parent_id ?? view.run_id)) &&
       (['status', 'root_id', 'mandate_id', 'policy_id'] as const).every(
         (name) => !input[name] || view[name] === input[name],
       )
     const data: KeyView[] = []
-    for (let at = 0; at < wanted.length && data.length <= limit; at += BATCH) {
-      if (at > 0) await yieldTurn()
-      data.push(...(await keyViews(store, wanted.slice(at, at + BATCH))).filter(isShown))
+    for (let { after } = input; data.length <= limit; await yieldTurn()) {
+      const keys = await store.keys.page({ ...page, after })
+      data.push(...(await keyViews(store, keys)).filter(isShown))
+      if (keys.length < BATCH) break
+      after = keys.at(-1)?.id
     }
     if (input.limit === undefined) return { data }
     return { data: data.slice(0, limit), next: data.length > limit ? (data[limit - 1]?.id ?? null) : null }

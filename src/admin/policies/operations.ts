@@ -89,10 +89,7 @@ export const editPolicy = operation({
 async function refuseWhileHeld(store: Store, { id }: Policy): Promise<void> {
   const person = (await store.people.live()).find(({ policy_id }) => policy_id === id)
   if (person) throw new Problem('conflict', `${person.name} has this policy; give them another first.`)
-  const agents = await loadAgents(
-    store,
-    (await store.keys.live()).filter(({ policy_id }) => policy_id === id),
-  )
+  const agents = await loadAgents(store, await store.keys.withPolicy(id))
   const { key } = agents.find(({ ending }) => ending?.status !== 'revoked') ?? {}
   if (key) throw new Problem('conflict', `The key "${key.name}" has this policy; change or revoke the key first.`)
 }

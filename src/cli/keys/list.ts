@@ -6,7 +6,7 @@ import { briefAllowlist, budget, listing, standing } from '../rules/describe.ts'
 export const list: Command = command({
   args: {
     all: { type: 'boolean', description: 'Also delegated keys and keys of runs that are no longer active' },
-    search: { type: 'string', valueHint: 'TEXT', description: 'Only keys with this in their name or id' },
+    search: { type: 'string', valueHint: 'TEXT', description: 'Only keys with this in their name' },
     owner: { type: 'string', valueHint: 'PERSON', description: "Only this person's keys" },
   },
   async run({ args, admin, show }) {

@@ -2,22 +2,23 @@ import { Refusal } from '../../policy/refusal.ts'
 import type { ApprovalStamp } from '../../receipts/record.ts'
 import type { ApprovalTimes } from '../../store/registry/settings.ts'
 import type { Store } from '../../store/store.ts'
-import { loadAgent } from '../keys/agent.ts'
-import type { Channel, Holder } from './channel.ts'
+import { loadAgents } from '../keys/agent.ts'
 import { Quota } from './quota.ts'
-import {
-  type ApprovalEvent,
-  ApprovalRequest,
-  type GatedCall,
-  identityOf,
-  type Verdict,
-  type Waiter,
-} from './request.ts'
+import { type ApprovalEvent, ApprovalRequest, type GatedCall, identityOf, type Waiter } from './request.ts'
 import { APPROVED_BY_NOBODY, areAgentfiles } from './stamps.ts'
-import { saveStanding, standingKey, standingStamp } from './standing.ts'
-import type { ApprovalDetail, DecidedApproval, Ruling, StandingApproval, WaitingApproval } from './waiting.ts'
-
-export type { GatedCall }
+import { saveStanding, standingFor, standingKey, standingStamp } from './standing.ts'
+import { DECIDE_WAITING, LIST_WAITING, SHOW_WAITING } from './topics.ts'
+import {
+  denied,
+  type Pending,
+  pending,
+  STOPPING,
+  UNRECORDED,
+  UnclaimedVerdicts,
+  undecided,
+  type Verdict,
+} from './verdicts.ts'
+import type { DecidedApproval, Ruling, StandingApproval, WaitingApproval } from './waiting.ts'
 
 /** What an Agentfile says of its own gates. It has no say over a call that one of the operator's rules holds. */
 interface AgentfileOptions {
@@ -31,42 +32,35 @@ interface AgentfileOptions {
   webhookUrls?: string[]
 }
 
-export interface ApprovalOptions extends AgentfileOptions {
+export interface ApprovalOptions {
   agentfile?: AgentfileOptions
   /** The store or a webhook failed. */
   onFault?: (error: unknown) => void
-}
-
-/** The hold ended with no decision. The sentence is for the model. */
-export interface Pending {
-  pending: string
 }
 
 /** A timer set for longer than this fires at once. */
 const MAX_TIMER_MS = 2 ** 31 - 1
 const milliseconds = (seconds: number): number => Math.min(seconds * 1000, MAX_TIMER_MS)
 
-const STOPPING = new Refusal('interrupted', 'The gateway is stopping, so the call did not run; try again later.')
-const UNRECORDED = new Refusal(
-  'ledger_unavailable',
-  'The gateway cannot record an approval just now, so the tool did not run; try again later.',
-)
-
 /** Where calls wait for a person. All of it is in this process's memory, so a restart approves nothing. */
-export class ApprovalQueue implements Holder {
+export class ApprovalQueue {
   readonly #store: Store
   readonly #options: ApprovalOptions
   readonly #quota = new Quota()
   readonly #requests = new Map<string, ApprovalRequest>()
-  /** Verdicts that came while no call was held. Each answers one retry. */
-  readonly #unclaimed = new Map<string, { verdict: Verdict; from: number; until: number }>()
+  readonly #unclaimed = new UnclaimedVerdicts()
   readonly #underway = new Set<Promise<unknown>>()
-  #channel: Promise<Channel> | undefined
+  readonly #stopAnswering: (() => void)[]
   readonly #closing = new AbortController()
 
   constructor(store: Store, options: ApprovalOptions = {}) {
     this.#store = store
     this.#options = options
+    this.#stopAnswering = [
+      store.peers.answer(LIST_WAITING, async () => (await this.#decidable()).map(({ summary }) => summary)),
+      store.peers.answer(SHOW_WAITING, async ({ id }) => (await this.#find(id))?.detail()),
+      store.peers.answer(DECIDE_WAITING, ({ id, ruling }) => this.decide(id, ruling)),
+    ]
   }
 
   async times(): Promise<ApprovalTimes> {
@@ -82,7 +76,7 @@ export class ApprovalQueue implements Holder {
     for (;;) {
       if (call.signal.aborted) return call.signal.reason
       if (this.#closing.signal.aborted) return STOPPING
-      const verdict = this.#claim(identity)
+      const verdict = this.#unclaimed.claim(identity)
       if (verdict) return verdict
       const joined = this.#requests.get(identity)
       const request = joined ?? new ApprovalRequest(call, milliseconds(decideSeconds ?? times.decide_seconds))
@@ -94,14 +88,6 @@ export class ApprovalQueue implements Holder {
     }
   }
 
-  async list(): Promise<WaitingApproval[]> {
-    return (await this.#decidable()).map(({ summary }) => summary)
-  }
-
-  async show(id: string): Promise<ApprovalDetail | undefined> {
-    return (await this.#find(id))?.detail()
-  }
-
   async decide(id: string, ruling: Ruling): Promise<DecidedApproval | 'unrecorded' | undefined> {
     const request = await this.#find(id)
     if (!request?.open) return undefined
@@ -109,21 +95,11 @@ export class ApprovalQueue implements Holder {
     const { decision, decided_by, denial_reason: reason, standing_until } = ruling
     const decided_at = new Date().toISOString()
     const stamp = { id, approved_at: decided_at, approved_by: decided_by }
-    const { key_id, key_name, owner_id, server_id, server_name, tool } = summary
-    const standing = standing_until && {
-      ...stamp,
-      key_id,
-      key_name,
-      owner_id,
-      server_id,
-      server_name,
-      tool,
-      expires_at: standing_until,
-    }
+    const standing = standing_until ? standingFor(summary, stamp, standing_until) : undefined
     const was_held = request.waiters.size > 0
     const event = request.event(decision, { decided_by, reason, standing_until })
     const verdict = decision === 'approved' ? stamp : denied(id, reason)
-    const saved = standing ? saveStanding(this.#store, standing) : undefined
+    const saved = standing && saveStanding(this.#store, standing)
     if (!(await this.#track(this.#conclude(request, event, verdict, saved)))) return 'unrecorded'
     if (standing) this.#releaseUnder(standing)
     return { ...summary, ...ruling, decided_at, was_held }
@@ -134,22 +110,22 @@ export class ApprovalQueue implements Holder {
     this.#closing.abort()
     for (const request of this.#requests.values()) this.#withdraw(request, STOPPING)
     await Promise.allSettled(this.#underway)
-    const channel = this.#channel
-    this.#channel = undefined
-    // An entry that stays behind is swept like a dead process's.
-    await channel?.then((opened) => opened.close()).catch(() => {})
+    for (const stop of this.#stopAnswering) stop()
   }
 
   #agentfileOptions(isAgentfiles: boolean): AgentfileOptions {
-    return isAgentfiles ? (this.#options.agentfile ?? this.#options) : {}
+    return isAgentfiles ? (this.#options.agentfile ?? {}) : {}
   }
 
   async #open(request: ApprovalRequest): Promise<void> {
     const { summary } = request
     this.#requests.set(request.identity, request)
     request.expiry = setTimeout(() => this.#track(this.#expire(request)), Date.parse(summary.expires_at) - Date.now())
+    const owes = { id: summary.id, event: request.event('withdrawn', { reason: 'The process that held it died.' }) }
+    const written = this.#store.ledger.record(request.event('requested'), { owes })
+    request.opening = written.catch(() => {})
     try {
-      await Promise.all([this.#store.ledger.record(request.event('requested')), this.#listen()])
+      await Promise.all([written, this.#store.peers.announce()])
     } catch (error) {
       this.#options.onFault?.(error)
       return this.#withdraw(request, UNRECORDED)
@@ -159,16 +135,6 @@ export class ApprovalQueue implements Holder {
     const { webhookUrls = [] } = this.#agentfileOptions(request.isAgentfiles)
     const delivery = { stop: this.#closing.signal, isWanted: () => request.open, onFault: this.#options.onFault }
     announce(this.#store, summary, webhookUrls, delivery).catch(this.#options.onFault ?? (() => {}))
-  }
-
-  #listen(): Promise<Channel> {
-    this.#channel ??= import('./channel.ts')
-      .then(({ openChannel }) => openChannel(this.#store, this))
-      .catch((error: unknown) => {
-        this.#channel = undefined
-        throw error
-      })
-    return this.#channel
   }
 
   #hold(request: ApprovalRequest, signal: AbortSignal, until?: number): Promise<Verdict | Pending | 'unserved'> {
@@ -193,9 +159,7 @@ export class ApprovalQueue implements Holder {
     const { id, expires_at } = request.summary
     const { onTimeout, afterTimeout } = this.#agentfileOptions(request.isAgentfiles)
     const verdict =
-      onTimeout === 'proceed'
-        ? { approved_at: expires_at, approved_by: APPROVED_BY_NOBODY, id }
-        : new Refusal('approval_denied', `Nobody approved this call (${id}) in time, so it did not run; tell the user.`)
+      onTimeout === 'proceed' ? { approved_at: expires_at, approved_by: APPROVED_BY_NOBODY, id } : undecided(id)
     await this.#conclude(request, request.event('expired'), verdict)
     afterTimeout?.(request.summary)
   }
@@ -210,8 +174,7 @@ export class ApprovalQueue implements Holder {
     const recorded = await this.#recordClosing(request, event, also)
     // A call that was withdrawn during the write leaves nothing behind for a later one.
     if (this.#requests.get(request.identity) !== request) return recorded
-    if (recorded && request.waiters.size === 0)
-      this.#unclaimed.set(request.identity, { verdict, from: Date.now(), until: Date.now() + request.retryMs })
+    if (recorded && request.waiters.size === 0) this.#unclaimed.keep(request.identity, verdict, request.retryMs)
     this.#dismiss(request, recorded ? verdict : UNRECORDED)
     return recorded
   }
@@ -235,7 +198,8 @@ export class ApprovalQueue implements Holder {
   #recordClosing(request: ApprovalRequest, event: ApprovalEvent, also?: Promise<void>): Promise<boolean> {
     request.open = false
     clearTimeout(request.expiry)
-    return Promise.all([this.#store.ledger.record(event), also]).then(
+    const written = request.opening.then(() => this.#store.ledger.record(event, { settles: request.summary.id }))
+    return Promise.all([written, also]).then(
       () => true,
       (error: unknown) => {
         this.#options.onFault?.(error)
@@ -252,24 +216,18 @@ export class ApprovalQueue implements Holder {
     }
   }
 
-  #claim(identity: string): Verdict | undefined {
-    const now = Date.now()
-    for (const [other, { from, until }] of this.#unclaimed)
-      if (now < from || until <= now) this.#unclaimed.delete(other)
-    const kept = this.#unclaimed.get(identity)
-    this.#unclaimed.delete(identity)
-    return kept?.verdict
-  }
-
   async #find(id: string): Promise<ApprovalRequest | undefined> {
     return (await this.#decidable()).find(({ summary }) => summary.id === id)
   }
 
   /** Catches up first: timers stand still while a laptop sleeps, and between retries no signal tells of a revocation. */
   async #decidable(): Promise<ApprovalRequest[]> {
-    for (const request of this.#requests.values()) {
-      const key = await this.#store.keys.byId(request.summary.key_id)
-      const refusal = key && (await loadAgent(this.#store, key)).refusal(Date.now())
+    const requests = [...this.#requests.values()]
+    if (requests.length === 0) return []
+    const keys = await this.#store.keys.byIds(requests.map(({ summary }) => summary.key_id))
+    const agents = new Map((await loadAgents(this.#store, [...keys.values()])).map((agent) => [agent.key.id, agent]))
+    for (const request of requests) {
+      const refusal = agents.get(request.summary.key_id)?.refusal(Date.now())
       if (!request.open) continue
       if (refusal) this.#withdraw(request, refusal)
       else if (Date.parse(request.summary.expires_at) <= Date.now()) this.#track(this.#expire(request))
@@ -282,18 +240,5 @@ export class ApprovalQueue implements Holder {
     this.#underway.add(work)
     work.then(done, done)
     return work
-  }
-}
-
-function denied(id: string, reason: string | undefined): Refusal {
-  const sentence = `A person denied this call (${id}), so it did not run; do not retry it.`
-  return new Refusal('approval_denied', reason ? `${sentence} Their reason: ${reason}` : sentence)
-}
-
-function pending({ id, expires_at }: WaitingApproval): Pending {
-  return {
-    pending:
-      `Approval is pending: this call has not run, because a person must approve it first (${id}, open until ` +
-      `${expires_at}). Retry the same call with exactly the same arguments to wait for the decision. Retrying is free.`,
   }
 }

@@ -1,6 +1,5 @@
 import type { Gate } from '../../policy/permissions.ts'
-import type { Refusal } from '../../policy/refusal.ts'
-import type { ApprovalStamp, LedgerEvent } from '../../receipts/record.ts'
+import type { LedgerEvent } from '../../receipts/record.ts'
 import { newId } from '../../store/ids.ts'
 import type { Server } from '../../store/registry/entities.ts'
 import type { ApprovalTimes } from '../../store/registry/settings.ts'
@@ -8,6 +7,7 @@ import { canonical } from '../../wire/canonical.ts'
 import type { JsonNode } from '../../wire/json.ts'
 import type { Agent } from '../keys/agent.ts'
 import { areAgentfiles, canStand, hasFlowGate } from './stamps.ts'
+import type { Verdict } from './verdicts.ts'
 import type { ApprovalDetail, WaitingApproval } from './waiting.ts'
 
 export interface GatedCall {
@@ -24,8 +24,6 @@ export interface GatedCall {
   /** Aborts, with a Refusal as its reason, when the call is cancelled or may no longer run. */
   signal: AbortSignal
 }
-
-export type Verdict = ApprovalStamp | Refusal
 
 /** Ends the hold of one call. "unserved" means that the approval went to an identical call. */
 export type Waiter = (verdict: Verdict | 'unserved') => void
@@ -50,6 +48,8 @@ export class ApprovalRequest {
   readonly waiters = new Set<Waiter>()
   /** False from the moment that its one closing record is on its way. */
   open = true
+  /** Settles once its first record has been tried, which the closing one must not overtake. */
+  opening: Promise<void> = Promise.resolve()
   expiry: NodeJS.Timeout | undefined
   readonly #args: Uint8Array
 

@@ -3,7 +3,7 @@ import { nodeCrypto } from '../../receipts/node-crypto.ts'
 import type { ApprovalStamp } from '../../receipts/record.ts'
 import type { Collection } from '../../store/documents.ts'
 import type { Store } from '../../store/store.ts'
-import type { StandingApproval } from './waiting.ts'
+import type { StandingApproval, WaitingApproval } from './waiting.ts'
 
 export const STANDING_APPROVALS: Collection<StandingApproval> = { name: 'standing-approvals' }
 
@@ -11,6 +11,11 @@ type Subject = Pick<StandingApproval, 'key_id' | 'server_id' | 'tool'>
 
 export const standingKey = ({ key_id, server_id, tool }: Subject): string =>
   `${key_id}:${server_id}:${nodeCrypto.sha256(tool)}`
+
+export function standingFor(call: WaitingApproval, stamp: ApprovalStamp, expires_at: string): StandingApproval {
+  const { key_id, key_name, owner_id, server_id, server_name, tool } = call
+  return { ...stamp, key_id, key_name, owner_id, server_id, server_name, tool, expires_at }
+}
 
 export const standingStamp = ({ id, approved_at, approved_by }: StandingApproval): ApprovalStamp => ({
   id,

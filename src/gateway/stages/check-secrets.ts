@@ -49,7 +49,7 @@ async function screen(call: Call, next: Next, layer: RuleLayer): Promise<Answer>
 }
 
 /** A notification or request of the server's as the caller may have it. Undefined if it is withheld. */
-export function screenEvent(call: Call, { node, params }: RpcRequest): Buffer | undefined {
+export function screenEvent(call: Pick<Call, 'grant' | 'extras'>, { node, params }: RpcRequest): Buffer | undefined {
   const layer = call.grant.secrets
   const found = layer && params && redactJson(params)
   if (!found?.kinds.length) return node.source as Buffer
@@ -57,7 +57,7 @@ export function screenEvent(call: Call, { node, params }: RpcRequest): Buffer | 
   return layer?.rules.secrets === 'block' ? undefined : Buffer.from(applyEdits(node.source, found.edits))
 }
 
-function note(call: Call, kinds: string[], isWithheld: boolean): void {
+function note(call: Pick<Call, 'extras'>, kinds: string[], isWithheld: boolean): void {
   const { count = 0, kinds: earlier = [] } = call.extras?.redacted ?? {}
   const redacted = { count: count + kinds.length, kinds: distinct([...earlier, ...kinds]) }
   call.extras = { ...call.extras, redacted: isWithheld ? { ...redacted, withheld: true } : redacted }
