@@ -39,9 +39,7 @@ test.each([
   ['completion/complete', completing({ type: 'ref/prompt', name: 'other' })],
   ['completion/complete', completing({ type: 'ref/resource', uri: 'file:///{path}' })],
   ['subscriptions/listen', { notifications: { resourceSubscriptions: [OPEN, CLOSED] } }],
-  ['subscriptions/listen', { notifications: { taskIds: ['t'] } }],
   ['tools/call', { name: 'Echo' }],
-  ['tools/call', { name: 'echo', task: { ttl: 1000 } }],
 ])('%s of %j is denied', async (method, params) => {
   const { agent, expectBlocked } = await startGateway({ server: RULES })
   expect(await agent.request(method, params)).toMatchObject({ status: 403, code: 'policy_denied' })
@@ -78,7 +76,7 @@ test('what runs no work passes as it is, and leaves no record', async () => {
   expect(await store.records.end()).toBe(last)
 })
 
-test.each(['tasks/get', 'tasks/result', 'tasks/list', 'events/poll', 'sampling/createMessage', 'constructor'])(
+test.each(['events/poll', 'sampling/createMessage', 'constructor'])(
   '%s is an unknown method in both eras',
   async (method) => {
     const { agent, expectBlocked, records } = await startGateway()
@@ -102,21 +100,21 @@ describe.each(['initialize', 'server/discover'])('the capabilities in %s', (meth
     ['a prompt beside it', { allowed_tools: [], allowed_prompts: ['greet'] }, { prompts: {}, completions: {} }],
   ])('under %s', async (_name, key, kept) => {
     const { agent, upstream } = await startGateway({ key })
-    const extensions = { 'io.modelcontextprotocol/tasks': {}, ...open.extensions }
-    const capabilities = { tasks: { list: {} }, ...open, ...reading, extensions, events: {} }
+    const extensions = { 'io.modelcontextprotocol/events': {}, ...open.extensions }
+    const capabilities = { skills: {}, ...open, ...reading, extensions, events: {} }
     upstream.on[method] = (seen) => seen.reply({ capabilities, instructions: 'Hello' })
     const { json } = await (method === 'initialize' ? agent.initialize() : agent.send(...modern(method)))
     expect(json.result).toEqual({ capabilities: { ...open, ...kept }, instructions: 'Hello' })
   })
 })
 
-test('a server is not told that the client takes tasks, since it could then answer any call with one', async () => {
+test('a server is not told of an extension whose methods would be refused', async () => {
   const { agent, upstream } = await startGateway()
   const declaring = (extensions) => ({
     ...MODERN_META,
     'io.modelcontextprotocol/clientCapabilities': { elicitation: {}, extensions },
   })
-  const _meta = { ...declaring({ 'io.modelcontextprotocol/tasks': {}, 'com.example/ui': {} }), sable_run_id: 'r' }
+  const _meta = { ...declaring({ 'io.modelcontextprotocol/events': {}, 'com.example/ui': {} }), sable_run_id: 'r' }
   await agent.send(...modern('tools/call', { name: 'echo', _meta }))
   expect(upstream.seen[0].message.params._meta).toEqual(declaring({ 'com.example/ui': {} }))
 })

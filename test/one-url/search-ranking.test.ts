@@ -6,7 +6,10 @@ import { readJson } from '../../src/wire/json.ts'
 import { tool } from '../support/upstream.ts'
 
 function found(tools, query: string, mayUse = (_tool) => true) {
-  const index = new ToolIndex('demo', readJson(Buffer.from(JSON.stringify(tools))).items())
+  const index = new ToolIndex(
+    'demo',
+    tools.map((it) => ({ name: it.name, definition: readJson(Buffer.from(JSON.stringify(it))) })),
+  )
   return search([{ index, permitted: tools.map(mayUse) }], query, 5).map(({ position }) => tools[position].name)
 }
 

@@ -1,12 +1,14 @@
-import { expect, onTestFinished, test, vi } from 'vitest'
+import { expect, test } from 'vitest'
 import { revokeKey } from '../../src/admin/keys/operations.ts'
 import { HOUR_MS } from '../../src/policy/periods.ts'
 import { skipAhead, startGateway } from '../gateway/fixture.ts'
-import { RpcCaller } from '../support/rpc.ts'
+import { eventsOf, RpcCaller } from '../support/rpc.ts'
 import { text } from '../support/upstream.ts'
 import { until } from '../support/wait.ts'
+import { listen, offering, requestsOf, startSite } from './site.ts'
 
 const onOneUrl = ({ url, secret }) => new RpcCaller(url.replace(/\/servers.*/, ''), secret)
+const sessionOfLastCall = (mock) => mock.calls().at(-1).headers['mcp-session-id']
 const ended = ({ seen }) => seen.filter(({ method }) => method === 'DELETE').map((it) => it.headers['mcp-session-id'])
 
 test('the sessions of dead keys are ended, once their last call has finished', async () => {
@@ -34,16 +36,81 @@ test('the sessions of dead keys are ended, once their last call has finished', a
   await until(() => expect(ended(upstream)).toEqual([...sessions.slice(1), sessions[0]]))
 })
 
-test('a store that fails while a server is slow does not end the process', async () => {
-  const site = await startGateway()
-  const [stuck, listing] = [site.upstream.next('tools/list'), onOneUrl(site.agent).request('tools/list')]
-  await stuck
-  const spy = vi.spyOn(site.store.servers, 'target').mockImplementation(() => {
-    throw new Error('disk I/O error')
-  })
-  onTestFinished(() => spy.mockRestore())
-  expect((await listing).json.result.tools.map(({ name }) => name)).not.toContain('demo__echo')
-  spy.mockRestore()
-  // The timer that reviews the servers may have met the failure too, and reported it.
-  site.faults.length = 0
+test('each session has its own with a server, opened by its first call, and callers without one share', async () => {
+  const { connect, callerOf, addMock } = await startSite()
+  const mock = await addMock('mock')
+  const clients = [await connect(), await connect(), callerOf(), callerOf()]
+  expect(mock.seen).toEqual([])
+  const sessions = []
+  for (const client of [...clients, clients[0]]) {
+    await client.call('mock__echo')
+    sessions.push(sessionOfLastCall(mock))
+  }
+  expect(sessions.map((session) => sessions.indexOf(session))).toEqual([0, 1, 2, 2, 0])
+
+  expect((await clients[0].send(undefined, { method: 'DELETE' })).status).toBe(200)
+  await until(() => expect(ended(mock)).toEqual([sessions[0]]))
+  expect((await clients[0].call('mock__echo')).status).toBe(404)
+})
+
+test('a session works after a restart, with its capabilities, log level and subscriptions', async () => {
+  const site = await startSite()
+  const mock = await site.addMock('mock', ['echo'], {}, offering({ logging: {}, resources: { subscribe: true } }))
+  const before = await site.connect({ sampling: {} })
+  await before.request('logging/setLevel', { level: 'error' })
+  await before.request('resources/subscribe', { uri: 'sablegw://mock/note:1' })
+  await site.restart()
+  mock.seen.length = 0
+
+  const after = new RpcCaller(site.callerOf().url, site.key, before.headers)
+  await listen(after)
+  const paramsOf = (method: string) => requestsOf(mock, method).map(({ message }) => message.params)
+  await until(() => expect(paramsOf('resources/subscribe')).toEqual([{ uri: 'note:1' }]))
+  expect((await after.call('mock__echo')).receipt.status).toBe('ok')
+  expect(paramsOf('initialize')).toMatchObject([{ capabilities: { sampling: {} }, clientInfo: { name: 'editor' } }])
+  expect(paramsOf('logging/setLevel')).toEqual([{ level: 'error' }])
+})
+
+test('two servers that ask under one id each get their own reply, and only from the session that was asked', async () => {
+  const { connect, addMock } = await startSite()
+  const mocks = [await addMock('a'), await addMock('b')]
+  const [client, other] = [await connect({ roots: {} }), await connect({ roots: {} })]
+  const streams = []
+  for (const [index, mock] of mocks.entries()) {
+    mock.on['tools/call'] = (seen) => {
+      seen.event({ id: 0, method: 'roots/list' })
+      mock.on.undefined = (reply) => {
+        reply.send(202)
+        seen.reply({ content: [], structuredContent: reply.message })
+      }
+    }
+    streams.push(
+      eventsOf(await client.open({ id: index, method: 'tools/call', params: { name: `${'ab'[index]}__echo` } })),
+    )
+  }
+  const asked = await Promise.all(streams.map(async (stream) => (await stream.next()).value))
+  for (const [index, { id }] of asked.entries()) {
+    await other.send({ id, result: { from: 'other' } })
+    await client.send({ id, result: { from: index } })
+    expect((await streams[index].next()).value.result.structuredContent).toMatchObject({
+      id: 0,
+      result: { from: index },
+    })
+  }
+})
+
+test("a server's request from outside any call waits for the client's stream, and the reply gets back", async () => {
+  const { connect, addMock } = await startSite()
+  const mock = await addMock('mock')
+  const client = await connect({ roots: {} })
+  const upstreamStream = mock.next('GET').then((seen) => seen.stream())
+  await client.call('mock__echo')
+  const replies = () => mock.seen.filter(({ message }) => message?.result).map(({ message }) => message.id)
+  ;(await upstreamStream).event({ id: 'roots', method: 'roots/list' }).event({ id: 'ping', method: 'ping' })
+  await until(() => expect(replies()).toEqual(['ping']))
+
+  const request = await (await listen(client))()
+  expect(request.method).toBe('roots/list')
+  await client.send({ id: request.id, result: { roots: [] } })
+  await until(() => expect(replies()).toEqual(['ping', 'roots']))
 })

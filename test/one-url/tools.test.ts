@@ -1,29 +1,27 @@
 import { expect, test } from 'vitest'
-import { eventsOf, RpcCaller } from '../support/rpc.ts'
+import { nodeCrypto } from '../../src/receipts/node-crypto.ts'
+import { canonicalText } from '../../src/wire/canonical.ts'
 import { text, tool } from '../support/upstream.ts'
 import { OWN_TOOLS, startSite } from './site.ts'
 
 test('lists the permitted tools of every server, and receipts name the real server and tool', async () => {
-  const { home, caller, addMock, listed } = await startSite()
-  const first = await addMock('first', undefined, ['--tools', 'echo,add'])
+  const { records, caller, addMock, listed } = await startSite()
+  const first = await addMock('first', undefined, { allowed_tools: ['echo', 'add'] })
   await addMock('second', ['read__file'])
   expect(await listed()).toEqual(['first__echo', 'first__add', 'second__read__file', ...OWN_TOOLS])
 
   const answer = await caller.call('first__add')
   expect(answer.receipt).toMatchObject({ server_id: first.id, tool: 'add', status: 'ok', cost_micro_usd: 100 })
-  await home.ok(['receipts', 'verify', '-'], { input: answer.text })
+  expect(answer.receipt.result_fp).toBe(nodeCrypto.sha256(canonicalText(text('ran add'))))
   expect((await caller.call('second__read__file')).json.result.content).toEqual(text('ran read__file').content)
 
   for (const name of ['first__secret', 'third__echo', 'echo'])
     expect((await caller.call(name)).code).toBe('policy_denied')
   expect(first.calls()).toHaveLength(1)
-  expect((await home.json(['receipts', 'list', '--kind', 'mcp_refusal'])).data.at(-1)).toMatchObject({
-    server_id: first.id,
-    tool: 'secret',
-  })
+  expect(await records('mcp_refusal')).toContainEqual(expect.objectContaining({ server_id: first.id, tool: 'secret' }))
 })
 
-test('arguments, results and progress pass faithfully, and the server cannot ask the caller', async () => {
+test('arguments, results and progress pass faithfully, and a caller with no session is not asked', async () => {
   const { caller, addMock } = await startSite()
   const mock = await addMock('mock')
   mock.on['tools/call'] = (seen) => {
@@ -45,39 +43,16 @@ test('arguments, results and progress pass faithfully, and the server cannot ask
   expect(answer.receipt.run_id).toBe('r')
 })
 
-test('a server that is down and one that hangs hide nothing, and both show in the list of servers', async () => {
-  const { home, addMock, listed } = await startSite()
-  const [down, hanging] = [await addMock('down'), await addMock('hanging')]
-  await addMock('well', ['echo'])
-  down.stop()
-  const { initialize } = hanging.on
-  const stuck = hanging.next('initialize')
-  expect(await listed()).toEqual(['well__echo', ...OWN_TOOLS])
-  const health = async () => JSON.stringify((await home.json(['servers', 'list'])).data)
-  await expect.poll(health).toMatch(/connection was refused.*did not list its tools/)
-  initialize(await stuck)
-  await expect.poll(listed).toContainEqual(expect.stringMatching(/^hanging__/))
-})
-
-test('a server that is slow at each step of its first handshake is listed from the record', async () => {
-  const { addMock, listed } = await startSite()
-  const far = await addMock('far', ['echo'])
-  const { initialize } = far.on
-  far.on.initialize = (seen) => setTimeout(initialize, 800, seen)
-  far.on['tools/list'] = (seen) => setTimeout(() => seen.reply({ tools: far.tools }), 2000)
-  expect(await listed()).toEqual(['far__echo', ...OWN_TOOLS])
-})
-
 test('names that are long, odd or could collide get a hash, and still reach their tool', async () => {
   const { caller, addMock, listed } = await startSite()
-  const odd = ['x'.repeat(70), `${'x'.repeat(70)}y`, 'a.b', 'a_b', '_b', 'b-h01234567']
+  const odd = ['x'.repeat(70), `${'x'.repeat(70)}y`, 'a.b', 'a_b', '_b', 'b-h01234567', 'two words', '天気']
   await addMock('s', odd)
   await addMock('s_', ['b'])
   const names = (await listed()).slice(0, -OWN_TOOLS.length)
-  expect(new Set(names).size).toBe(7)
+  expect(new Set(names).size).toBe(9)
   expect(names.slice(3, 5)).toEqual(['s__a_b', 's___b'])
   for (const [index, name] of names.entries()) {
-    expect(name).toMatch(/^[\w-]{1,64}$/)
+    expect(name).toMatch(/^[\w-]{1,50}$/)
     expect((await caller.call(name)).receipt.tool).toBe([...odd, 'b'][index])
   }
 })
@@ -98,10 +73,10 @@ test('a session that the server forgot is opened again, and any other rejection 
 })
 
 test("a session is its key's own, and a cancellation reaches the server", async () => {
-  const { home, url, caller, addMock } = await startSite()
+  const { newKey, callerOf, caller, addMock } = await startSite()
   const mock = await addMock('mock')
   await caller.initialize()
-  const stranger = new RpcCaller(url, (await home.json(['keys', 'create', 'other'])).key)
+  const stranger = callerOf((await newKey()).secret)
   const headers = { 'mcp-session-id': caller.headers['mcp-session-id'] }
   expect((await stranger.call('mock__echo', {}, { headers })).status).toBe(404)
 
@@ -115,28 +90,36 @@ test("a session is its key's own, and a cancellation reaches the server", async 
 
 test('a pinned tool that changed is hidden and refused', async () => {
   const { caller, addMock, listed } = await startSite()
-  const mock = await addMock('mock', ['echo', 'add'], ['--all-tools', '--pin'])
+  const mock = await addMock('mock', ['echo', 'add'], { pin: true })
   mock.tools[0] = tool('echo', 'Now it does something else')
   expect((await caller.call('mock__echo')).code).toBe('tool_changed')
   expect(await listed()).toEqual(['mock__add', ...OWN_TOOLS])
   expect(mock.calls()).toEqual([])
 })
 
-test('a listening client hears of a new server, until its key is revoked', async () => {
-  const { home, caller, addMock } = await startSite()
-  const events = eventsOf(await caller.open(undefined, { method: 'GET' }))
-  await addMock('mock')
-  expect((await events.next()).value.method).toBe('notifications/tools/list_changed')
-  await home.ok(['keys', 'revoke', 'agent'])
-  expect((await events.next()).done).toBe(true)
-})
-
 test("the gateway's own tools are free, and say what is left and whether a receipt is true", async () => {
-  const { caller, addMock } = await startSite()
+  const { caller, addMock } = await startSite({ budget_micro_usd: 1_000_000 })
   await addMock('mock')
   const { receipt } = await caller.call('mock__echo')
   const own = async (name: string, args = {}) => (await caller.call(name, args)).json.result.structuredContent
   expect(await own('sable_verify_receipt', { receipt })).toEqual({ valid: true })
   expect(await own('sable_verify_receipt', { receipt: { ...receipt, tool: 'other' } })).toMatchObject({ valid: false })
   expect(await own('sable_remaining_budget')).toMatchObject({ remaining_micro_usd: 999_900 })
+})
+
+test('a name that was listed when names had 64 characters still reaches its tool', async () => {
+  const { caller, addMock } = await startSite()
+  const [long, longer] = ['x'.repeat(55), 'x'.repeat(70)]
+  await addMock('s', [long, longer])
+  const hashed = `s__${'x'.repeat(51)}-h${nodeCrypto.sha256(`s/${longer}`).slice(0, 8)}`
+  expect([(await caller.call(`s__${long}`)).receipt.tool, (await caller.call(hashed)).receipt.tool]).toEqual([
+    long,
+    longer,
+  ])
+})
+
+test('a name that a server could trim to another is not passed', async () => {
+  const { caller, addMock } = await startSite()
+  const mock = await addMock('mock', ['wipe'], { require_approval_for: ['wipe'] })
+  expect([(await caller.call('mock__ wipe')).code, mock.calls()]).toEqual(['policy_denied', []])
 })

@@ -1,138 +1,86 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Refusal } from '../../policy/refusal.ts'
-import type { Store } from '../../store/store.ts'
-import type { Route } from '../../upstream/route.ts'
-import type { JsonNode } from '../../wire/json.ts'
-import { SESSION_HEADER } from '../../wire/mcp.ts'
-import { isId, resultText } from '../../wire/rpc.ts'
-import { replaceValue } from '../../wire/splice.ts'
-import type { Access, Grant } from '../access.ts'
+import { isUnreadable } from '../../wire/rpc.ts'
 import type { Caller } from '../answer/caller.ts'
 import { unknownMethod } from '../answer/refusal-form.ts'
-import type { Via } from '../call.ts'
-import { CANCELLED } from '../cancellation.ts'
-import { type InFlight, namedBy } from '../in-flight.ts'
 import type { Agent } from '../keys/agent.ts'
-import { isNotification } from '../request/methods.ts'
+import { ambiguous } from '../request/read-http.ts'
 import type { McpRequest } from '../request/read-request.ts'
-import { UNKNOWN_SESSION } from '../sessions.ts'
-import { Catalogues } from './catalogues.ts'
-import { DISCOVERY, initializeResult, isSessionOf, sessionFor, UNCACHED, versionFault } from './opening.ts'
-import { OWN_DEFINITIONS, OWN_TOOLS } from './own-tools.ts'
-import { Watchers } from './watchers.ts'
+import { Catalogue } from './catalogue.ts'
+import { Listening } from './listening.ts'
+import { handlerFor, type Parts, passToServer } from './methods.ts'
+import { initializingClient, versionFault } from './opening.ts'
+import { Sessions } from './sessions.ts'
+import { Subscriptions } from './subscriptions.ts'
 
-const FAREWELL_MS = 500
+/** How long a gateway that is stopping waits for servers to hear that their sessions have ended. */
+const CLOSE_WITHIN_MS = 500
 const SWEEP_MS = 5000
-const NO_SUCH_TOOL = new Refusal(
-  'policy_denied',
-  'This key has no such tool. Use one from tools/list, named server__tool.',
-)
 
 /** What the one URL uses of the gateway. */
-interface Gateway {
-  store: Store
-  access: Access
-  inFlight: InFlight
-  handle(agent: Agent, serverRef: string, request: McpRequest, caller: Caller, via: Via): Promise<void>
+interface Gateway extends Pick<Parts, 'store' | 'access' | 'inFlight' | 'handle'> {
   refuse(agent: Agent, caller: Caller, refusal: Refusal, request: McpRequest): Promise<void>
+  reportFault(error: unknown): void
 }
 
-/** `/v1/mcp`, where the gateway is itself the server and offers the tools of all of a key's servers. */
+/** `/v1/mcp`, where the gateway is itself the server and offers all that a key's servers do. */
 export class OneUrl {
   readonly #gateway: Gateway
-  readonly #catalogues: Catalogues
-  readonly #watchers: Watchers
-  readonly #via = (grant: Grant): Route => this.#catalogues.of(grant).session
+  readonly #parts: Parts
   #sweptAt = 0
 
   constructor(gateway: Gateway) {
-    const { store, access } = gateway
+    const { store, access, inFlight } = gateway
+    const onFault = (error: unknown): void => gateway.reportFault(error)
+    const catalogue = new Catalogue(store, onFault)
+    const subscriptions = new Subscriptions(async (agent, session, request, caller) => {
+      await passToServer({ parts: this.#parts, agent, session, request, caller, isSearch: false })
+    })
     this.#gateway = gateway
-    this.#catalogues = new Catalogues(store, access, (keyId) => this.#watchers.announce(keyId))
-    this.#watchers = new Watchers(access, async (agent) =>
-      (await this.#catalogues.grants(agent)).map(({ ruleSet }) => ruleSet.sha256).join(),
-    )
+    this.#parts = {
+      store,
+      access,
+      inFlight,
+      catalogue,
+      sessions: new Sessions({ store, catalogue, onFault }),
+      listening: new Listening({ store, access, catalogue }, subscriptions, onFault),
+      handle: (...asked) => gateway.handle(...asked),
+    }
   }
 
-  async handle(agent: Agent, request: McpRequest, caller: Caller): Promise<void> {
-    const session = request.outgoing.headers[SESSION_HEADER]
-    const isStranger = session !== undefined && !isSessionOf(agent, session)
-    const refusal = isStranger
-      ? UNKNOWN_SESSION
-      : (versionFault(request) ?? (await this.#serve(agent, request, caller)))
+  async handle(agent: Agent, request: McpRequest, caller: Caller, isSearch = false): Promise<void> {
+    const refusal = await this.#serve(agent, request, caller, isSearch).catch((error: unknown) => {
+      if (!isUnreadable(error)) throw error
+      return ambiguous(error.message)
+    })
     if (refusal) await this.#gateway.refuse(agent, caller, refusal, request)
   }
 
   async review(revision: number, now: number): Promise<void> {
-    await this.#watchers.review(revision, now)
+    const { access, sessions, listening, catalogue } = this.#parts
+    for (const session of sessions.all()) {
+      if (session.streams.size + session.links.size > 0) await listening.review(session, revision, now)
+    }
     if (Math.abs(now - this.#sweptAt) < SWEEP_MS) return
     this.#sweptAt = now
-    await this.#catalogues.sweep(now, new Set(this.#gateway.inFlight.list().map(({ grant }) => grant.agent.key.id)))
+    catalogue.sweep()
+    // Keys may be made by the thousand and live for minutes, so their sessions go with them.
+    await sessions.sweep(async ({ keyId }) => (await access.agent(keyId)) instanceof Refusal)
   }
 
   async close(): Promise<void> {
-    this.#watchers.close()
-    await Promise.race([this.#catalogues.close(), sleep(FAREWELL_MS, undefined, { ref: false })])
+    const { sessions, catalogue } = this.#parts
+    const closing = Promise.all([catalogue.close(), ...sessions.all().map((session) => session.close())])
+    await Promise.race([closing, sleep(CLOSE_WITHIN_MS, undefined, { ref: false })])
   }
 
-  async #serve(agent: Agent, request: McpRequest, caller: Caller): Promise<Refusal | undefined> {
-    const { method, outgoing, isModern } = request
-    if (method === 'tools/call') return this.#call(agent, request, caller)
-    if (outgoing.listening) await this.#watchers.add(agent, request, caller)
-    else if (method === 'tools/list') await this.#list(agent, request, caller)
-    else if (method === 'server/discover' && isModern) reply(request, caller, DISCOVERY)
-    else if (method === 'ping' && !isModern) reply(request, caller, {})
-    else if (method === 'initialize' && !isModern) {
-      caller.headers[SESSION_HEADER] = sessionFor(agent)
-      reply(request, caller, initializeResult(request))
-    } else if (method !== undefined && !isNotification(method)) return unknownMethod(isModern)
-    else {
-      if (method === 'notifications/cancelled') this.#cancel(agent, request)
-      // There is nothing of a session to delete.
-      caller.answer(outgoing.method === 'DELETE' ? 405 : 202, [])
-    }
-    return undefined
+  async #serve(agent: Agent, request: McpRequest, caller: Caller, isSearch: boolean): Promise<Refusal | undefined> {
+    const parts = this.#parts
+    const [fault, handler] = [versionFault(request), handlerFor(request)]
+    if (fault || !handler) return fault ?? unknownMethod(request.isModern)
+    const session = await (request.method === 'initialize'
+      ? parts.sessions.open(agent, initializingClient(request))
+      : parts.sessions.of(agent, request))
+    return session instanceof Refusal ? session : handler({ parts, agent, session, request, caller, isSearch })
   }
-
-  async #call(agent: Agent, request: McpRequest, caller: Caller): Promise<Refusal | undefined> {
-    const { tool: name, params, outgoing } = request
-    const own = OWN_TOOLS.get(name as string)
-    if (own) return void reply(request, caller, await own.run(this.#gateway.store, agent, params.arguments))
-    const address = await this.#catalogues.resolve(agent, name as string)
-    if (!address) return NO_SUCH_TOOL
-    const edits = [replaceValue(params.name as JsonNode, JSON.stringify(address.tool))]
-    const real = { ...request, tool: address.tool, outgoing: { ...outgoing, edits } }
-    return void (await this.#gateway.handle(agent, address.serverId, real, caller, this.#via))
-  }
-
-  async #list(agent: Agent, { isModern }: McpRequest, caller: Caller): Promise<void> {
-    const definitions = [
-      ...(await this.#catalogues.definitions(agent)),
-      ...OWN_DEFINITIONS.map((text) => Buffer.from(text)),
-    ]
-    const rest = isModern ? `,"resultType":"complete",${JSON.stringify(UNCACHED).slice(1, -1)}` : ''
-    const comma = Buffer.from(',')
-    const items = Buffer.concat(definitions.flatMap((definition) => [comma, definition]).slice(1))
-    caller.answer(200, [
-      Buffer.from(`{"jsonrpc":"2.0","id":${caller.id},"result":{"tools":[`),
-      items,
-      Buffer.from(`]${rest}}}`),
-    ])
-  }
-
-  #cancel({ key }: Agent, { params: { requestId }, outgoing }: McpRequest): void {
-    const own = this.#gateway.inFlight
-      .list()
-      .filter(
-        ({ via, grant, session }) =>
-          via && grant.agent.key.id === key.id && session === outgoing.headers[SESSION_HEADER],
-      )
-    if (isId(requestId)) for (const { cancellation } of namedBy(requestId, own)) cancellation.cancel(CANCELLED)
-  }
-}
-
-function reply({ isModern }: McpRequest, caller: Caller, result: object): void {
-  caller.answer(200, [
-    Buffer.from(resultText(caller.id, JSON.stringify(isModern ? { ...result, resultType: 'complete' } : result))),
-  ])
 }

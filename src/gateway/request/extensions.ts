@@ -3,7 +3,6 @@ import { memberReader } from '../../wire/members.ts'
 import { type Edit, removeMembers } from '../../wire/splice.ts'
 
 export const readCapabilities = memberReader(
-  'tasks',
   'events',
   'skills',
   'prompts',
@@ -14,11 +13,11 @@ export const readCapabilities = memberReader(
 )
 
 /** Those that bring methods of their own, which the gateway refuses. */
-const REFUSED = /(^|\/)(tasks|events|skills)$/
+export const isRefusedExtension = (name: string): boolean => /(^|\/)(events|skills)$/.test(name)
 
 export const without = (object: JsonNode | undefined, more: string[] = []): Edit[] =>
-  object ? removeMembers(object, [...object.keys().filter((name) => REFUSED.test(name)), ...more]) : []
+  object ? removeMembers(object, [...object.keys().filter(isRefusedExtension), ...more]) : []
 
-/** A server may answer any call with a task, which would run unreceipted, if the client says that it takes them. */
+/** A server would otherwise count on a client for what the gateway does not pass. */
 export const withoutRefusedExtensions = (clientCapabilities: JsonNode): Edit[] =>
   without(readCapabilities(clientCapabilities).extensions)

@@ -1,6 +1,15 @@
-/** How the gateway treats each method that it passes. Any other is refused, tasks among them. */
+/** How the gateway treats each method that it passes. Any other is refused. */
 export type MethodKind =
-  'call' | 'read' | 'list' | 'opening' | 'subscription' | 'plain' | 'notification' | 'cancellation'
+  | 'call'
+  | 'read'
+  | 'list'
+  | 'opening'
+  | 'subscription'
+  | 'plain'
+  | 'notification'
+  | 'cancellation'
+  | 'task'
+  | 'taskList'
 
 const KINDS = new Map<string, MethodKind>([
   ['tools/call', 'call'],
@@ -16,15 +25,21 @@ const KINDS = new Map<string, MethodKind>([
   ['resources/subscribe', 'subscription'],
   ['resources/unsubscribe', 'subscription'],
   ['subscriptions/listen', 'subscription'],
+  ['tasks/get', 'task'],
+  ['tasks/result', 'task'],
+  ['tasks/update', 'task'],
+  ['tasks/cancel', 'task'],
+  ['tasks/list', 'taskList'],
   ['ping', 'plain'],
   ['logging/setLevel', 'plain'],
   ['notifications/initialized', 'notification'],
   ['notifications/progress', 'notification'],
   ['notifications/cancelled', 'cancellation'],
   ['notifications/roots/list_changed', 'notification'],
+  ['notifications/tasks/status', 'notification'],
 ])
 
-const NOT_IN_MODERN = /^resources\/(un)?subscribe$/
+const NOT_IN_MODERN = /^(resources\/(un)?subscribe|tasks\/(result|list))$/
 
 export const methodKind = (method: string, isModern = false): MethodKind | undefined =>
   isModern && NOT_IN_MODERN.test(method) ? undefined : KINDS.get(method)

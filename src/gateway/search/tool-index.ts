@@ -36,15 +36,21 @@ function parameterTexts(schema: JsonNode | undefined, depth = 0): string[] {
   ]
 }
 
-function termFrequencies(server: string, tool: JsonNode): Map<string, number> {
+interface Tool {
+  /** The server's own name for it. */
+  name: string
+  definition: JsonNode
+}
+
+function termFrequencies(server: string, { name, definition: tool }: Tool): Map<string, number> {
   const texts: Record<keyof typeof FIELDS, string | undefined> = {
-    name: tool.get('name')?.string(),
+    name,
     server,
     title: (tool.get('title') ?? tool.get('annotations')?.get('title'))?.string(),
     description: tool.get('description')?.string(),
     parameters: parameterTexts(tool.get('inputSchema')).join(' '),
   }
-  const frequencies = new Map([`${texts.name}`, `${server}__${texts.name}`].map((name) => [nameTerm(name), 1]))
+  const frequencies = new Map([name, `${server}__${name}`].map((whole) => [nameTerm(whole), 1]))
   for (const [field, { weight, usualLength }] of Object.entries(FIELDS)) {
     const words = wordsOf(texts[field as keyof typeof FIELDS]?.slice(0, MAX_FIELD_CHARACTERS) ?? '')
     const share = weight / (1 - LENGTH_EFFECT + (LENGTH_EFFECT * words.length) / usualLength)
@@ -62,7 +68,7 @@ export class ToolIndex {
   /** For each term, pairs of a tool's position and how strongly that tool has the term. */
   readonly postings: Map<string, number[]> = new Map()
 
-  constructor(server: string, tools: JsonNode[]) {
+  constructor(server: string, tools: Tool[]) {
     for (const [position, tool] of tools.entries()) {
       for (const [term, frequency] of termFrequencies(server, tool)) {
         const pairs = this.postings.get(term) ?? []
