@@ -3,6 +3,7 @@ import type { Access } from './access.ts'
 import { unknownMethod } from './answer/refusal-form.ts'
 import type { ApprovalQueue } from './approvals/queue.ts'
 import type { InFlight } from './in-flight.ts'
+import { exceptingApps } from './listings/app-resources.ts'
 import { hideClosedCapabilities } from './listings/capabilities.ts'
 import { filterListing } from './listings/lists.ts'
 import { type AcceptedTools, askingServer } from './listings/pin-check.ts'
@@ -28,15 +29,15 @@ import { holdAndSettle } from './stages/hold-and-settle.ts'
 import { keepOutOfCaches } from './stages/keep-out-of-caches.ts'
 import { limitFreeRecords } from './stages/limit-free-records.ts'
 import { meterUsage } from './stages/meter-usage.ts'
-import { refuseTasks } from './stages/refuse-tasks.ts'
 import { setPrice } from './stages/set-price.ts'
+import { listOwnTasks, passOwnTask, trackTask, watchNoTasks } from './tasks/stages.ts'
 
 /** The stages that say whether a call or a read may go ahead. They change nothing, so `policies check` runs them too. */
 export function decidingStages(store: Store, acceptedTools: AcceptedTools): Stage[] {
   // biome-ignore format: a stage a line
   return [
     checkPause,
-    checkRules,
+    exceptingApps(checkRules),
     refuseSentSecrets,
     checkFlow(store),
     setPrice(store.ledger),
@@ -65,22 +66,24 @@ export function createPipeline({ store, access, approvals, sessions, inFlight, r
   const call = through(
     checkMirroredArguments(store),
     decideAgain(access),
-    refuseTasks,
     ...decidingStages(store, acceptedTools),
     limitFreeRecords(store.ledger, refusals),
     awaitApproval(approvals),
+    trackTask(store),
     holdAndSettle(store.ledger, observer),
     screenResult,
     meterUsage,
   )
-  const plain = through(refuseTasks, checkRules, refuseSentSecrets, screenResult)
+  const plain = through(checkRules, refuseSentSecrets, screenResult)
   const byKind = {
     call,
     read: compose([keepOutOfCaches], call),
     list: through(keepOutOfCaches, filterListing(store, acceptedTools)),
     opening: through(keepOutOfCaches, hideClosedCapabilities),
     cancellation: through(cancelRequests(inFlight)),
-    subscription: plain,
+    task: through(refuseSentSecrets, passOwnTask(store), screenResult),
+    taskList: through(listOwnTasks(store), screenResult),
+    subscription: compose([watchNoTasks], plain),
     notification: plain,
     plain,
   }

@@ -46,7 +46,7 @@ export async function serveMcp(
     caller.holding = gateway.heldBytes.open(agent.key.root_id)
     const request = await receive(incoming, caller, caller.holding, route, agent.key)
     if (request instanceof Refusal) await gateway.refuse(agent, caller, request, undefined, route.serverRef)
-    else if (route.serverRef === undefined) await gateway.oneUrl.handle(agent, request, caller)
+    else if (route.serverRef === undefined) await gateway.oneUrl.handle(agent, request, caller, route.search)
     else await gateway.handle(agent, route.serverRef, request, caller)
   } catch (error) {
     gateway.reportFault(error)

@@ -7,6 +7,7 @@ import { type Call, routeOf } from '../call.ts'
 import type { InFlight } from '../in-flight.ts'
 import type { SessionOwners } from '../sessions.ts'
 import { type Next, replyOf } from '../stage.ts'
+import { mayHearOfTask } from '../tasks/owners.ts'
 import { screenEvent } from './check-secrets.ts'
 
 const CROSSING_BACK = [SESSION_HEADER, VERSION_HEADER, ...TRACE_HEADERS]
@@ -90,9 +91,10 @@ class Relay implements Listener {
   }
 }
 
-function mayHear({ via, grant }: Call, { id, method, params }: RpcRequest): boolean {
+function mayHear({ grant, outgoing }: Call, event: RpcRequest): boolean {
+  const { id, method, params } = event
   if (method === 'notifications/progress') return id === undefined
-  if (via || /^(notifications\/)?tasks\b/i.test(method)) return false
+  if (!mayHearOfTask(grant, event, !outgoing.listening)) return false
   if (method !== 'notifications/resources/updated') return true
   return grant.permissions.listsResource(readUpdate(params).uri?.string() ?? '')
 }

@@ -46,7 +46,6 @@ function readResponse(call: Call, { member, body }: RpcResponse): { status: Call
   if (isError && isError.type !== 'boolean' && isError.type !== 'null')
     throw new RpcError('"isError" must be true or false')
   const type = resultType?.string()
-  if (type === 'task') throw new RpcError('it answered with a task, and tasks are not passed')
   if (type === 'input_required') return { status: 'ok', continuation: continuationToken(call, requestState) }
   return { status: isError?.text() === 'true' ? 'tool_error' : 'ok' }
 }
