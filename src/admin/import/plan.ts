@@ -1,6 +1,7 @@
 import { isIP } from 'node:net'
 import { isDeepStrictEqual } from 'node:util'
 import { Problem } from '../../problem.ts'
+import type { Home } from '../../store/home.ts'
 import type { Server, Target } from '../../store/registry/entities.ts'
 import type { Store } from '../../store/store.ts'
 import { AddressRefused, checkUrl, classifyAddress } from '../../upstream/address/guard.ts'
@@ -83,7 +84,7 @@ async function storedPlacements(
 export type Place = (config: ClientConfig, entry: Entry, suffixes?: string[]) => Promise<Placement>
 
 /** Places entries among the stored servers, if there is a store yet, and each other. Nothing is run, dialled or saved. */
-export async function planner(store: Store | undefined, allowPrivate: boolean): Promise<Place> {
+export async function planner(home: Home, store: Store | undefined, allowPrivate: boolean): Promise<Place> {
   const known = store ? await storedPlacements(store) : []
 
   return async (config, entry, suffixes = ['']) => {
@@ -91,7 +92,7 @@ export async function planner(store: Store | undefined, allowPrivate: boolean): 
     if (!wanted) throw new Problem('invalid_input', 'Its name needs a letter from a to z or a digit.')
     const input = readEntry(entry, config.client)
     const target = withTarget(
-      { isLocal: true } as Admin,
+      { isLocal: true, store: { home } } as Admin,
       undefined,
       parseInput(addServer.input, { name: wanted, ...input }),
     )

@@ -51,7 +51,7 @@ export const importServers: Command = command({
     const config = readClientConfig(parseClientFile(args.file, readInputFile(args.file)))
     if (config.entries.length === 0)
       throw new Problem('unavailable', `${args.file} has no servers in any form that a client uses.`)
-    const place = await planner(await existingStore({ home, admin }), args['allow-private'] === true)
+    const place = await planner(home, await existingStore({ home, admin }), args['allow-private'] === true)
     const steps = await planImport(place, config)
     const plan = steps.map(({ row }) => row)
     if (args['dry-run']) return void show({ data: plan }, ({ data }) => planTable(data))
