@@ -83,7 +83,13 @@ export function sandboxedCommand(
     },
   })
   sandbox.expose(proxy).catch(() => {})
-  const caches = { XDG_CACHE_HOME: CACHE, npm_config_cache: `${CACHE}/npm`, npm_config_update_notifier: 'false' }
+  // npm's own log would put the command's arguments on the disk.
+  const caches = {
+    npm_config_logs_max: '0',
+    XDG_CACHE_HOME: CACHE,
+    npm_config_cache: `${CACHE}/npm`,
+    npm_config_update_notifier: 'false',
+  }
   // With no host to ask, npx makes do with what it downloaded while it had one.
   const offline = allowedHosts.length === 0 && { npm_config_prefer_offline: 'true' }
   const env = { ...caches, ...offline, ...childEnvironment(target), TMPDIR: '/tmp', ...proxy.variables }
