@@ -71,7 +71,7 @@ test.each([
   const failureFor = async (key) => (await new Caller(openStdio({ target }), key).call('state')).failure.message
   expect(await failureFor('probe')).toContain(explanation)
   expect(await failureFor('key')).toMatch(
-    /^The command of the server "local" [\w ()]+; "sablegw servers test local" checks it\.$/,
+    /^The command of the server "local" [\w ()]+\. The operator can see why with: sablegw servers logs local$/,
   )
 })
 

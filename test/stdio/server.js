@@ -42,7 +42,7 @@ const tools = {
     })
   },
   crash: () => {
-    console.error('crashed with private words')
+    console.error('crashed with private words and', process.env.API_TOKEN)
     process.exit(3)
   },
   // Neither the end of its input nor SIGTERM ends it after this.

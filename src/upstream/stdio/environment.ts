@@ -14,5 +14,3 @@ export function childEnvironment(target: StdioTarget): Record<string, string> {
   const PATH = [process.env.PATH, isAbsolute(target.command) && dirname(target.command)].filter(Boolean).join(delimiter)
   return { ...Object.fromEntries(inherited), PATH, ...target.env }
 }
-
-export { credentialsOf } from '../credentials/of-target.ts'

@@ -258,12 +258,19 @@ export class Session implements PoolMember {
 
   #ended({ cause, detail }: Ending): void {
     if (this.owner.keyId === PROBE_KEY_ID || detail === undefined) this.#stop(this.#failure(cause, detail))
-    else this.#stop(this.#failure(`${cause}; "sablegw servers test ${this.#context.server.name}" checks it`))
+    else
+      this.#stop(
+        this.#failure(`${cause}. The operator can see why with: sablegw servers logs ${this.#context.server.name}`),
+      )
   }
 
   #failure(cause: string, detail = ''): Refusal {
-    const message = `The command of the server "${this.#context.server.name}" ${cause}. ${detail}`
-    return new Refusal('upstream_unreachable', message.trimEnd())
+    const message = `The command of the server "${this.#context.server.name}" ${cause}`
+    // A full stop would be copied along with a command.
+    return new Refusal(
+      'upstream_unreachable',
+      cause.includes(': sablegw ') ? message : `${message}. ${detail}`.trimEnd(),
+    )
   }
 
   /** Gives up the process, and fails whatever was waiting on it. The next request starts another. */
