@@ -27,6 +27,7 @@ const NODE_ID = /^\w[\w.-]{0,127}$/
 export async function openStore(home: Home, { onNewMasterKey }: OpenOptions = {}): Promise<Store> {
   const mark = readHeadMark(home)
   if (!home.databaseUrl) await prepareFile(home, mark)
+  else if (!existsSync(home.folder)) makePrivateFolder(home.folder)
   const shared = new Shared(home, await connectEngine(home))
   const store = new Store(shared)
   try {
@@ -84,7 +85,8 @@ async function connectEngine(home: Home): Promise<Engine> {
     )
   }
   if (!home.databaseUrl) return new SqliteEngine(await connectSqlite(home.storeFile), home.locksFolder)
-  throw new Problem('unavailable', 'This build cannot use SABLE_DATABASE_URL.')
+  const { PostgresEngine } = await import('./db/postgres/engine.ts')
+  return new PostgresEngine(home.databaseUrl)
 }
 
 async function migrated(home: Home, engine: Engine): Promise<Store> {
@@ -122,8 +124,7 @@ const isEmpty = async ({ signers }: Store): Promise<boolean> => (await signers.l
 /** Returns whether it made a master key. Another process may have come first. */
 async function setUp(store: Store): Promise<boolean> {
   if (!(await isEmpty(store))) return false
-  const { folder, masterKeyFile } = store.home
-  if (!existsSync(folder)) makePrivateFolder(folder)
+  const { masterKeyFile } = store.home
   const given = readMasterKey(masterKeyFile)
   await store.vault.rekey(given ?? createMasterKey(masterKeyFile))
   await store.signers.rotate()

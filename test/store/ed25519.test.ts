@@ -2,7 +2,7 @@ import { generateKeyPairSync } from 'node:crypto'
 import { tmpdir } from 'node:os'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { sodiumAddon } from '../../src/store/db/addons.ts'
+import { sodiumAddon } from '../../src/store/addons.ts'
 import { signingWith } from '../../src/store/vault/ed25519.ts'
 
 test('libsodium and OpenSSL make the same signature', () => {
