@@ -5,15 +5,17 @@ import Database from 'better-sqlite3'
 import { bearer, MCP_HEADERS } from './client.js'
 import { OUTPUT, output } from './processes.js'
 import { Sablegw } from './systems/sablegw.js'
-import { WORKLOADS } from './workloads.js'
+import { callBody, N, WORKLOADS } from './workloads.js'
 import { wrk } from './wrk.js'
 
-const KEYS = 1000
+const KEYS = 10_000
+const CALLS_PER_RUN = 10
+const IN_A_NEW_RUN = { body: callBody('small', { meta: `,"_meta":{"sable_run_id":"task-${N}"}` }) }
 const storeOf = (home) => join(home, 'sablegw.db')
 
 /**
- * A gateway on a copy of a home that holds `settings.receipts` receipts and 1,000 keys. The home is filled once, by
- * real calls, and kept until the schema changes.
+ * A gateway on a copy of a home that holds `settings.receipts` receipts, a tenth as many runs, and 10,000 keys. The home is
+ * filled once, by real calls, and kept until the schema changes.
  */
 export async function startOnLargeHome(settings, upstream) {
   const cache = join(OUTPUT, `large-home-${settings.receipts}`)
@@ -48,10 +50,13 @@ async function fill(settings, upstream) {
   const gateway = await Sablegw.start(settings, upstream)
   const keys = await createKeys(gateway)
   const target = await gateway.target({ headers: keys.map((key) => ({ ...MCP_HEADERS, ...bearer(key) })) })
-  for (let rate = Number.POSITIVE_INFINITY; gateway.answered < settings.receipts; ) {
+  for (let [rate, runs] = [Number.POSITIVE_INFINITY, 0]; gateway.answered < settings.receipts; ) {
     console.error(`Filling a ledger, once: ${gateway.answered} of ${settings.receipts} calls`)
     const seconds = Math.min(20, 1 + (settings.receipts - gateway.answered) / rate)
     rate = (await wrk(target, WORKLOADS.small(), { seconds, connections: 256 })).rate
+    while (runs < gateway.answered / CALLS_PER_RUN) {
+      runs += (await wrk(target, IN_A_NEW_RUN, { seconds: 1, connections: 256 })).correct
+    }
   }
   await gateway.server.stop()
   writeFileSync(join(gateway.home, 'bench.json'), JSON.stringify({ key: gateway.key, receipts: gateway.answered }))

@@ -14,7 +14,7 @@ export async function ledger(settings) {
   await empty.finish()
   await gateway.finish()
 
-  const label = `Small calls with ${figure(settings.receipts)} receipts and 1,000 keys stored`
+  const label = `Small calls with ${figure(settings.receipts)} receipts and 10,000 keys stored`
   const note = `an empty store does ${figure(emptyRate)}`
   const rows = [
     relative(label, '/s', { sablegw: rate }, emptyRate, { atLeast: [0.9, 0.98], note }),
@@ -56,6 +56,48 @@ export const PAGES = {
   Approvals: ['#/approvals', '/v1/receipts?kind=approval&limit=20'],
 }
 export const ON_EVERY_PAGE = ['/v1/approvals', '/v1/kill-switch']
+
+/** Questions that no page asks by itself, but a person can, each with the time that its answer may take. */
+const QUERIES = {
+  '/v1/runs': 300,
+  '/v1/runs?search=task-7': 300,
+  '/v1/runs?offset=50000': 300,
+  '/v1/receipts?key=agent-7': 300,
+  '/v1/receipts?kind=mcp_refusal': 300,
+  '/v1/receipts/choices?of=key&search=77': 300,
+  '/v1/usage?by=server-tool&sort=calls&limit=5': 300,
+  '/v1/usage?by=key': 300,
+  '/v1/usage?by=run': undefined,
+  '/v1/usage?by=key&since=MIDDLE': undefined,
+}
+
+/** Each query alone, and what it adds to the longest call of a key that keeps one call in flight. */
+export async function queries(settings) {
+  const { gateway } = await startOnLargeHome(settings, await startUpstream())
+  const target = await gateway.target()
+  const calls = () => wrk(target, WORKLOADS.small(), { seconds: 2, connections: 1 })
+  await calls()
+  const alone = await calls()
+  const { receipt } = await gateway.admin('GET', `/v1/receipts/${Math.ceil(settings.receipts / 2)}`)
+  const rows = []
+  for (const [label, limit] of Object.entries(QUERIES)) {
+    const ask = async () => {
+      const started = performance.now()
+      await gateway.admin('GET', label.replace('MIDDLE', receipt.created_at))
+      return performance.now() - started
+    }
+    rows.push(absolute(`\`${label}\``, 'ms', { sablegw: await medianOf(3, ask) }, { atMost: limit && [limit] }))
+    let isCalling = true
+    const meanwhile = calls().finally(() => {
+      isCalling = false
+    })
+    while (isCalling) await ask()
+    const sablegw = Math.max(0, (await meanwhile).max - alone.max)
+    rows.push(absolute('Added to the longest call meanwhile', 'ms', { sablegw }, { atMost: [50] }))
+  }
+  await gateway.server.stop()
+  return rows
+}
 
 export async function portal(settings) {
   const { gateway } = await startOnLargeHome(settings, await startUpstream())
