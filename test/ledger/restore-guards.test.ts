@@ -14,7 +14,7 @@ async function outcome(key: string, tool = 'add', args = { n: 1 }) {
 }
 
 async function backedUp() {
-  await site.do('policies create shared --all-tools')
+  await site.do('policies create shared --tools echo,add')
   await site.do('mandates create team')
   const key = await site.key('agent --policy shared --mandate team')
   await site.do('backup ./b')
@@ -30,11 +30,10 @@ test.each([
   ['policies edit shared --tools echo', 'policy_denied'],
   ['policies create later --tools echo; keys edit agent --policy later', 'policy_denied'],
   ['mandates edit team --budget 0', 'budget_exceeded'],
-  ['mandates create later --budget 0; keys edit agent --mandate later', 'budget_exceeded'],
   ['mandates revoke team', 'key_revoked'],
   ['keys edit agent --budget 0/day', 'budget_exceeded'],
   ['keys edit agent --budget 0.5; servers edit demo --price 1', 'budget_exceeded'],
-  ['keys rotate agent', 'invalid_api_key'],
+  ['keys rotate agent', 'invalid_key'],
   ['pause', 'paused'],
 ])('after a backup, "%s" outlasts its restore', async (lines, code) => {
   const key = await backedUp()

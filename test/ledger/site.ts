@@ -15,6 +15,9 @@ import { startUpstream } from '../support/upstream.ts'
 
 const homeAt = (folder: string) => locateHome(folder, {})
 
+// Commands that run in this process would print their advice among the test results.
+vi.mock('../../src/cli/terminal/output.ts', async (original) => ({ ...(await original()), note: () => {} }))
+
 export const TOKEN = 'a-credential-for-the-upstream'
 
 /** A home with a mock upstream as the server `demo`, driven by command lines. */

@@ -1,5 +1,6 @@
 import { chmodSync, existsSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
 import { expect, test } from 'vitest'
+import { tool } from '../support/upstream.ts'
 import { creditOf, siteForEachTest, TOKEN } from './site.ts'
 
 const site = siteForEachTest()
@@ -102,6 +103,16 @@ test('doctor passes a sound home, and names each thing that is wrong with anothe
 
   writeFileSync(site.inHome('master.key'), 'ab'.repeat(32))
   expect(await findings()).toEqual({ code: 1, permissions: 'warning', store: 'failed' })
+})
+
+test('doctor fails on a guard that was saved before its server listed anything, and matches no tool', async () => {
+  const guards = async () => (await site.do('doctor')).data.find(({ check }) => check === 'guards')
+  site.upstream.tools = []
+  await site.do(`servers add late ${site.upstream.url} --allow-private --all-tools --approve delete-file`)
+  site.upstream.tools = [tool('delete_file')]
+  expect(await guards()).toMatchObject({ status: 'failed', detail: expect.stringMatching(/"late".*delete-file/) })
+  await site.do('servers edit late --approve delete_file')
+  expect(await guards()).toMatchObject({ status: 'ok' })
 })
 
 test.each(['doctor', 'backup'])('%s makes no home', async (command) => {

@@ -8,7 +8,8 @@ function listed(names: string[]): string {
 }
 
 function account(restored: Restored): string {
-  const { backup_seq, abandoned_seq, chains, still_revoked, still_disabled, still_tighter } = restored
+  const abandoned_seq = restored.chains[0]?.abandoned_seq
+  const { backup_seq, chains, still_revoked, still_disabled, still_tighter } = restored
   const { new_signer, new_master_key, replaced_store, servers_to_enter_again: servers } = restored
   const lines = [
     chains.length > 1

@@ -29,7 +29,7 @@ interface Fork {
   abandoned_seq: number | null
 }
 
-/** With several chains, `backup_seq` and `abandoned_seq` are those of the first. */
+/** `backup_seq` and `abandoned_seq` are the first chain's, the latter only if the replaced store could be read. */
 export interface Restored extends Kept, Omit<Fork, 'node_id'> {
   chains: Fork[]
   /** False if something may have happened since the backup that the replaced store does not know of. */
@@ -99,7 +99,7 @@ async function resume(
     const sealed = new Set(await store.vault.owners())
     const { backup_seq, abandoned_seq } = forks[0] as Fork
     return {
-      ...{ backup_seq, abandoned_seq, chains: forks, compared, ...kept },
+      ...{ backup_seq, abandoned_seq: outgoing ? abandoned_seq : null, chains: forks, compared, ...kept },
       paused: (await store.settings.get('paused')) !== null,
       new_signer: signer === signers.at(-1) ? null : signer,
       new_master_key: keyInPlace ? null : home.masterKeyFile,
@@ -125,7 +125,7 @@ function findForks(
   const nodes = new Set(
     [...backedUp, ...(outgoing?.chains ?? []), ...(mark ? [mark] : [])].map(({ node_id }) => node_id),
   )
-  let compared = outgoing !== undefined || (mark !== undefined && nodes.size === 1)
+  let compared = outgoing !== undefined
   const forks = (nodes.size > 0 ? [...nodes] : [nodeId]).map((node_id): Fork => {
     const backup_seq = lastIn(backedUp, node_id) ?? 0
     const [stored, marked] = [lastIn(outgoing?.chains, node_id), mark?.node_id === node_id ? mark.seq : undefined]
