@@ -1,8 +1,9 @@
 import { defineConfig } from 'vitest/config'
 import { buildPortal } from './build/portal.js'
+import { buildReadingThread } from './build/threads.js'
 
 export default defineConfig({
-  define: (await buildPortal()).define,
+  define: { ...(await buildPortal()).define, READING_THREAD: await buildReadingThread() },
   test: {
     include: ['test/**/*.test.ts'],
     globalSetup: 'build/vitest-setup.js',

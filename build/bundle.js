@@ -5,7 +5,7 @@ import { buildAnswerSchemas } from './answer-schemas.js'
 import { writeNotices } from './notices.js'
 import { BUNDLE, ROOT } from './paths.js'
 import { buildPortal } from './portal.js'
-import { buildStoreThread } from './threads.js'
+import { buildReadingThread, buildStoreThread } from './threads.js'
 
 /** Bundles the product and its libraries into the one file that Node, Deno and the binary all run. */
 export async function bundle({ entry = 'src/cli/main.ts', outfile = BUNDLE } = {}) {
@@ -30,7 +30,8 @@ export async function bundle({ entry = 'src/cli/main.ts', outfile = BUNDLE } = {
     define: {
       'import.meta.url': '__filename',
       ...portal.define,
-      ...(await buildStoreThread()).define,
+      STORE_THREAD: await buildStoreThread(),
+      READING_THREAD: await buildReadingThread(),
       ...buildAnswerSchemas(),
     },
     banner: { js: "'use strict';" },

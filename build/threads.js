@@ -1,11 +1,11 @@
 import { build } from 'esbuild'
 import { ROOT } from './paths.js'
 
-/** The program of the store's threads, as text for the bundle. It is small, so a thread starts quickly and stays light. */
-export async function buildStoreThread() {
+/** A thread's program, as text for the bundle. It is small, so the thread starts quickly and stays light. */
+async function threadProgram(entry, options) {
   const { outputFiles } = await build({
     absWorkingDir: ROOT,
-    entryPoints: ['src/store/threads/main.ts'],
+    entryPoints: [entry],
     bundle: true,
     write: false,
     platform: 'node',
@@ -13,10 +13,18 @@ export async function buildStoreThread() {
     format: 'cjs',
     minifySyntax: true,
     minifyWhitespace: true,
+    banner: { js: "'use strict';" },
+    logLevel: 'warning',
+    ...options,
+  })
+  return JSON.stringify(outputFiles[0].text)
+}
+
+export const buildStoreThread = () =>
+  threadProgram('src/store/threads/main.ts', {
     external: ['bindings'],
     define: { 'import.meta.url': 'PROGRAM_ORIGIN' },
     banner: { js: "'use strict';const PROGRAM_ORIGIN = require('node:worker_threads').workerData.origin;" },
-    logLevel: 'warning',
   })
-  return { define: { STORE_THREAD: JSON.stringify(outputFiles[0].text) } }
-}
+
+export const buildReadingThread = () => threadProgram('src/receipts/large/thread.ts')

@@ -43,6 +43,8 @@ export interface Call {
   /** What goes to the server. */
   outgoing: OutgoingRequest
   isForwarded: boolean
+  /** See `pauseUntil`. */
+  pauses: number
   /** The ids of the server's requests that the caller has yet to answer. */
   serverRequests: Set<string> | undefined
 }
@@ -67,6 +69,7 @@ export function newCall(request: McpRequest, caller: Caller, grant: Grant, via?:
     extras: undefined,
     outgoing: request.outgoing,
     isForwarded: false,
+    pauses: 0,
     serverRequests: undefined,
   }
 }
@@ -74,3 +77,10 @@ export function newCall(request: McpRequest, caller: Caller, grant: Grant, via?:
 export const routeOf = ({ via, grant }: Call): Route => via?.(grant) ?? grant.upstream
 
 export const runIdOf = ({ grant, request }: Call): string | null => grant.agent.runId ?? request.runId
+
+/** Reads nothing more from the server until `until` resolves, and whatever else the call is paused for has too. */
+export function pauseUntil(call: Call, until: Promise<void>): void {
+  const { pending } = call.cancellation
+  if (call.pauses++ === 0) pending?.pause()
+  void until.then(() => --call.pauses === 0 && call.cancellation.pending?.resume())
+}

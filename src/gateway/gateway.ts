@@ -8,7 +8,7 @@ import { Access, type Grant } from './access.ts'
 import type { Caller } from './answer/caller.ts'
 import { sendReply } from './answer/send-reply.ts'
 import { type ApprovalOptions, ApprovalQueue } from './approvals/queue.ts'
-import { type Call, newCall, type Via } from './call.ts'
+import { type Call, newCall, pauseUntil, type Via } from './call.ts'
 import { HeldBytes } from './held-bytes.ts'
 import { InFlight, onHangUp } from './in-flight.ts'
 import type { Agent } from './keys/agent.ts'
@@ -22,6 +22,7 @@ import type { McpRequest } from './request/read-request.ts'
 import { SessionOwners } from './sessions.ts'
 import type { Next } from './stage.ts'
 import { FAULTED } from './stages/hold-and-settle.ts'
+import { Reporter } from './watching/reporter.ts'
 
 export interface GatewayOptions extends Observer {
   approvals?: ApprovalOptions
@@ -47,7 +48,7 @@ export class Gateway {
   readonly heldBytes: HeldBytes = new HeldBytes()
   /** Stands in for the system's, in tests. */
   readonly network: Network | undefined
-  readonly #observer: Observer
+  readonly #reporter: Reporter
   readonly #approvals: ApprovalQueue
   readonly #upstreams: Upstreams
   readonly #refusals: RefusalLog
@@ -59,7 +60,7 @@ export class Gateway {
   constructor(store: Store, options: GatewayOptions = {}) {
     this.store = store
     this.network = options.network
-    this.#observer = options
+    this.#reporter = new Reporter(store, options)
     this.#upstreams = new Upstreams(store, options.network)
     this.#refusals = new RefusalLog(store.ledger)
     this.#approvals = new ApprovalQueue(store, { onFault: options.onFault, ...options.approvals })
@@ -71,7 +72,7 @@ export class Gateway {
       sessions: new SessionOwners(store),
       inFlight: this.inFlight,
       refusals: this.#refusals,
-      observer: options,
+      reporter: this.#reporter,
     })
     this.oneUrl = new OneUrl(this)
     this.#timer = this.#every(REVIEW_MS, () => this.#review())
@@ -79,7 +80,7 @@ export class Gateway {
 
   async authenticate(secret: string | undefined, path?: string): Promise<Agent | Refusal> {
     const agent = await this.access.authenticate(secret, path)
-    if (agent instanceof Refusal) this.#observer.onOutcome?.({ status: 'refused', refusal: agent })
+    if (agent instanceof Refusal) this.#reporter.outcome({ status: 'refused', refusal: agent })
     return agent
   }
 
@@ -94,11 +95,11 @@ export class Gateway {
     try {
       const isTooLate = this.#isStopping && (call.isRecorded || request.outgoing.listening)
       const answer = isTooLate ? STOPPING : await this.#pipeline(call)
-      if (answer instanceof Refusal) await this.refuse(agent, caller, answer, request, serverRef)
+      if (answer instanceof Refusal) await this.refuse(agent, caller, answer, request, call.grant)
       else sendReply(call, answer)
     } catch (error) {
       if (!call.isForwarded && isUnreadable(error))
-        return await this.refuse(agent, caller, ambiguous(error.message), request, serverRef)
+        return await this.refuse(agent, caller, ambiguous(error.message), request, call.grant)
       this.reportFault(error)
       caller.refuse(call.isForwarded ? FAULTED : UNRECORDED)
     } finally {
@@ -106,15 +107,16 @@ export class Gateway {
     }
   }
 
-  /** Records the refusal of a valid key's request, then tells the caller. */
+  /** Records the refusal of a valid key's request, then tells the caller. It is `about` a grant, or a server's name. */
   async refuse(
     agent: Agent,
     caller: Caller,
     refusal: Refusal,
     request?: McpRequest,
-    serverRef?: string,
+    about?: Grant | string,
   ): Promise<void> {
-    const server = serverRef === undefined ? undefined : await this.access.server(serverRef)
+    const grant = typeof about === 'object' ? about : undefined
+    const server = typeof about === 'string' ? await this.access.server(about) : grant?.server
     const { tool, runId } = request ?? {}
     // An unknown method is the caller's own text.
     const method = request?.method && methodKind(request.method) ? request.method : undefined
@@ -127,7 +129,8 @@ export class Gateway {
       method,
       tool,
     })
-    this.#observer.onOutcome?.({ agent, server, subject: tool ?? method, status: 'refused', refusal })
+    const report = { agent, server, subject: tool ?? method, status: 'refused', refusal }
+    this.#reporter.outcome(report, request && { request, upstream: grant?.upstream })
     caller.refuse(refusal)
   }
 
@@ -136,7 +139,7 @@ export class Gateway {
   }
 
   reportFault(error: unknown): void {
-    this.#observer.onFault?.(error)
+    this.#reporter.fault(error)
   }
 
   /** Ends the streams, gives the calls in flight time to finish, and cuts the rest short with a receipt. */
@@ -149,7 +152,7 @@ export class Gateway {
     }
     clearInterval(this.#timer)
     await this.oneUrl.close()
-    await Promise.all([this.#refusals.flush(Number.POSITIVE_INFINITY), this.#upstreams.close()])
+    await Promise.all([this.#refusals.flush(Number.POSITIVE_INFINITY), this.#upstreams.close(), this.#reporter.close()])
   }
 
   async #review(): Promise<void> {
@@ -177,7 +180,7 @@ export class Gateway {
 function followCaller(call: Call): void {
   call.caller.events = {
     onHangUp: () => onHangUp(call),
-    onCongestion: (isCongested) => call.cancellation.pending?.[isCongested ? 'pause' : 'resume'](),
+    onCongestion: (drained) => pauseUntil(call, drained),
   }
 }
 

@@ -1,5 +1,5 @@
 import { Refusal } from '../policy/refusal.ts'
-import type { PendingRequest } from '../upstream/route.ts'
+import { REQUEST_BYTES, Turns } from './turns.ts'
 
 const PER_ROOT_KEY = 100e6
 /** Past this, a key's answers are read one at a time, so that a caller who takes them in loses none. */
@@ -29,12 +29,13 @@ interface Share {
   requests: number
   /** The one request that may go on reading its answer, and those that wait for their turn. */
   reading: Holding | undefined
-  waiting: Map<Holding, PendingRequest>
+  waiting: Map<Holding, () => void>
 }
 
 /** Bounds the memory that requests and their answers take, from a request's first byte to its answer's last. */
 export class HeldBytes {
   total = 0
+  readonly turns: Turns = new Turns()
   readonly shares = new Map<string, Share>()
 
   open(rootId: string): Holding {
@@ -74,15 +75,18 @@ export class Holding {
     return true
   }
 
-  /** Counts a piece of a server's answer, which may be as large as `maxBytes` in all. */
-  receive(bytes: number, maxBytes: number, pending: PendingRequest): void {
+  /** Gives a promise if the key must let others go first, before it starts a request or goes on with one. */
+  turn(bytes: number = REQUEST_BYTES): Promise<void> | undefined {
+    return this.#all.turns.take(this.#share.rootId, bytes)
+  }
+
+  /** Counts a piece of an answer that may reach `maxBytes`. Gives a promise if the next piece must wait. */
+  receive(bytes: number, maxBytes: number): Refusal | Promise<void> | undefined {
     const share = this.#share
-    if (!this.take(bytes, maxBytes)) return void pending.abort(NO_ROOM_FOR_ANSWER)
-    if (share.bytes < READ_IN_TURN_FROM) return
-    share.reading ??= this
-    if (share.reading === this) return
-    share.waiting.set(this, pending)
-    pending.pause()
+    if (!this.take(bytes, maxBytes)) return NO_ROOM_FOR_ANSWER
+    if (share.bytes >= READ_IN_TURN_FROM) share.reading ??= this
+    if (share.bytes < READ_IN_TURN_FROM || share.reading === this || share.waiting.has(this)) return this.turn(bytes)
+    return new Promise((resume) => share.waiting.set(this, resume))
   }
 
   /** Counts what is in memory already. */
@@ -97,12 +101,13 @@ export class Holding {
     const share = this.#share
     this.add(-bytes)
     if (share.reading === this) share.reading = undefined
+    share.waiting.get(this)?.()
     share.waiting.delete(this)
-    for (const [holding, pending] of share.waiting) {
+    for (const [holding, resume] of share.waiting) {
       if (share.bytes >= READ_IN_TURN_FROM && share.reading) return
       if (share.bytes >= READ_IN_TURN_FROM) share.reading = holding
       share.waiting.delete(holding)
-      pending.resume()
+      resume()
     }
   }
 

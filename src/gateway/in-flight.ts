@@ -69,8 +69,7 @@ export class InFlight {
 
 /** Before 2026-07-28 a dropped connection does not cancel a call that was sent, which goes on to its receipt. */
 export function onHangUp({ request, isRecorded, isForwarded, cancellation }: Call): void {
-  if (isRecorded && isForwarded && !request.isModern) cancellation.pending?.resume()
-  else cancellation.cancel(CANCELLED)
+  if (!isRecorded || !isForwarded || request.isModern) cancellation.cancel(CANCELLED)
 }
 
 /** The requests that a cancellation names. Callers with no session may share an id, and then none is picked. */

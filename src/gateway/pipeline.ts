@@ -8,7 +8,7 @@ import { hideClosedCapabilities } from './listings/capabilities.ts'
 import { filterListing } from './listings/lists.ts'
 import { type AcceptedTools, askingServer } from './listings/pin-check.ts'
 import type { RefusalLog } from './refusal-log.ts'
-import type { Observer } from './report.ts'
+import type { Reporting } from './report.ts'
 import { methodKind } from './request/methods.ts'
 import type { SessionOwners } from './sessions.ts'
 import { compose, type Next, type Stage } from './stage.ts'
@@ -54,11 +54,11 @@ interface Parts {
   sessions: SessionOwners
   inFlight: InFlight
   refusals: RefusalLog
-  observer: Observer
+  reporter: Reporting
 }
 
 /** The way of every request for a server, from whichever URL: the stages for each kind, in order. */
-export function createPipeline({ store, access, approvals, sessions, inFlight, refusals, observer }: Parts): Next {
+export function createPipeline({ store, access, approvals, sessions, inFlight, refusals, reporter }: Parts): Next {
   const acceptedTools = askingServer(store)
   const send = forward({ sessions, inFlight })
   const through = (...stages: Stage[]): Next => compose([checkSession(sessions), ...stages], send)
@@ -70,7 +70,7 @@ export function createPipeline({ store, access, approvals, sessions, inFlight, r
     limitFreeRecords(store.ledger, refusals),
     awaitApproval(approvals),
     trackTask(store),
-    holdAndSettle(store.ledger, observer),
+    holdAndSettle(store.ledger, reporter),
     screenResult,
     meterUsage,
   )

@@ -72,7 +72,7 @@ export class RefusalLog {
     const { key, runId } = agent
     const subjects = {
       key_id: key.id,
-      person_id: key.owner_id,
+      person_id: agent.personId,
       run_id: runId ?? this.named(agent, event.run_id),
     }
     if (!this.admits(agent)) return this.#count(agent, subjects)

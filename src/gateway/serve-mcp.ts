@@ -1,19 +1,27 @@
 import type { IncomingMessage, ServerResponse } from 'node:http'
 import { Refusal } from '../policy/refusal.ts'
-import type { Key } from '../store/registry/entities.ts'
+import { LARGE_BYTES, readLarge } from '../receipts/large/read-large.ts'
 import type { OutgoingRequest } from '../upstream/route.ts'
-import { readJson } from '../wire/json.ts'
+import type { HeaderMap } from '../upstream/transport.ts'
+import { withoutByteOrderMark } from '../wire/byte-order-mark.ts'
+import { envelopeOf } from '../wire/envelope.ts'
+import { type JsonNode, readJson } from '../wire/json.ts'
+import { isModern, VERSION_HEADER } from '../wire/mcp.ts'
 import { isUnreadable } from '../wire/rpc.ts'
 import type { Caller } from './answer/caller.ts'
 import { HttpCaller } from './answer/http-caller.ts'
 import { type Gateway, UNRECORDED } from './gateway.ts'
-import { type Holding, NO_ROOM } from './held-bytes.ts'
+import { NO_ROOM } from './held-bytes.ts'
 import { bearerChallenge } from './keys/access-tokens.ts'
+import type { Agent } from './keys/agent.ts'
 import { MAX_REQUEST_BYTES, readBody, readHead } from './request/read-http.ts'
-import { addressAnswer, type McpRequest, readRequest } from './request/read-request.ts'
+import { addressAnswer, type McpRequest, readRequest, unreadable } from './request/read-request.ts'
+import { REQUEST_BYTES } from './turns.ts'
 
 /** All that is read of a request that will be refused anyway, to find its id. */
 const MAX_REFUSED_BYTES = 65_536
+/** Requests with a bad key take their turns together. */
+const NO_KEY = ''
 
 /** What the URL and the credential of a request say. */
 export interface McpRoute {
@@ -39,12 +47,16 @@ export async function serveMcp(
   try {
     const agent = await gateway.authenticate(route.secret, route.path)
     if (agent instanceof Refusal) {
+      await gateway.heldBytes.turns.take(NO_KEY, REQUEST_BYTES)
       const publicUrl = await gateway.access.publicUrl()
       if (route.path) caller.headers['www-authenticate'] = bearerChallenge(publicUrl, incoming.headers.host, route.path)
       return caller.refuse(await withIdRead(incoming, caller, agent))
     }
     caller.holding = gateway.heldBytes.open(agent.key.root_id)
-    const request = await receive(incoming, caller, caller.holding, route, agent.key)
+    await caller.holding.turn()
+    const request = await (route.refusal
+      ? withIdRead(incoming, caller, route.refusal)
+      : receive(gateway, incoming, caller, agent))
     if (request instanceof Refusal) await gateway.refuse(agent, caller, request, undefined, route.serverRef)
     else if (route.serverRef === undefined) await gateway.oneUrl.handle(agent, request, caller, route.search)
     else await gateway.handle(agent, route.serverRef, request, caller)
@@ -57,23 +69,38 @@ export async function serveMcp(
 }
 
 async function receive(
+  gateway: Gateway,
   incoming: IncomingMessage,
   caller: Caller,
-  holding: Holding,
-  route: McpRoute,
-  key: Key,
+  agent: Agent,
 ): Promise<McpRequest | Refusal> {
-  const headers = route.refusal ?? readHead(incoming)
+  const headers = readHead(incoming)
   if (headers instanceof Refusal) return withIdRead(incoming, caller, headers)
   const declared = Number(incoming.headers['content-length'] ?? 0)
-  if (declared <= MAX_REQUEST_BYTES && !holding.admit(declared)) return withIdRead(incoming, caller, NO_ROOM)
-  // A body that is sent in chunks declares no length.
-  const body = await readBody(incoming, MAX_REQUEST_BYTES, declared > 0 ? undefined : holding)
-  if (body instanceof Refusal) return body
-  const request = readRequest(incoming.method as OutgoingRequest['method'], headers, body, key, caller)
+  if (declared <= MAX_REQUEST_BYTES && !caller.holding?.admit(declared)) return withIdRead(incoming, caller, NO_ROOM)
+  const read = await readBody(incoming, MAX_REQUEST_BYTES, caller.holding)
+  if (read instanceof Refusal) return read
+  const verb = incoming.method as OutgoingRequest['method']
+  const body = withoutByteOrderMark(read)
+  if (body.length < LARGE_BYTES || verb !== 'POST') return readRequest(verb, headers, body, agent.key, caller)
+
+  const envelope = envelopeOf(body)
+  const isCall = envelope?.get('method')?.string() === 'tools/call'
+  const certain = isCall && (await gateway.store.ledger.preview(agent.accounts, 0))
+  if (certain) return refusedUnread(caller, envelope, headers, certain)
+  const node = await readLarge(body, agent.key.root_id).catch(unreadable)
+  if (node instanceof Refusal) return node
+  const request = readRequest(verb, headers, node, agent.key, caller)
   // The index of a body of many small values is larger than the body.
-  const indexBytes = request instanceof Refusal ? 0 : (request.message?.node.tape.byteLength ?? 0)
-  return indexBytes < body.length || body.length < MAX_REFUSED_BYTES || holding.take(indexBytes) ? request : NO_ROOM
+  return node.tape.byteLength < node.end || caller.holding?.take(node.tape.byteLength) ? request : NO_ROOM
+}
+
+/** A key that is past its rate would be refused whatever the arguments say. */
+function refusedUnread(caller: Caller, envelope: JsonNode, headers: HeaderMap, refusal: Refusal): Refusal {
+  addressAnswer(caller, envelope, headers)
+  caller.isModern = isModern(headers[VERSION_HEADER])
+  caller.takesResult = caller.isMcpClient
+  return refusal
 }
 
 async function withIdRead(incoming: IncomingMessage, caller: Caller, refusal: Refusal): Promise<Refusal> {

@@ -24,6 +24,7 @@ import { editServer } from '../admin/servers/edit.ts'
 import { removeServer } from '../admin/servers/remove.ts'
 import { listServers, showServer } from '../admin/servers/show.ts'
 import { testServer } from '../admin/servers/test.ts'
+import { readTail, startTail } from '../admin/tail.ts'
 import { downloadExport } from './export-download.ts'
 
 type AdminRoute = readonly [method: 'GET' | 'POST' | 'PATCH' | 'DELETE', path: string, operation: AnyOperation]
@@ -73,6 +74,8 @@ export const ADMIN_ROUTES = [
   ['GET', '/v1/usage', usage],
   ['GET', '/v1/receipts', listReceipts],
   ['GET', '/v1/receipts/export', downloadExport],
+  ['POST', '/v1/tail', startTail],
+  ['GET', '/v1/tail/:id', readTail],
   ['GET', '/v1/runs', listRuns],
   ['GET', '/v1/receipts/choices', listFilterChoices],
   ['GET', '/v1/receipts/:id', showReceipt],

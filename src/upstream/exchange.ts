@@ -1,8 +1,11 @@
 import { HOUR_MS } from '../policy/periods.ts'
 import type { Refusal } from '../policy/refusal.ts'
+import { LARGE_BYTES, readLarge } from '../receipts/large/read-large.ts'
 import type { Server } from '../store/registry/entities.ts'
+import { JsonNode } from '../wire/json.ts'
 import { SESSION_HEADER } from '../wire/mcp.ts'
 import {
+  asMessage,
   errorText,
   isId,
   isSameId,
@@ -52,6 +55,8 @@ export class Exchange implements PendingRequest, UpstreamSink {
   #repliesInFlight = 0
   #arrivesInParts = false
   #ended = false
+  /** What the server said after a large message that is still being read. */
+  #postponed: (() => void)[] | undefined
 
   constructor(upstream: ExchangeHost, outgoing: OutgoingRequest, listener: Listener) {
     this.#upstream = upstream
@@ -92,6 +97,7 @@ export class Exchange implements PendingRequest, UpstreamSink {
       void this.#tell(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":${id.text()}}}`)
     }
     this.#sending.abort()
+    this.#postponed = undefined
     this.fail(reason)
   }
 
@@ -115,21 +121,15 @@ export class Exchange implements PendingRequest, UpstreamSink {
   message(bytes: Buffer): void {
     if (this.#resolve && !this.#arrivesInParts) this.#listener.onBytes?.(bytes.length)
     if (!this.#resolve) return
-    const { id, listening } = this.#outgoing
     const scrubbed = this.#upstream.scrub(bytes)
     if (!isSuccess(this.#result.status)) this.#result.errorBody = scrubbed
-    try {
-      const message = readMessage(scrubbed)
-      if (message.method !== undefined) this.#onEvent(message)
-      else if (this.#answers(message)) this.#finish(message)
-    } catch (error) {
-      if (!isUnreadable(error)) throw error
-      // Nothing unread is passed on. Where no response is due, the stream can go on without it.
-      if (id && !listening && isSuccess(this.#result.status)) this.abort(unusable(this.#upstream.server, error.message))
-    }
+    else if (scrubbed.length >= LARGE_BYTES && !this.#postponed) return void this.#takeLarge(scrubbed)
+    if (this.#postponed) this.#postponed.push(() => this.#take(scrubbed))
+    else this.#take(scrubbed)
   }
 
   end(resume?: () => void): void {
+    if (this.#postponed) return void this.#postponed.push(() => this.end(resume))
     if (resume && this.#resolve && isSuccess(this.#result.status)) return void resume()
     this.#ended = true
     clearTimeout(this.#timer)
@@ -140,10 +140,39 @@ export class Exchange implements PendingRequest, UpstreamSink {
   }
 
   fail(failure: Refusal): void {
+    if (this.#postponed) return void this.#postponed.push(() => this.fail(failure))
     if (this.#resolve) this.#result.failure = failure
     this.#ended = true
     clearTimeout(this.#timer)
     this.#finish(undefined)
+  }
+
+  #take(read: Buffer | JsonNode): void {
+    if (!this.#resolve) return
+    try {
+      const message = read instanceof JsonNode ? asMessage(read) : readMessage(read)
+      if (message.method !== undefined) this.#onEvent(message)
+      else if (this.#answers(message)) this.#finish(message)
+    } catch (error) {
+      if (!isUnreadable(error)) throw error
+      this.#skip(error.message)
+    }
+  }
+
+  async #takeLarge(bytes: Buffer): Promise<void> {
+    const postponed: (() => void)[] = []
+    this.#postponed = postponed
+    const read = await readLarge(bytes, this.#outgoing.rootId ?? this.#outgoing.keyId).catch((error: Error) => error)
+    this.#postponed = undefined
+    if (read instanceof JsonNode) this.#take(read)
+    else this.#skip(isUnreadable(read) ? read.message : 'the gateway failed to read it')
+    for (const step of postponed) step()
+  }
+
+  /** Nothing unread is passed on. Where no response is due, the stream can go on without it. */
+  #skip(cause: string): void {
+    const { id, listening } = this.#outgoing
+    if (id && !listening && isSuccess(this.#result.status)) this.abort(unusable(this.#upstream.server, cause))
   }
 
   #answers({ id, member }: RpcResponse): boolean {

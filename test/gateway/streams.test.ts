@@ -114,7 +114,6 @@ describe("the server's own requests", () => {
   test.each([
     ['elicitation/create', JSON_ONLY, { error: { code: -32601 } }],
     ['ping', JSON_ONLY, { result: {} }],
-    ['tasks/list', {}, { error: { code: -32601 } }],
   ])('the gateway answers %s itself for a caller with %j', async (method, options, reply) => {
     const { agent, upstream } = await startGateway()
     await agent.initialize()

@@ -14,6 +14,8 @@ const gateway = await home.serve([
   'nas.test',
   '--allow-host',
   'a.test,B.test',
+  '--allow-origin',
+  'http://inspector.test:6274',
 ])
 
 afterAll(async () => {
@@ -80,4 +82,27 @@ test('a call with a good key and a wrong Host or Origin never reaches the server
 test('/.well-known is a JSON 404, so that no client starts OAuth', async () => {
   const { status, json } = await ask(`${gateway.url}/.well-known/oauth-protected-resource`)
   expect([status, json.error.code]).toEqual([404, 'not_found'])
+})
+
+test('a page of an allowed origin may be an MCP client, and nothing more', async () => {
+  const from = (origin, path, method) =>
+    ask(gateway.url + path, { method, headers: { origin, 'access-control-request-headers': 'authorization' } })
+  const origin = 'http://inspector.test:6274'
+  expect(await from(origin, '/v1/mcp', 'OPTIONS')).toMatchObject({
+    status: 204,
+    headers: { 'access-control-allow-origin': origin, 'access-control-allow-headers': 'authorization' },
+  })
+  expect(await from(origin, '/v1/mcp/servers/any', 'GET')).toMatchObject({
+    status: 401,
+    headers: {
+      'access-control-allow-origin': origin,
+      'access-control-expose-headers': expect.stringContaining('mcp-session-id'),
+    },
+  })
+  for (const refused of [
+    await from(origin, '/v1/keys', 'GET'),
+    await from('http://other.test:6274', '/v1/mcp', 'OPTIONS'),
+  ]) {
+    expect([refused.status, refused.headers['access-control-allow-origin']]).toEqual([403, undefined])
+  }
 })

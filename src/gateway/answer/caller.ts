@@ -8,7 +8,8 @@ import { refusalForm } from './refusal-form.ts'
 /** What the caller's side of a request can do to the rest of it. */
 export interface CallerEvents {
   onHangUp(): void
-  onCongestion(isCongested: boolean): void
+  /** The caller is not keeping up with its stream, until `drained` resolves. */
+  onCongestion(drained: Promise<void>): void
 }
 
 /** The way back to whoever made a request. This one takes no events and keeps its answer; `HttpCaller` sends them. */
@@ -29,6 +30,11 @@ export class Caller {
   answered: Buffer | undefined
 
   get isGone(): boolean {
+    return false
+  }
+
+  /** Whether it has yet to take in what was relayed. */
+  get isCongested(): boolean {
     return false
   }
 

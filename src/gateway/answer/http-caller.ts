@@ -23,13 +23,17 @@ const UNREAD_MS = 30_000
 export class HttpCaller extends Caller {
   readonly #response: ServerResponse
   #queued: Buffer[] = []
+  #onDrained: (() => void) | undefined
   #speakAt = Date.now() + FIRST_SIGN_OF_LIFE_MS
 
   constructor(request: IncomingMessage, response: ServerResponse) {
     super()
     this.acceptsStream = /text\/event-stream(?!\s*;\s*q=0(\.0*)?\s*(,|$))/i.test(request.headers.accept ?? '')
     this.#response = response
-    response.on('close', () => response.writableEnded || this.events?.onHangUp())
+    response.on('close', () => {
+      this.#onDrained?.()
+      if (!response.writableEnded) this.events?.onHangUp()
+    })
   }
 
   override get isGone(): boolean {
@@ -37,11 +41,14 @@ export class HttpCaller extends Caller {
     return destroyed || writableEnded || req.socket.destroyed
   }
 
+  override get isCongested(): boolean {
+    return this.#response.writableNeedDrain
+  }
+
   override startStream(): void {
     if (this.isStreaming || this.isGone) return
     this.isStreaming = true
     this.#speakAt = Date.now() + COMMENT_EVERY_MS
-    this.#response.on('drain', () => this.events?.onCongestion(false))
     this.#response.writeHead(200, { ...this.headers, ...STREAM_HEADERS }).flushHeaders()
   }
 
@@ -52,7 +59,9 @@ export class HttpCaller extends Caller {
   }
 
   override keepAlive(now: number): void {
-    if (now < this.#speakAt || !(this.acceptsStream || this.isStreaming) || this.#response.writableNeedDrain) return
+    // A request that was queued behind another on its connection is not told when that closes.
+    if (this.isGone) return void this.#onDrained?.()
+    if (now < this.#speakAt || !(this.acceptsStream || this.isStreaming) || this.isCongested) return
     this.#queued.push(COMMENT)
     this.#flush()
   }
@@ -105,6 +114,17 @@ export class HttpCaller extends Caller {
     this.#speakAt = Date.now() + COMMENT_EVERY_MS
     const events = Buffer.concat(queued)
     this.holding?.add(events.length)
-    if (!this.#response.write(events, () => this.holding?.release(events.length))) this.events?.onCongestion(true)
+    const hasRoom = this.#response.write(events, () => this.holding?.release(events.length))
+    if (!hasRoom && !this.#onDrained) this.events?.onCongestion(this.#drained())
+  }
+
+  #drained(): Promise<void> {
+    return new Promise((resolve) => {
+      this.#onDrained = (): void => {
+        this.#onDrained = undefined
+        resolve()
+      }
+      this.#response.once('drain', this.#onDrained)
+    })
   }
 }

@@ -24,13 +24,11 @@ export class Stream {
   versions: Record<ChangingList, string>
   /** What `versions` were worked out from. */
   checkedFor = ''
-  #isCongested = false
 
   constructor(caller: Caller, versions: Stream['versions'], filter?: Filter) {
     this.caller = caller
     this.versions = versions
     this.filter = filter
-    caller.events = { onHangUp() {}, onCongestion: (isCongested) => (this.#isCongested = isCongested) }
     caller.startStream()
     if (!filter) return
     const lists = filter.lists.map((list) => [`${list}ListChanged`, true])
@@ -43,7 +41,7 @@ export class Stream {
 
   /** Gives whether the client took it. One that does not read loses its messages, so that they do not pile up. */
   send({ id, method, params, node }: RpcRequest): boolean {
-    if (this.caller.isGone || this.#isCongested) return false
+    if (this.caller.isGone || this.caller.isCongested) return false
     if (this.filter) {
       // An update may be of a part of what was subscribed to.
       const uri = method === 'notifications/resources/updated' && !id ? params?.get('uri')?.string() : undefined

@@ -56,7 +56,8 @@ const TOO_LARGE = new Refusal(
 )
 const CUT_SHORT = ambiguous('its body was cut short')
 
-/** The rest of a body that is refused is thrown away as it arrives, so that the sender can still read the refusal. */
+/** The rest of a body that is refused is thrown away as it arrives, so that the sender can still read the refusal.
+ * A body that declares no length is counted toward `holding` as it arrives. */
 export function readBody(request: IncomingMessage, maxBytes: number, holding?: Holding): Promise<Buffer | Refusal> {
   return new Promise((resolve) => {
     let pieces: Pieces | undefined = new Pieces()
@@ -65,11 +66,15 @@ export function readBody(request: IncomingMessage, maxBytes: number, holding?: H
       resolve(refusal)
     }
     if (request.destroyed) refuse(CUT_SHORT)
-    if (Number(request.headers['content-length']) > maxBytes) refuse(TOO_LARGE)
+    const declared = request.headers['content-length']
+    if (Number(declared) > maxBytes) refuse(TOO_LARGE)
     request.on('data', (chunk: Buffer) => {
+      const turn = holding?.turn(chunk.length)
+      if (turn) request.pause()
+      void turn?.then(() => request.resume())
       if (!pieces) return
       if (pieces.size + chunk.length > maxBytes) refuse(TOO_LARGE)
-      else if (holding?.take(chunk.length) === false) refuse(NO_ROOM)
+      else if (declared === undefined && holding?.take(chunk.length) === false) refuse(NO_ROOM)
       else pieces.add(chunk)
     })
     request.on('end', () => pieces && resolve(pieces.take()))

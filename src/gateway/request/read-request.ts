@@ -2,9 +2,8 @@ import { Refusal } from '../../policy/refusal.ts'
 import type { Key } from '../../store/registry/entities.ts'
 import type { OutgoingRequest } from '../../upstream/route.ts'
 import type { HeaderMap } from '../../upstream/transport.ts'
-import { withoutByteOrderMark } from '../../wire/byte-order-mark.ts'
 import { foldCase } from '../../wire/fold-case.ts'
-import { JsonError, type JsonNode, readJson } from '../../wire/json.ts'
+import { JsonError, JsonNode, readJson } from '../../wire/json.ts'
 import {
   CAPABILITIES_META,
   headerValueMatches,
@@ -17,13 +16,12 @@ import { type Members, memberReader, RpcError } from '../../wire/members.ts'
 import { ARGUMENT_HEADER } from '../../wire/mirrored-headers.ts'
 import { asMessage, isId, isUnreadable, optionalObject, type RpcMessage } from '../../wire/rpc.ts'
 import { removeMembers } from '../../wire/splice.ts'
+import { MAX_NAME_BYTES, SECOND_READING } from '../../wire/tool-name.ts'
 import type { Caller } from '../answer/caller.ts'
 import { SpecifiedRefusal } from '../answer/refusal-form.ts'
 import { withoutRefusedExtensions } from './extensions.ts'
 import { isNotification, methodKind } from './methods.ts'
 import { ambiguous } from './read-http.ts'
-
-const MAX_NAME_BYTES = 256
 
 const PARAMS = [
   'name',
@@ -57,6 +55,8 @@ export interface McpRequest {
   tool: string | undefined
   runId: string | null
   isModern: boolean
+  /** By `performance.now`. */
+  receivedAt: number
 }
 
 /** Lets even a refusal carry the request's id, in the form that this kind of caller expects. */
@@ -72,23 +72,28 @@ export function addressAnswer(caller: Caller, node: JsonNode, headers: object): 
 export function readRequest(
   verb: OutgoingRequest['method'],
   headers: HeaderMap,
-  body: Buffer,
+  body: Buffer | JsonNode,
   key: Owner,
   caller: Caller,
 ): McpRequest | Refusal {
   try {
-    if (verb !== 'POST' && body.length > 0) throw new RpcError(`a ${verb} may have no body`)
-    const node = verb === 'POST' ? readJson(withoutByteOrderMark(body)) : undefined
+    if (verb !== 'POST' && (body as Buffer).length > 0) throw new RpcError(`a ${verb} may have no body`)
+    const node = body instanceof JsonNode ? body : verb === 'POST' ? readJson(body) : undefined
     if (node) addressAnswer(caller, node, headers)
     const request = interpret(verb, headers, node && asMessage(node), key)
     caller.isModern = request.isModern
     return checkHeaders(request) ?? request
   } catch (error) {
-    if (!isUnreadable(error)) throw error
-    const { code, message } = ambiguous(error.message)
-    const isMalformed = error instanceof JsonError && error.reason === 'syntax'
-    return new SpecifiedRefusal(code, message, isMalformed ? { rpcCode: -32700 } : {})
+    return unreadable(error)
   }
+}
+
+/** The refusal of a request that could not be read. Any other error is thrown on. */
+export function unreadable(error: unknown): Refusal {
+  if (!isUnreadable(error)) throw error
+  const { code, message } = ambiguous(error.message)
+  const isMalformed = error instanceof JsonError && error.reason === 'syntax'
+  return new SpecifiedRefusal(code, message, isMalformed ? { rpcCode: -32700 } : {})
 }
 
 /** A `tools/call` that came by no URL, read as strictly as one that did. */
@@ -131,12 +136,13 @@ export function interpret(
     message,
     method,
     params,
-    tool: method === 'tools/call' ? readName(params.name, "the tool's name", /^\s|\s$|[\p{Cc}\p{Cs}]/u) : undefined,
+    tool: method === 'tools/call' ? readName(params.name, "the tool's name", SECOND_READING) : undefined,
     runId:
       meta.sable_run_id && meta.sable_run_id.type !== 'null'
         ? readName(meta.sable_run_id, '"sable_run_id"', /[\p{Cc}\p{Cs}]/u)
         : null,
     isModern: modern,
+    receivedAt: performance.now(),
   }
 }
 

@@ -1,9 +1,10 @@
-import { type Listener, notSent, type PendingRequest } from '../../upstream/route.ts'
+import { Refusal } from '../../policy/refusal.ts'
+import { type Listener, notSent } from '../../upstream/route.ts'
 import type { HeaderMap } from '../../upstream/transport.ts'
 import { SESSION_HEADER, TRACE_HEADERS, VERSION_HEADER } from '../../wire/mcp.ts'
 import { memberReader } from '../../wire/members.ts'
 import { idKey, isId, type RpcRequest } from '../../wire/rpc.ts'
-import { type Call, routeOf } from '../call.ts'
+import { type Call, pauseUntil, routeOf } from '../call.ts'
 import type { InFlight } from '../in-flight.ts'
 import type { SessionOwners } from '../sessions.ts'
 import { type Next, replyOf } from '../stage.ts'
@@ -63,7 +64,9 @@ class Relay implements Listener {
   onBytes(count: number): void {
     const { caller, grant, cancellation } = this.#call
     this.#bytes += count
-    caller.holding?.receive(count, grant.server.max_response_bytes, cancellation.pending as PendingRequest)
+    const obstacle = caller.holding?.receive(count, grant.server.max_response_bytes)
+    if (obstacle instanceof Refusal) cancellation.cancel(obstacle)
+    else if (obstacle) pauseUntil(this.#call, obstacle)
   }
 
   onEvent(event: RpcRequest): boolean {

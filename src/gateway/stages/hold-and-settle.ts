@@ -5,7 +5,7 @@ import type { Charge } from '../../store/ledger/holds.ts'
 import { costOf, type Ledger, type Settlement } from '../../store/ledger/ledger.ts'
 import { notSent } from '../../upstream/route.ts'
 import { type Call, runIdOf } from '../call.ts'
-import type { Observer } from '../report.ts'
+import type { Reporting } from '../report.ts'
 import { type Reply, replyOf, type Stage } from '../stage.ts'
 import { OUTDATED } from './decide-again.ts'
 import { argumentsOf } from './set-price.ts'
@@ -18,10 +18,10 @@ export const FAULTED: Refusal = new Refusal(
 
 /** The price is on disk before the call is sent, and its signed receipt before the answer leaves. */
 export const holdAndSettle =
-  (ledger: Ledger, observer: Observer): Stage =>
+  (ledger: Ledger, reporter: Reporting): Stage =>
   async (call, next) => {
     if (call.cancellation.reason) return call.cancellation.reason
-    const { agent, server, ruleSet, revision } = call.grant
+    const { agent, server, upstream, ruleSet, revision } = call.grant
     const charge = chargeFor(call)
     const continues = call.continuation?.token
     const hold = await ledger.hold({ call: charge, accounts: agent.accounts, ruleSet, revision, continues })
@@ -37,7 +37,7 @@ export const holdAndSettle =
       settlement = settlementOf(call, reply, startedAt)
     } catch (error) {
       // Recovery settles only the holds of dead processes, so this one would stay for as long as we live.
-      observer.onFault?.(error)
+      reporter.fault(error)
       reply = failed(call, FAULTED)
       settlement = settlementOf(call, reply, startedAt)
     }
@@ -48,11 +48,14 @@ export const holdAndSettle =
       reply.receipt = await ledger.settle(hold, settlement)
       if (!reply.receipt && charge.kind === 'mcp_call') throw takenForDead()
     } catch (error) {
-      observer.onFault?.(error)
+      reporter.fault(error)
       reply = failed(call, withheld(settlement))
     }
     const [requestId, costMicroUsd] = [charge.request_id, costOf(charge, status, settlement.cost)]
-    observer.onOutcome?.({ agent, server, subject: charge.tool, status, refusal, requestId, latencyMs, costMicroUsd })
+    reporter.outcome(
+      { agent, server, subject: charge.tool, status, refusal, requestId, latencyMs, costMicroUsd },
+      { request: call.request, upstream, response: reply.outcome.response },
+    )
     return reply
   }
 
@@ -64,7 +67,7 @@ function chargeFor(call: Call): Charge {
     request_id: flow?.source.request_id ?? newRequestId('mcp'),
     server_id: grant.server.id,
     key_id: grant.agent.key.id,
-    person_id: grant.agent.key.owner_id,
+    person_id: grant.agent.personId,
     run_id: runIdOf(call),
     tool: request.tool ?? (request.method as string),
     args_fp: args.fp,

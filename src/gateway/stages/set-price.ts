@@ -1,4 +1,5 @@
 import { fingerprintArguments } from '../../receipts/fingerprint.ts'
+import { fingerprintTaken } from '../../receipts/large/read-large.ts'
 import { nodeCrypto } from '../../receipts/node-crypto.ts'
 import type { Fingerprint } from '../../receipts/record.ts'
 import type { Ledger } from '../../store/ledger/ledger.ts'
@@ -11,11 +12,13 @@ import type { Stage } from '../stage.ts'
 /** The fingerprint of a tool's arguments, or of a read's params. It is taken once, and only of a call that needs it. */
 export function argumentsOf(call: Call): Fingerprint {
   const { tool, method, params, message } = call.request
-  call.args ??= fingerprintArguments(
-    nodeCrypto,
-    tool ?? (method as string),
-    tool ? params.arguments : (message as RpcRequest).params,
-  )
+  call.args ??=
+    (tool && fingerprintTaken(params.arguments, tool)) ||
+    fingerprintArguments(
+      nodeCrypto,
+      tool ?? (method as string),
+      tool ? params.arguments : (message as RpcRequest).params,
+    )
   return call.args
 }
 

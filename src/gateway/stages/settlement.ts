@@ -1,4 +1,5 @@
 import { fingerprintAnswer } from '../../receipts/fingerprint.ts'
+import { fingerprintTaken } from '../../receipts/large/read-large.ts'
 import { nodeCrypto } from '../../receipts/node-crypto.ts'
 import type { CallStatus } from '../../receipts/record.ts'
 import type { Settlement } from '../../store/ledger/ledger.ts'
@@ -23,7 +24,8 @@ export function settlementOf(call: Call, reply: Reply, startedAt: number): Settl
   const { outcome } = reply
   const { delivered, response } = outcome
   const reading = response && readAnswer(call, reply, () => readResponse(call, response))
-  const result = reading && fingerprintAnswer(nodeCrypto, response.body, response.member)
+  const result =
+    reading && (fingerprintTaken(response.body) ?? fingerprintAnswer(nodeCrypto, response.body, response.member))
   const status = outcome.failure || !reading ? failureStatus(outcome) : reading.status
   return {
     status,

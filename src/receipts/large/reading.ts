@@ -1,0 +1,44 @@
+import { JsonError, type JsonNode, readJson } from '../../wire/json.ts'
+import { after, type Tape } from '../../wire/json-tape.ts'
+import { fingerprintAnswer, fingerprintArguments } from '../fingerprint.ts'
+import { nodeCrypto } from '../node-crypto.ts'
+import type { Fingerprint } from '../record.ts'
+
+/** The fingerprint of the value at `token`: a result, or the arguments of `tool`. */
+export interface Taken {
+  token: number
+  tool: string | undefined
+  fingerprint: Fingerprint
+}
+
+export interface Reading {
+  bytes: Uint8Array
+  tape?: Tape
+  taken?: Taken
+  fault?: Pick<JsonError, 'reason' | 'offset'>
+}
+
+/** All that takes long about a large message, as values that can pass between threads. */
+export function readAndFingerprint(bytes: Uint8Array): Reading {
+  try {
+    const node = readJson(bytes)
+    // A tape may be part of a larger one, which other documents share.
+    const tape = node.tape.slice(node.token, after(node.tape, node.token))
+    const taken = fingerprintIn(node)
+    return { bytes, tape, taken: taken && { ...taken, token: taken.token - node.token } }
+  } catch (error) {
+    if (!(error instanceof JsonError)) throw error
+    return { bytes, fault: { reason: error.reason, offset: error.offset } }
+  }
+}
+
+function fingerprintIn(message: JsonNode): Taken | undefined {
+  const result = message.get('result')
+  // A listing gets no receipt.
+  if (result?.get('content') ?? result?.get('contents'))
+    return { token: result.token, tool: undefined, fingerprint: fingerprintAnswer(nodeCrypto, result, 'result') }
+  const tool = message.get('params')?.get('name')?.string()
+  const args = message.get('params')?.get('arguments')
+  if (tool === undefined || !args) return undefined
+  return { token: args.token, tool, fingerprint: fingerprintArguments(nodeCrypto, tool, args) }
+}
