@@ -4,6 +4,7 @@ import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
+import { engineEnv } from './home.ts'
 
 export { freePort } from './free-port.js'
 
@@ -73,7 +74,7 @@ export class TempHome {
 
   constructor({ command = COMMAND, env = {} }: { command?: string[]; env?: NodeJS.ProcessEnv } = {}) {
     this.#command = command
-    this.#env = { SABLE_HOME: this.path, SABLE_MASTER_KEY_FILE: undefined, ...env }
+    this.#env = { SABLE_HOME: this.path, SABLE_MASTER_KEY_FILE: undefined, ...engineEnv(this.path), ...env }
   }
 
   /** Starts a command and leaves its standard input open. */
