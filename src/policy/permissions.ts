@@ -4,9 +4,7 @@ import { type Miss, missOfPaths, missOfRule } from './argument-checks.ts'
 import { type KnownTool, type KnownTools, UNKNOWN_TOOL } from './known-tool.ts'
 import { resourceMatcher, templateMatcher } from './resource-patterns.ts'
 import type { ArgumentRule, RuleLayer, Rules } from './rules.ts'
-import { isClass, readingsOf, ToolList } from './tool-entries.ts'
-
-export { SERVER_NAME } from './tool-entries.ts'
+import { isClass, ToolList, withoutClass } from './tool-entries.ts'
 
 /** Names one rule of one layer. */
 export interface RuleName {
@@ -70,16 +68,14 @@ function scopeOf(server: ServerFacts, layer: RuleLayer): Scope {
   const permitting = { server, isServersOwn: layer.type === 'server', isGuard: false }
   const guard = (entries: string[]): ToolList => new ToolList(entries, { ...permitting, isGuard: true })
   const unlisted: Test = () => allowed_tools === null
-  const prompts =
-    allowed_prompts &&
-    new Set(layer.type === 'server' ? allowed_prompts : allowed_prompts.flatMap((name) => readingsOf(name, permitting)))
+  const prompts = allowed_prompts && new ToolList(allowed_prompts.map(withoutClass), permitting)
   return {
     layer,
     allowed: allowed_tools ? new ToolList(allowed_tools, permitting) : undefined,
     denied: guard(guards.denied_tools ?? []),
     gated: guard(guards.require_approval_for),
     argumentRules: guards.argument_rules.map((rule) => [guard([rule.tool]), rule]),
-    prompt: prompts ? (name) => prompts.has(name) : unlisted,
+    prompt: prompts ? (name) => prompts.match(name) !== undefined : unlisted,
     resource: allowed_resources ? resourceMatcher(allowed_resources) : unlisted,
     template: allowed_resources ? templateMatcher(allowed_resources) : unlisted,
   }

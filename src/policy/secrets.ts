@@ -37,6 +37,9 @@ export function findSecrets(text: string): Secret[] {
   return found
 }
 
+/** Forty characters in quotes, of which a few may be escaped. */
+const mayBeAwsSecretKey = (bytes: number): boolean => bytes >= 42 && bytes <= 72
+
 export interface Redaction {
   /** The kind of each credential. */
   kinds: string[]
@@ -53,10 +56,7 @@ export function redactJson({ source, tape, token: first }: JsonNode, spared?: Js
     const [start, end] = [tape[token + START] as number, tape[token + END] as number]
     if (end - start < MIN_SECRET_LENGTH || source[start] !== QUOTE || start === spared?.start) continue
     // An AWS secret key has no form of its own, and is told by the name before it.
-    const name =
-      end - start < 64 && token > first && source[end - 42] === QUOTE
-        ? `${stringAt(token - TOKEN_SIZE).slice(-20)}=`
-        : ''
+    const name = token > first && mayBeAwsSecretKey(end - start) ? `${stringAt(token - TOKEN_SIZE).slice(-20)}=` : ''
     // Credentials are ASCII, so text without escapes need not be decoded to rule them out.
     const isPlain = !((tape[token] as number) & HAS_ESCAPE)
     if (isPlain && findSecrets(name + bytes.toString('latin1', start, end)).length === 0) continue

@@ -7,13 +7,17 @@ import type { Rules } from './rules.ts'
 export const SERVER_NAME: RegExp = /^(?!.*__)[a-z0-9][a-z0-9_-]{0,31}$/
 
 /** The entry that stands for exactly this name. A server chooses its tools' names, so lists made of them need this. */
-export const literalEntry = (name: string): string => name.replace(/[\\*]|(?<=^|\/)@/g, '\\$&')
+export const literalEntry = (name: string): string => withoutClass(name.replace(/[\\*]/g, '\\$&'))
+
+/** Makes an `@` that would begin a class stand for itself. */
+export const withoutClass = (entry: string): string => entry.replace(/(?<=^|\/)@/g, '\\@')
 
 /** For rules that were stored before there were patterns and classes. */
 export function withLiteralEntries(rules: Rules): Rules {
   return {
     ...rules,
     allowed_tools: rules.allowed_tools?.map(literalEntry) ?? null,
+    allowed_prompts: rules.allowed_prompts?.map(literalEntry) ?? null,
     require_approval_for: rules.require_approval_for.map(literalEntry),
     argument_rules: rules.argument_rules.map((rule) => ({ ...rule, tool: literalEntry(rule.tool) })),
   }
@@ -77,7 +81,7 @@ export interface ListUse {
 }
 
 /** What an entry says on one server. A tool's own name may hold a slash, so there can be two readings. */
-export function readingsOf(entry: string, { server, isServersOwn, isGuard }: ListUse): string[] {
+function readingsOf(entry: string, { server, isServersOwn, isGuard }: ListUse): string[] {
   const [prefix, tool] = splitEntry(entry)
   if (prefix === undefined) return [entry]
   const here = prefix === server.name || prefix === server.id ? [tool] : []

@@ -27,7 +27,7 @@ export type NewKeyView = KeyView & { key: string }
 const about = ({ id, owner_id }: Key): Omit<Change, 'action'> => ({
   subject: id,
   key_id: id,
-  ...(owner_id && { person_id: owner_id }),
+  person_id: owner_id,
 })
 
 async function activeMandateId(store: Store, idOrName: string): Promise<string> {

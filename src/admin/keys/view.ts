@@ -63,8 +63,6 @@ export async function keyViews(store: Store, keys: Key[]): Promise<KeyView[]> {
 
 export const keyView = async (store: Store, key: Key): Promise<KeyView> => (await keyViews(store, [key]))[0] as KeyView
 
-export const keyViewer = (store: Store) => (key: Key) => keyView(store, key)
-
 type Standing = Pick<KeyView, 'status' | 'status_reason' | 'blocked' | 'effective'>
 
 function standingOf({ accounts, ending, layers }: Agent, meterOf: (id: string) => Meter): Standing {

@@ -1,6 +1,5 @@
 import { z } from 'zod'
 import { underFolderSchema } from '../../policy/argument-shorthands.ts'
-import { guardEntries } from '../../policy/permissions.ts'
 import { RESOURCE_PATTERN_START } from '../../policy/resource-patterns.ts'
 import { decodings } from '../../policy/resource-uri.ts'
 import type { Rules } from '../../policy/rules.ts'
@@ -48,7 +47,9 @@ const argumentRules = z
 
 export const RULE_FIELDS = {
   allowed_tools: toolEntries.nullish().describe('Names, patterns and classes. Null permits every tool, and [] none'),
-  allowed_prompts: listOf(toolName).nullish().describe('Null permits every prompt, unless there is a tool allowlist'),
+  allowed_prompts: listOf(toolName)
+    .nullish()
+    .describe('Names and patterns. Null permits every prompt, unless there is a tool allowlist'),
   allowed_resources: listOf(resourcePattern).nullish().describe('URI patterns; null works as it does for prompts'),
   denied_tools: orDefault(toolEntries, () => []).describe('Never permitted, whatever else says'),
   require_approval_for: orDefault(toolEntries, () => []),
@@ -136,5 +137,3 @@ export function restrictsNothing(rules: Rules): boolean {
   const { allowed_tools, allowed_prompts, allowed_resources } = rules
   return !(allowed_tools ?? allowed_prompts ?? allowed_resources) && guardsIn(rules).length === 0
 }
-
-export const guardedTools = guardEntries

@@ -62,9 +62,6 @@ export async function reviewServerRules(
   return [...warnings, ...review.notes(server.rules, before?.rules)]
 }
 
-export const warnOfUnknownServerTools = (store: Store, server: Server): Promise<string[]> =>
-  reviewServerRules(store, server, { before: server })
-
 /** A sentence for each stored guard that matches no tool on record. */
 export async function unmatchedGuardsInStore(store: Store): Promise<string[]> {
   const listings = await listingsOf(store, await store.servers.registered())

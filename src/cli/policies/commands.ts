@@ -9,6 +9,10 @@ export const POLICY_COMMANDS: CommandTree = {
       show: ['Show a policy', async () => (await import('./by-name.ts')).show],
       edit: ['Change a policy', async () => (await import('./edit.ts')).edit],
       check: ['Say what would happen to a call', async () => (await import('./check.ts')).check],
+      suggest: [
+        'Suggest the narrowest rules for what a key has done',
+        async () => (await import('./suggest.ts')).suggest,
+      ],
       remove: ['Remove a policy that no key has', async () => (await import('./by-name.ts')).remove],
     },
   ],

@@ -88,5 +88,3 @@ export function limitFacts(view: LimitsView): Fact[] {
     ['expires', view.expires_at],
   ]
 }
-
-export { connectionHelp } from '../setup/connection-help.ts'

@@ -32,7 +32,7 @@ export async function loadTerms(store: Store, agent: Agent, server: Server): Pro
   return termsFor(agent, server, isNeeded ? await knownToolsOf(store, server.id) : new Map())
 }
 
-export function termsFor(agent: Agent, server: Server, tools: KnownTools = new Map()): Terms {
+function termsFor(agent: Agent, server: Server, tools: KnownTools): Terms {
   const { id, name, price_micro_usd_per_call, tool_prices, pin, labels, meters } = server
   const rules = canonicalText({
     server: { id, name, price_micro_usd_per_call, tool_prices, pin, labels, meters, ...server.rules },
