@@ -7,7 +7,12 @@ import { StdioTransport } from './stdio/stdio-transport.ts'
 import type { Transport } from './transport.ts'
 
 /** Connects to nothing and starts nothing until the first request. */
-export function openTransport(store: Store, server: Server, target: Target, network?: Network): Transport {
+export function openTransport(
+  store: Store,
+  server: Server,
+  target: Target,
+  { network }: { network?: Network; personId?: string } = {},
+): Transport {
   if (target.transport === 'stdio') {
     return new StdioTransport(server, target, {
       home: store.home,

@@ -40,7 +40,7 @@ export class Upstreams {
     const known = this.#open.get(server.id)
     if (known?.dialling === dialling(server, target)) return Object.assign(known.upstream, { server })
     if (known) this.#retire(known.upstream, false)
-    const transport = openTransport(this.#store, server, target, this.#network)
+    const transport = openTransport(this.#store, server, target, { network: this.#network })
     const upstream = new Upstream(server, transport, {
       isCommand: target.transport === 'stdio',
       onHealth: this.#healthKeeper(server.id),

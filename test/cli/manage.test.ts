@@ -136,3 +136,12 @@ test('a session token opens the API, which answers what --json prints, until it 
   await printed('session --revoke-all')
   expect((await list()).status).toBe(401)
 })
+
+test('labels are shown as they come out, and "servers show" names a tool that clients would reject', async () => {
+  const reader = { ...tool('read'), annotations: { readOnlyHint: true, openWorldHint: false } }
+  upstream.tools = [reader, tool('send'), { name: 'bare' }]
+  const { stderr } = await home.ok(add('--deny bare --all-tools --private read'))
+  expect(stderr).toMatch(/private +read\n/)
+  expect(stderr).toMatch(/outbound +send\n/)
+  expect(await printed('servers show mock')).toMatch(/untrusted +send\n[\s\S]*bare: Adapted, .*inputSchema/)
+})

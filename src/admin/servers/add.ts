@@ -2,6 +2,7 @@ import { z } from 'zod'
 import { Problem } from '../../problem.ts'
 import type { Server, Target } from '../../store/registry/entities.ts'
 import type { Store } from '../../store/store.ts'
+import { removeSandboxCache } from '../../upstream/stdio/sandboxed.ts'
 import { type ChangingAdmin, change } from '../change.ts'
 import { type Admin, operation } from '../operation.ts'
 import { checkArgumentRules, RULE_FIELDS } from '../rules/fields.ts'
@@ -64,11 +65,16 @@ export const addServer = operation({
     const { server, target } = planned
     await checkAddress(server, target, admin)
     await checkRoom(admin.store, server)
-    const findings = await examineServer(admin.store, server, target)
-    const tools = await toolsFound(admin.store, server, findings.found)
-    await reviewServerRules(admin.store, server, { allow_unknown_tools: input.allow_unknown_tools, tools })
-    await change(admin, (changing) => save(changing, planned, input))
-    await recordFindings(admin, server, findings)
+    const findings = await examineServer(admin.store, server, target, { twice: true })
+    await change(admin, async (changing) => {
+      const tools = await toolsFound(changing.store, server, findings.found)
+      await reviewServerRules(changing.store, server, { allow_unknown_tools: input.allow_unknown_tools, tools })
+      await save(changing, planned, input)
+      await recordFindings(changing, server, findings)
+    }).catch((error) => {
+      removeSandboxCache(admin.store.home, server.id)
+      throw error
+    })
     const tried = await triedView(admin, server, findings)
     return { ...tried, warnings: [...warnOfBareToken(input), ...tried.warnings] }
   },

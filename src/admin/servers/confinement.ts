@@ -2,6 +2,7 @@ import { resolve } from 'node:path'
 import { Problem } from '../../problem.ts'
 import type { Home } from '../../store/home.ts'
 import type { StdioTarget } from '../../store/registry/entities.ts'
+import { checkSandbox } from '../../upstream/stdio/sandboxed.ts'
 import type { TargetInput } from './target-fields.ts'
 
 type Mount = NonNullable<StdioTarget['sandbox']>['mounts'][number]
@@ -14,7 +15,7 @@ function readMount(text: string): Mount {
 export const writeMount = ({ path, read_only }: Mount): string => (read_only ? `${path}:ro` : path)
 
 /** Applies what a command may reach. Each list is replaced whole. */
-export function withConfinement(current: StdioTarget, input: TargetInput, _home: Home): StdioTarget {
+export function withConfinement(current: StdioTarget, input: TargetInput, home: Home): StdioTarget {
   const { sandbox: earlier, ...target } = current
   const { unconfined = current.unconfined, shared = current.shared, sandbox: isSandboxed = Boolean(earlier) } = input
   if (!isSandboxed && (input.mounts?.length || input.allowed_hosts?.length)) {
@@ -29,5 +30,7 @@ export function withConfinement(current: StdioTarget, input: TargetInput, _home:
   }
   const mounts = (input.mounts === undefined ? earlier?.mounts : input.mounts?.map(readMount)) ?? []
   const hosts = (input.allowed_hosts === undefined ? earlier?.hosts : input.allowed_hosts) ?? []
-  return { ...target, unconfined, shared, ...(isSandboxed && { sandbox: { mounts, hosts } }) }
+  const confined = { ...target, unconfined, shared, ...(isSandboxed && { sandbox: { mounts, hosts } }) }
+  checkSandbox(confined, home)
+  return confined
 }

@@ -32,7 +32,7 @@ import {
 } from './target.ts'
 import { TARGET_FIELDS } from './target-fields.ts'
 import { tryServer } from './test.ts'
-import { type CountedServer, serverVersion, serverView } from './view.ts'
+import { serverVersion, serverView } from './view.ts'
 
 const input = z.strictObject({
   id: ref,
@@ -61,9 +61,9 @@ interface Saved {
 
 async function save(changing: ChangingAdmin, { id, ...input }: Input, findings?: Findings): Promise<Saved> {
   const { store, record } = changing
-  const current: CountedServer = await registeredServer(store, id)
+  const current = await registeredServer(store, id)
   checkVersion(changing, serverVersion(current))
-  const server: CountedServer = withSettings(current, input)
+  const server = withSettings(current, input)
   if (changesTarget(input)) server.target_edits = (current.target_edits ?? 0) + 1
   if (server.name !== current.name) await refuseRenameWhileNamed(store, { ...server, name: current.name })
   const tools = findings && (await toolsFound(store, server, findings.found))
@@ -73,6 +73,7 @@ async function save(changing: ChangingAdmin, { id, ...input }: Input, findings?:
   if (server.per_person) checkTogether(server, await storedTarget(store, server))
   await store.servers.save(server)
   await record({ action: 'server.edit', subject: server.id, server_id: server.id, details: withoutSecrets(input) })
+  if (findings) await recordFindings(changing, server, findings)
   return { server, before: current, dropped, warnings: [...dropped, ...notes] }
 }
 
@@ -116,7 +117,6 @@ export const editServer = operation({
     await checkArgumentRules(input)
     const findings = await lookAhead(admin, input)
     const { server, before, ...saved } = await change(admin, (changing) => save(changing, input, findings))
-    if (findings) await recordFindings(admin, server, findings)
     // What is pinned should be the definitions as they are now, not as they are at some later first call.
     const pinsMore =
       server.pin && (input.pin || !isDeepStrictEqual(before.rules.allowed_tools, server.rules.allowed_tools))

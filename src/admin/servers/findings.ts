@@ -1,17 +1,16 @@
 /** What trying a server shows: finding it out, putting it on record, and comparing it with the rules. */
 
 import { knownToolsOf } from '../../gateway/keys/known-tools.ts'
-import { noteDefinitions } from '../../gateway/listings/pins.ts'
+import { pinnedDefinition } from '../../gateway/listings/definition.ts'
+import { NO_CAPABILITIES, recordListing } from '../../gateway/listings/record.ts'
 import { type KnownTools, knownTool, type ToolDefinition } from '../../policy/known-tool.ts'
 import { toolFilter } from '../../policy/review-rules.ts'
 import { ToolList } from '../../policy/tool-entries.ts'
 import { Problem } from '../../problem.ts'
-import { nodeCrypto } from '../../receipts/node-crypto.ts'
 import type { Server, Target } from '../../store/registry/entities.ts'
 import type { Store } from '../../store/store.ts'
-import { type Probe, probeServer } from '../../upstream/client/probe.ts'
+import { type Probe, ProbeFailed, type ProbeOptions, probeServer } from '../../upstream/client/probe.ts'
 import { withoutFlags } from '../../upstream/failures.ts'
-import { borrowCanonical } from '../../wire/canonical.ts'
 import type { JsonNode } from '../../wire/json.ts'
 import { change } from '../change.ts'
 import type { Admin } from '../operation.ts'
@@ -26,6 +25,8 @@ export interface TestResult {
   missing: string[]
   /** The server's own words, and their fingerprint, which an edit can give back as `reviewed`. */
   definitions: { name: string; description: string; fp: string }[]
+  /** True if a second copy of its command was started beside the first, and failed. */
+  cannot_run_twice: boolean
   warnings: string[]
 }
 
@@ -34,16 +35,18 @@ export type TriedServerView = ServerView & { test: TestResult | null; warnings: 
 
 export interface Findings {
   target: Target
-  found: Probe | Problem
+  found: Probe | ProbeFailed
 }
 
-const definitionFingerprint = (tool: JsonNode): string =>
-  nodeCrypto.sha256(borrowCanonical(tool, tool.get('execution')))
-
 /** Dials the server, which need not be saved yet. */
-export async function examineServer(store: Store, server: Server, target: Target): Promise<Findings> {
-  const found = await probeServer(store, server, target).catch((error: Error) => {
-    if (error instanceof Problem && error.code === 'upstream_failed') return error
+export async function examineServer(
+  store: Store,
+  server: Server,
+  target: Target,
+  options?: ProbeOptions,
+): Promise<Findings> {
+  const found = await probeServer(store, server, target, options).catch((error: Error) => {
+    if (error instanceof ProbeFailed) return error
     throw error
   })
   return { target, found }
@@ -57,13 +60,13 @@ export const causeFor = ({ isLocal }: Admin, server: Server, failure: Problem): 
   isLocal ? failure.message : publicCause(failure, server)
 
 /** Does nothing if the server was removed or pointed elsewhere meanwhile. */
-export async function recordFindings(admin: Admin, server: Server, { target, found }: Findings): Promise<void> {
-  if (JSON.stringify(await storedTarget(admin.store, server)) !== JSON.stringify(target)) return
-  if (!(found instanceof Problem)) await noteDefinitions(admin.store, server, found.tools)
-  await change(admin, async ({ store, record }) => {
+export function recordFindings(admin: Admin, server: Server, { target, found }: Findings): Promise<void> {
+  return change(admin, async ({ store, record }) => {
     if (JSON.stringify(await storedTarget(store, server)) !== JSON.stringify(target)) return
     await store.servers.setHealth(server.id, found instanceof Problem ? publicCause(found, server) : null)
-    if (found instanceof Problem || found.movedTo === undefined || target.transport !== 'http') return
+    if (found instanceof Problem) return
+    await recordListing(store, { server, credential: '', capabilities: NO_CAPABILITIES }, found)
+    if (found.movedTo === undefined || target.transport !== 'http') return
     await store.servers.setTarget(server.id, { ...target, url: found.movedTo })
     await record({ action: 'server.edit', subject: server.id, server_id: server.id, details: { sealed: ['url'] } })
   })
@@ -87,18 +90,20 @@ export function checkReviewed(
   if (found instanceof Problem) {
     throw new Problem('upstream_failed', `Nothing was saved. ${causeFor(admin, server, found)}`)
   }
-  const changed = definitionsOf(found).find(({ name, fp }) => Object.hasOwn(reviewed, name) && reviewed[name] !== fp)
+  const changed = definitionsOf(found.tools).find(
+    ({ name, fp }) => Object.hasOwn(reviewed, name) && reviewed[name] !== fp,
+  )
   const gone = Object.keys(reviewed).find((name) => !found.tools.some((tool) => tool.get('name')?.string() === name))
   if (changed === undefined && gone === undefined) return
   const cause = `The server has changed the tool "${changed?.name ?? gone}" since you read it`
   throw new Problem('conflict', `${cause}, so nothing was saved. Look at its tools again.`)
 }
 
-const definitionsOf = ({ tools }: Probe): TestResult['definitions'] =>
+const definitionsOf = (tools: JsonNode[]): TestResult['definitions'] =>
   tools.map((tool) => ({
     name: tool.get('name')?.string() as string,
     description: tool.get('description')?.string() ?? '',
-    fp: definitionFingerprint(tool),
+    fp: pinnedDefinition(tool).fp,
   }))
 
 /** `before` is the server as it was before the change that led to this test. */
@@ -112,13 +117,18 @@ export async function testResult(store: Store, server: Server, probe: Probe, bef
     const effect = server.pin ? 'changed, and refused until accepted' : 'changed'
     warnings.push(`${changed.join(', ')}: ${effect}; see "sablegw servers show ${server.name}".`)
   }
+  if (probe.cannotRunTwice) {
+    const cause = 'A second copy of this command fails while the first runs, so only one client could use it'
+    warnings.push(`${cause}. To give all keys one process, run: sablegw servers edit ${server.name} --shared`)
+  }
   if (probe.movedTo)
     warnings.unshift(`The server redirects to ${new URL(probe.movedTo).pathname}, so that URL was stored.`)
   return {
     tools: [...tools.keys()],
     permitted: [...tools].flatMap(([name, tool]) => (permits(name, tool) ? name : [])),
     missing: [...allowed.names.keys()].filter((name) => !tools.has(name)),
-    definitions: definitionsOf(probe),
+    definitions: definitionsOf(probe.tools),
+    cannot_run_twice: probe.cannotRunTwice ?? false,
     warnings,
   }
 }

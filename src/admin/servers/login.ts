@@ -1,3 +1,4 @@
+import { forgetListings } from '../../gateway/listings/record.ts'
 import { Problem } from '../../problem.ts'
 import type { Network } from '../../upstream/address/network.ts'
 import { type AuthorizationRequest, authorize, explainLoginFailure } from '../../upstream/oauth/authorize.ts'
@@ -63,6 +64,7 @@ export async function loginToServer(
       throw new Problem('conflict', `The URL of "${server.name}" was changed meanwhile; log in again.`)
     }
     await saveLogin(store, server.id, login)
+    await forgetListings(store, server)
     await record({ action: 'server.login', subject: server.id, server_id: server.id })
   })
   const warnings = await scrubSecrets(store)

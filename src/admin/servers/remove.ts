@@ -1,4 +1,5 @@
 import type { Server } from '../../store/registry/entities.ts'
+import { removeSandboxCache } from '../../upstream/stdio/sandboxed.ts'
 import { change } from '../change.ts'
 import { byRef } from '../fields.ts'
 import { operation } from '../operation.ts'
@@ -25,6 +26,7 @@ export const removeServer = operation({
   input: byRef,
   async run(admin, input): Promise<{ id: string; name: string; removed: true; warnings: string[] }> {
     const { id, name } = await endServer(admin, input)
+    removeSandboxCache(admin.store.home, id)
     return { id, name, removed: true, warnings: await scrubSecrets(admin.store) }
   },
 })

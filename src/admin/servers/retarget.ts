@@ -1,3 +1,4 @@
+import { forgetListings } from '../../gateway/listings/record.ts'
 import { Problem } from '../../problem.ts'
 import type { Server, Target } from '../../store/registry/entities.ts'
 import { valuesOf } from '../../upstream/credentials/of-target.ts'
@@ -38,6 +39,7 @@ export async function replaceTarget(
     throw new Problem('conflict', `This change would drop: ${dropped.join(', ')}. ${remedy}.`)
   }
   await servers.setTarget(server.id, target)
+  await forgetListings(admin.store, server)
   for (const owner of [...logins, ...accounts]) await vault.delete(owner)
   const cause = hasMoved ? 'The server has moved' : `Its ${input.command ? 'command' : 'URL'} was replaced whole`
   return dropped.length > 0 ? [`${cause}, so these were dropped: ${dropped.join(', ')}.`] : []

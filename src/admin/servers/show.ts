@@ -1,3 +1,12 @@
+import { knownToolsOf } from '../../gateway/keys/known-tools.ts'
+import type { Item, ToolNote } from '../../gateway/listings/listing.ts'
+import { listingKey, listingOnRecord, NO_CAPABILITIES } from '../../gateway/listings/record.ts'
+import type { FlowLabel } from '../../policy/flow.ts'
+import { FlowLabels } from '../../policy/flow-labels.ts'
+import { type ToolClass, UNKNOWN_TOOL } from '../../policy/known-tool.ts'
+import { toolFilter } from '../../policy/review-rules.ts'
+import type { Server } from '../../store/registry/entities.ts'
+import type { Store } from '../../store/store.ts'
 import { byRef, noInput } from '../fields.ts'
 import { operation } from '../operation.ts'
 import { AUDITORS } from '../roles.ts'
@@ -13,7 +22,37 @@ export interface ToolChange {
   diff: DiffLine[]
 }
 
-export type ServerDetails = ServerView & { changes: ToolChange[] }
+/** A tool as the server last listed it. */
+export interface ToolView {
+  name: string
+  description: string
+  fp: string
+  /** As allowlists see them. */
+  classes: ToolClass[]
+  /** What the flow rule takes it for. */
+  labels: FlowLabel[]
+  permitted: boolean
+}
+
+export interface ServerDetails extends ServerView {
+  changes: ToolChange[]
+  definitions: ToolView[]
+  /** The tools that the one URL adapts or leaves out. */
+  tool_notes: ToolNote[]
+}
+
+async function toolViews(store: Store, server: Server, tools: Item[]): Promise<ToolView[]> {
+  const known = await knownToolsOf(store, server.id)
+  const [labels, permits] = [new FlowLabels(server, known), toolFilter(server, server.rules, true)]
+  return tools.map(({ id: name, json, fp = '' }) => ({
+    name,
+    description: String(JSON.parse(json).description ?? ''),
+    fp,
+    classes: (known.get(name) ?? UNKNOWN_TOOL).classes,
+    labels: labels.ofTool(name),
+    permitted: permits(name, known.get(name)),
+  }))
+}
 
 export const listServers = operation({
   summary: 'List the servers',
@@ -25,7 +64,7 @@ export const listServers = operation({
 })
 
 export const showServer = operation({
-  summary: 'Show a server, with a diff of each tool definition that has changed',
+  summary: 'Show a server, with its tools on record and a diff of each that has changed',
   roles: AUDITORS,
   input: byRef,
   async run({ store }, { id }): Promise<ServerDetails> {
@@ -36,6 +75,8 @@ export const showServer = operation({
       seen_fp,
       diff: definitionDiff(accepted, seen),
     }))
-    return { ...(await serverView(store, server)), changes }
+    const listing = await listingOnRecord(store, listingKey({ server, credential: '', capabilities: NO_CAPABILITIES }))
+    const definitions = await toolViews(store, server, listing?.tools ?? [])
+    return { ...(await serverView(store, server)), changes, definitions, tool_notes: listing?.notes ?? [] }
   },
 })

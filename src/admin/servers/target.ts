@@ -79,7 +79,10 @@ function stdioTarget(current: StdioTarget | undefined, input: TargetInput, field
   return { ...current, env, cwd: input.cwd ?? current.cwd }
 }
 
-function withAddress(admin: Admin, current: Target | undefined, input: TargetInput): Target {
+/** Planning a target reads no stored value. */
+type Planner = Pick<Admin, 'isLocal'> & { store: Pick<Store, 'home'> }
+
+function withAddress(admin: Planner, current: Target | undefined, input: TargetInput): Target {
   const [httpField] = namesGiven(input, HTTP_FIELDS)
   const [stdioField] = namesGiven(input, { ...STDIO_FIELDS, ...CONFINEMENT_FIELDS })
   const command = current?.transport === 'stdio' ? current : undefined
@@ -94,7 +97,7 @@ function withAddress(admin: Admin, current: Target | undefined, input: TargetInp
 }
 
 /** The target that results from applying an input to the current one. */
-export function withTarget(admin: Admin, current: Target | undefined, input: TargetInput): Target {
+export function withTarget(admin: Planner, current: Target | undefined, input: TargetInput): Target {
   if (!admin.isLocal && (input.plain !== undefined || input.secret === null)) {
     throw new Problem('forbidden', 'Only the command line can stop a value from being scrubbed.')
   }

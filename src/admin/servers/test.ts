@@ -17,15 +17,15 @@ import { requiredTarget } from './target.ts'
 
 export type { TestResult, TriedServerView }
 
-async function examineAndRecord(admin: Admin, server: Server): Promise<Findings> {
-  const findings = await examineServer(admin.store, server, await requiredTarget(admin.store, server))
+async function examineAndRecord(admin: Admin, server: Server, twice = false): Promise<Findings> {
+  const findings = await examineServer(admin.store, server, await requiredTarget(admin.store, server), { twice })
   await recordFindings(admin, server, findings)
   return findings
 }
 
 /** Tests a server that has just been saved. A failure is only a warning. */
 export const tryServer = async (admin: Admin, server: Server, before?: Server): Promise<TriedServerView> =>
-  triedView(admin, server, await examineAndRecord(admin, server), before)
+  triedView(admin, server, await examineAndRecord(admin, server, true), before)
 
 export const testServer = operation({
   summary: 'Run the handshake and tools/list on a server, and compare its tools with the allowlist',

@@ -1,7 +1,5 @@
-import { knownToolsOf } from '../../gateway/keys/known-tools.ts'
-import { toolFilter } from '../../policy/review-rules.ts'
+import { mayPermit } from '../../gateway/listings/pins.ts'
 import { wholeRules } from '../../policy/rules.ts'
-import { isClass } from '../../policy/tool-entries.ts'
 import type { Server, Target } from '../../store/registry/entities.ts'
 import type { ServerHealth } from '../../store/registry/servers.ts'
 import type { ToolPin } from '../../store/registry/tool-pins.ts'
@@ -95,20 +93,12 @@ function targetView(target: Target | undefined): TargetView {
 
 /** A change to a tool that has since left the allowlist waits until the tool is back. */
 export async function changedPins(store: Store, server: Server): Promise<ToolPin[]> {
-  const changed = await store.toolPins.changed(server.id)
-  if (changed.length === 0) return changed
-  const [known, permits] = [await knownToolsOf(store, server.id), toolFilter(server, server.rules, true)]
-  // One that a class permits as accepted, or would as it now is, must be seen to be accepted.
-  const hasClasses = server.rules.allowed_tools?.some(isClass)
-  return changed.filter(({ tool }) => hasClasses || permits(tool, known.get(tool)))
+  return (await store.toolPins.changed(server.id)).filter(({ tool }) => mayPermit(server, tool))
 }
-
-/** Counts the changes to its sealed target, so that its version moves with them. */
-export type CountedServer = Server & { target_edits?: number }
 
 export const serverVersion = (server: Server): string => versionOf(server)
 
-export async function serverView(store: Store, server: CountedServer): Promise<ServerView> {
+export async function serverView(store: Store, server: Server): Promise<ServerView> {
   const { rules, labels, run_id: _run, ended_at: _ended, target_edits: _edits, ...settings } = server
   const [target, publicUrl, health, changed] = await Promise.all([
     storedTarget(store, server),

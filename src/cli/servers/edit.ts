@@ -6,6 +6,7 @@ import { warned } from '../rules/describe.ts'
 import { ALLOWLIST_EDIT_FLAGS, RULE_DEFAULTS, readRuleEdits } from '../rules/flags.ts'
 import { describeServer } from './describe.ts'
 import { readServerFlags, SERVER_FLAGS } from './flags.ts'
+import { noteLabels } from './labels.ts'
 
 const DEFAULTS = {
   ...RULE_DEFAULTS,
@@ -47,6 +48,8 @@ export const edit: Command = command({
       env: withRemovals(flags.env, args['unset-env']),
       tool_prices: withRemovals(flags.tool_prices, args['unset-tool-price']),
     })
-    show(warned(await editServer(await admin(), input)), describeServer)
+    const server = warned(await editServer(await admin(), input))
+    show(server, describeServer)
+    await noteLabels(await admin(), server.id, input)
   },
 })

@@ -4,6 +4,7 @@ import { NAMED } from '../flags/edit.ts'
 import { type Command, command } from '../frame/command.ts'
 import { note } from '../terminal/output.ts'
 import { describeServer } from './describe.ts'
+import { describeLabels } from './labels.ts'
 
 function describeChange({ tool, accepted_fp, diff }: ToolChange): string {
   return [`The tool ${printable(tool)} ${accepted_fp === null ? 'is new' : 'has changed'}:`, ...diff].join('\n')
@@ -13,7 +14,12 @@ export const show: Command = command({
   args: NAMED,
   async run({ args, json, admin, show }) {
     const server = await showServer(await admin(), { id: args.name })
-    show(server, ({ changes }) => [describeServer(server), ...changes.map(describeChange)].join('\n\n'))
+    show(server, ({ changes, tool_notes }) => {
+      const notes = tool_notes.map(({ tool, note }) => printable(`On the one URL, ${tool}: ${note}`)).join('\n')
+      return [describeServer(server), describeLabels(server), notes, ...changes.map(describeChange)]
+        .filter(Boolean)
+        .join('\n\n')
+    })
     if (json || server.changes.length === 0) return
     const reviewed = server.changes.map(({ seen_fp }) => seen_fp).join(',')
     note(`\nTo accept exactly these definitions:\n  sablegw servers accept ${server.name} --fingerprints ${reviewed}`)
