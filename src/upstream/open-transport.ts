@@ -3,6 +3,7 @@ import type { Store } from '../store/store.ts'
 import type { Network } from './address/network.ts'
 import { HttpTransport } from './http/transport.ts'
 import { OAuthTransport } from './oauth/oauth-transport.ts'
+import { serverLog } from './stdio/logs-of-store.ts'
 import { StdioTransport } from './stdio/stdio-transport.ts'
 import type { Transport } from './transport.ts'
 
@@ -16,6 +17,7 @@ export function openTransport(
   if (target.transport === 'stdio') {
     return new StdioTransport(server, target, {
       home: store.home,
+      log: serverLog(store, server.id),
       rootOf: async (keyId) => (await store.keys.byId(keyId))?.root_id ?? keyId,
     })
   }

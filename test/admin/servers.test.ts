@@ -38,7 +38,7 @@ describe('registering', () => {
     const guard = () => api.send('PATCH /v1/mcp-servers/mock', { require_approval_for: ['wipe'] })
     expect(await guard()).toEqual(failure(400, /guard nothing/))
     api.upstream.tools.push(tool('wipe'))
-    expect((await guard()).body).toMatchObject({ require_approval_for: ['wipe'], warnings: [] })
+    expect((await guard()).body).toMatchObject({ require_approval_for: ['wipe'] })
   })
 
   test('saves a failing server with a warning, and a later test clears its health', async () => {

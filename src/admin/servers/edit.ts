@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util'
 import { z } from 'zod'
+import { mayPermit } from '../../gateway/listings/pins.ts'
 import type { Server } from '../../store/registry/entities.ts'
 import { type ChangingAdmin, change } from '../change.ts'
 import { ref, toolName } from '../fields.ts'
@@ -7,6 +8,7 @@ import { type Admin, operation } from '../operation.ts'
 import { checkArgumentRules, RULE_EDIT_FIELDS } from '../rules/fields.ts'
 import { reviewServerRules } from '../rules/unknown-tools.ts'
 import { checkVersion } from '../version.ts'
+import { acceptDefinitions } from './accept.ts'
 import {
   checkReviewed,
   examineServer,
@@ -32,7 +34,7 @@ import {
 } from './target.ts'
 import { TARGET_FIELDS } from './target-fields.ts'
 import { tryServer } from './test.ts'
-import { serverVersion, serverView } from './view.ts'
+import { changedPins, serverVersion, serverView } from './view.ts'
 
 const input = z.strictObject({
   id: ref,
@@ -59,6 +61,17 @@ interface Saved {
   warnings: string[]
 }
 
+/** A tool that is permitted for the first time is accepted as it was read, though an earlier text may be on record. */
+async function acceptReviewed(
+  changing: ChangingAdmin,
+  before: Server,
+  reviewed: Record<string, string>,
+): Promise<void> {
+  const pins = await changedPins(changing.store, await registeredServer(changing.store, before.id))
+  const read = pins.filter(({ tool, seen_fp }) => !mayPermit(before, tool) && reviewed[tool] === seen_fp)
+  if (read.length > 0) await acceptDefinitions(changing, { id: before.id, tools: read.map(({ tool }) => tool) })
+}
+
 async function save(changing: ChangingAdmin, { id, ...input }: Input, findings?: Findings): Promise<Saved> {
   const { store, record } = changing
   const current = await registeredServer(store, id)
@@ -74,6 +87,7 @@ async function save(changing: ChangingAdmin, { id, ...input }: Input, findings?:
   await store.servers.save(server)
   await record({ action: 'server.edit', subject: server.id, server_id: server.id, details: withoutSecrets(input) })
   if (findings) await recordFindings(changing, server, findings)
+  if (input.reviewed) await acceptReviewed(changing, current, input.reviewed)
   return { server, before: current, dropped, warnings: [...dropped, ...notes] }
 }
 

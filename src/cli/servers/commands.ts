@@ -11,6 +11,7 @@ export const SERVER_COMMANDS: CommandTree = {
       enable: ['Let calls reach a server again', async () => (await import('./enable.ts')).enable],
       disable: ['Refuse every call to a server', async () => (await import('./enable.ts')).disable],
       test: ['Connect to a server and list its tools', async () => (await import('./test.ts')).test],
+      logs: ["Show a local server's standard error", async () => (await import('./logs.ts')).logs],
       login: ['Log in to a server with OAuth', async () => (await import('./login.ts')).login],
       accept: ['Accept changed tool definitions', async () => (await import('./accept.ts')).accept],
       remove: ['Remove a server and its credentials', async () => (await import('./remove.ts')).remove],
