@@ -1,10 +1,12 @@
+import { execFileSync } from 'node:child_process'
 import { chmodSync, existsSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { afterEach, beforeEach, describe, expect, test } from 'vitest'
+import { afterEach, beforeEach, describe, expect, onTestFinished, test } from 'vitest'
+import { shellQuote } from '../../src/admin/import/snippets.ts'
 import { command } from '../../src/cli/frame/command.ts'
 import { parseWords } from '../../src/cli/frame/parse.ts'
 import { VERSION } from '../../src/version.ts'
-import { TempHome } from '../support/cli.ts'
+import { COMMAND, TempHome } from '../support/cli.ts'
 
 describe('reading words', () => {
   const sample = command({
@@ -102,4 +104,18 @@ describe('the program', () => {
     expect(JSON.parse((await home.ok(['--home', other, '--json', 'keys', 'list'])).stdout)).toEqual({ data: [] })
     expect([existsSync(other), existsSync(home.path)]).toEqual([true, false])
   })
+})
+
+test("bash's completion offers commands, flags and their choices", async () => {
+  const home = new TempHome()
+  onTestFinished(() => home.remove())
+  const { stdout: script } = await home.ok(['completions', 'bash'])
+  const lines = ['po', 'keys create a --bud', 'keys create a --flow ""']
+  const tries = lines.map(
+    (line) => `COMP_WORDS=(sablegw ${line}); COMP_CWORD=$((\${#COMP_WORDS[@]} - 1)); _sablegw; echo "\${COMPREPLY[*]}"`,
+  )
+  const program = `sablegw() { ${COMMAND.map(shellQuote).join(' ')} "$@"; }`
+  expect(execFileSync('bash', ['-c', [program, script, ...tries].join('\n')], { encoding: 'utf8' })).toBe(
+    'policies portal\n--budget\napprove deny\n',
+  )
 })

@@ -1,0 +1,73 @@
+import { Problem } from '../../problem.ts'
+import type { Server } from '../../store/registry/entities.ts'
+import { causeOf, loginAdvice, type Placement } from '../import/plan.ts'
+import { register } from '../import/register.ts'
+import type { Admin } from '../operation.ts'
+import { registeredServer } from '../servers/registered.ts'
+import { testServer } from '../servers/test.ts'
+import { cleanCopies, leave, type MoveOptions, type Moving, moveEntries } from './move.ts'
+import type { FilePlan, SetupRow } from './plan.ts'
+
+export interface SetupOptions extends MoveOptions {
+  unconfined: boolean
+  onProgress(line: string): void
+}
+
+export interface SetupOutcome {
+  /** The files that were changed, with the names of their keys. */
+  files: { file: string; keys: string[] }[]
+  warnings: string[]
+}
+
+type Readiness = { server: Server; tools: string[]; warnings: string[] } | Pick<SetupRow, 'status' | 'detail'>
+
+async function prepare(admin: Admin, placement: Placement, unconfined: boolean): Promise<Readiness> {
+  const { name } = placement.server
+  const needsLogin = { status: 'needs_login', detail: `${loginAdvice(name)}, and then setup again.` } as const
+  if (placement.state === 'needs_login') return needsLogin
+  try {
+    const { tools, warnings } =
+      placement.state === 'new'
+        ? await register(admin, placement, { restrictions: [], unconfined })
+        : { tools: (await testServer(admin, { id: name })).permitted, warnings: [] }
+    return tools ? { server: await registeredServer(admin.store, name), tools, warnings } : needsLogin
+  } catch (error) {
+    return { status: 'stays', detail: causeOf(error) }
+  }
+}
+
+/** Carries a plan out, and sets the outcome in each of its rows. A file that fails does not stop the others. */
+export async function runSetup(admin: Admin, plans: FilePlan[], options: SetupOptions): Promise<SetupOutcome> {
+  const outcome: SetupOutcome = { files: [], warnings: [] }
+  const placements = new Map(
+    plans.flatMap(({ candidates }) => candidates.map(({ placement }) => [placement.server.name, placement])),
+  )
+  const prepared = new Map<string, Readiness>()
+  for (const [name, placement] of placements) {
+    options.onProgress(`[${prepared.size + 1}/${placements.size}] Trying ${name}`)
+    const readiness = await prepare(admin, placement, options.unconfined)
+    prepared.set(name, readiness)
+    if ('warnings' in readiness) outcome.warnings.push(...readiness.warnings)
+  }
+
+  for (const { config, candidates } of plans) {
+    const entries: Moving[] = []
+    for (const candidate of candidates) {
+      const readiness = prepared.get(candidate.placement.server.name) as Readiness
+      if ('status' in readiness) leave(candidate, readiness.detail, readiness.status)
+      else entries.push({ ...candidate, ...readiness })
+    }
+    try {
+      if (entries.length > 0) options.onProgress(`Checking the servers of ${config.file.path} through the gateway`)
+      const keys = await moveEntries(admin, config, entries, options)
+      if (keys.length > 0) outcome.files.push({ file: config.file.path, keys })
+      await cleanCopies(admin, config)
+    } catch (error) {
+      if (!(error instanceof Problem)) throw error
+      const waiting = entries.filter(({ row }) => row.status === 'planned')
+      for (const entry of waiting) leave(entry, error.message)
+      if (waiting.length === 0) outcome.warnings.push(`A copy may still hold the moved secrets. ${error.message}`)
+    }
+  }
+  return outcome
+}
