@@ -6,7 +6,7 @@ import { join } from 'node:path'
 import { parseArgs } from 'node:util'
 import { cleanUp, LOAD_CORE, moveTo, OUTPUT, output } from './processes.js'
 import { TABLE_HEAD, tableRow } from './report.js'
-import { ledger, portal } from './scenarios/large-ledger.js'
+import { ledger, portal, queries } from './scenarios/large-ledger.js'
 import { delegated, oneUrl, tenfold } from './scenarios/overhead.js'
 import { quietKey } from './scenarios/quiet-key.js'
 import * as race from './scenarios/race.js'
@@ -30,6 +30,7 @@ const USUAL = {
   streams,
   ledger,
   portal,
+  queries,
   crash,
 }
 const SCENARIOS = { ...USUAL, soak }
