@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { expect, test } from 'vitest'
-import { creditOf, editFile, siteForEachTest, TOKEN } from './site.ts'
+import { engineEnv, ON_POSTGRES } from '../support/home.ts'
+import { creditOf, editFile, siteForEachTest, sqliteTest, TOKEN } from './site.ts'
 
 const site = siteForEachTest()
 
@@ -24,7 +25,8 @@ test('a backup taken under load is one private file, and restores into a new hom
     expect(readFileSync(file).includes(secret)).toBe(false)
   }
 
-  const env = { SABLE_HOME: site.inFolder('new'), SABLE_MASTER_KEY_FILE: site.inHome('master.key') }
+  const SABLE_HOME = site.inFolder('new')
+  const env = { SABLE_HOME, ...engineEnv(SABLE_HOME), SABLE_MASTER_KEY_FILE: site.inHome('master.key') }
   expect((await site.ok(`restore ${file}`, { env })).stdout).toContain('Keys revoked since the backup work again')
   const { receipt } = await site.caller(await site.home.serve([], { env }), key).call('echo')
   expect(receipt).toMatchObject({ status: 'ok', signer: earlier.signer })
@@ -62,19 +64,25 @@ test('a restore marks the fork, keeps the store aside, and undoes no revocation,
   expect(await site.verified()).toContainEqual(abandoned)
 })
 
-test('a restore is refused while a gateway or any other command has the home open', async () => {
+const refusal = { code: 1, stderr: expect.stringContaining('Another process is using') }
+
+test('a restore is refused while a gateway runs', async () => {
   await site.do('backup ./b')
-  const refusal = { code: 1, stderr: expect.stringContaining('Another process is using') }
   const gateway = await site.home.serve()
   expect(await site.run('restore b')).toMatchObject(refusal)
   await gateway.stop()
+  expect(await site.verified('restore')).toEqual([])
+})
+
+sqliteTest('a restore is refused while any other command has the file open', async () => {
+  await site.do('backup ./b')
   await site.home.start(['audit', '--follow']).waitFor(/server\.add/, 'stdout')
   expect(await site.run('restore b')).toMatchObject(refusal)
   expect(homeFiles().sort()).toEqual(['master.key', 'sablegw.db', 'sablegw.db-shm', 'sablegw.db-wal'])
   expect(await site.verified('restore')).toEqual([])
 })
 
-test('a damaged store is replaced, and kept as it was', async () => {
+sqliteTest('a damaged store is replaced, and kept as it was', async () => {
   await site.do('backup ./b')
   const damaged = readFileSync(site.inHome('sablegw.db')).fill(7, 50)
   writeFileSync(site.inHome('sablegw.db'), damaged)
@@ -87,21 +95,22 @@ test('a damaged store is replaced, and kept as it was', async () => {
 test('a bad backup is refused, and changes nothing', async () => {
   await site.key('agent')
   await site.do('backup ./b')
-  const [good, store] = [readFileSync(site.inFolder('b')), readFileSync(site.inHome('sablegw.db'))]
+  const good = readFileSync(site.inFolder('b'))
+  await site.key('later')
+  const [files, records] = [homeFiles(), await site.verified('admin')]
   const bad = site.inFolder('bad')
   const spoilers: [() => void, RegExp][] = [
     [() => writeFileSync(bad, good.subarray(0, good.length / 2)), /bad is damaged/],
     [() => writeFileSync(bad, ''), /not a sablegw backup/],
-    [() => editFile(bad, 'DELETE FROM records WHERE id = 1'), /chain in bad is broken: record 1 is missing/],
+    [() => editFile(bad, 'DELETE FROM records WHERE id = 1'), /chain in .*bad is broken: record 1 is missing/],
     [() => editFile(bad, 'PRAGMA user_version = 99'), /bad was made by a newer sablegw/],
   ]
   for (const [spoil, cause] of spoilers) {
     writeFileSync(bad, good)
     spoil()
-    expect(await site.run('restore bad')).toMatchObject({ code: 1, stderr: expect.stringMatching(cause) })
-    expect(homeFiles().sort()).toEqual(['master.key', 'sablegw.db'])
-    // Past the header, where SQLite notes its journal mode and counts changes.
-    expect(readFileSync(site.inHome('sablegw.db')).subarray(100).equals(store.subarray(100))).toBe(true)
+    await expect(site.do('restore ./bad')).rejects.toThrow(cause)
+    expect(homeFiles()).toEqual(files)
+    expect(await site.verified('admin')).toEqual(records)
   }
 })
 
@@ -116,21 +125,24 @@ test('a good backup is not overwritten unasked, nor ever by a broken one', async
   expect(readdirSync(site.home.folder).sort()).toEqual(['b', 'home'])
 })
 
-test.each(['b', 'home/sablegw.db'])('with the master key lost, %s keeps all that was not sealed', async (source) => {
-  const key = await site.key('agent --tools echo')
-  await site.do('backup ./b')
-  rmSync(site.inHome('master.key'))
-  expect(await site.run(`restore ${source}`)).toMatchObject({
-    code: 1,
-    stderr: expect.stringMatching(/--new-master-key/),
-  })
-  expect(await site.json(`restore ${source} --new-master-key`)).toMatchObject({ servers_to_enter_again: ['demo'] })
-  expect(await site.run('doctor')).toMatchObject({ code: 1, stdout: expect.stringMatching(/failed +server demo/) })
-  expect((await site.ok('servers list')).stdout).toMatch(/demo .* failing /)
+test.each(ON_POSTGRES ? ['b'] : ['b', 'home/sablegw.db'])(
+  'with the master key lost, %s keeps all that was not sealed',
+  async (source) => {
+    const key = await site.key('agent --tools echo')
+    await site.do('backup ./b')
+    rmSync(site.inHome('master.key'))
+    expect(await site.run(`restore ${source}`)).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(/--new-master-key/),
+    })
+    expect(await site.json(`restore ${source} --new-master-key`)).toMatchObject({ servers_to_enter_again: ['demo'] })
+    expect(await site.run('doctor')).toMatchObject({ code: 1, stdout: expect.stringMatching(/failed +server demo/) })
+    expect((await site.ok('servers list')).stdout).toMatch(/demo .* failing /)
 
-  await site.ok(`servers edit demo --url ${site.upstream.url}`)
-  const caller = site.caller(await site.home.serve(), key)
-  expect((await caller.call('add')).code).toBe('policy_denied')
-  const { receipt } = await caller.call('echo')
-  expect(await site.verified()).toEqual([receipt])
-})
+    await site.ok(`servers edit demo --url ${site.upstream.url}`)
+    const caller = site.caller(await site.home.serve(), key)
+    expect((await caller.call('add')).code).toBe('policy_denied')
+    const { receipt } = await caller.call('echo')
+    expect(await site.verified()).toEqual([receipt])
+  },
+)

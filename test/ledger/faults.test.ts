@@ -1,9 +1,10 @@
 import { execFileSync } from 'node:child_process'
 import { expect, test } from 'vitest'
 import { openSqlite } from '../../src/store/db/sqlite/driver.ts'
+import { ON_POSTGRES } from '../support/home.ts'
 import type { RpcCaller } from '../support/rpc.ts'
 import { text } from '../support/upstream.ts'
-import { creditOf, siteForEachTest } from './site.ts'
+import { creditOf, siteForEachTest, sqliteTest } from './site.ts'
 
 const site = siteForEachTest()
 
@@ -107,20 +108,23 @@ async function survivesOutage(breakStore: (gateway: Gateway) => () => void) {
   expect(await creditOf(gateway, key)).toBe(1_000_000 - 200)
 }
 
-test('a locked store refuses calls, and service resumes by itself', () =>
+sqliteTest('a locked store refuses calls, and service resumes by itself', () =>
   survivesOutage(() => {
     const other = openSqlite(site.inHome('sablegw.db'))
     other.exec('BEGIN IMMEDIATE')
     return () => other.close()
-  }))
+  }),
+)
 
 // Only Linux can change the limits of a running process.
-test.runIf(process.platform === 'linux')('a disk that takes no more refuses calls, and service resumes by itself', () =>
-  survivesOutage(({ child }) => {
-    const limitFileSize = (bytes: string) => execFileSync('prlimit', [`--pid=${child.pid}`, `--fsize=${bytes}:`])
-    limitFileSize('1')
-    return () => limitFileSize('unlimited')
-  }),
+test.runIf(process.platform === 'linux' && !ON_POSTGRES)(
+  'a disk that takes no more refuses calls, and service resumes by itself',
+  () =>
+    survivesOutage(({ child }) => {
+      const limitFileSize = (bytes: string) => execFileSync('prlimit', [`--pid=${child.pid}`, `--fsize=${bytes}:`])
+      limitFileSize('1')
+      return () => limitFileSize('unlimited')
+    }),
 )
 
 test('SIGTERM lets a call in flight finish, and takes no new one', async () => {

@@ -1,6 +1,6 @@
 import { copyFileSync, rmSync } from 'node:fs'
-import { expect, test } from 'vitest'
-import { siteForEachTest } from './site.ts'
+import { expect } from 'vitest'
+import { siteForEachTest, sqliteTest } from './site.ts'
 
 const site = siteForEachTest()
 const storeFile = () => site.inHome('sablegw.db')
@@ -15,7 +15,7 @@ async function callAndCrash(key: string) {
   return receipt
 }
 
-test('doctor names a deleted store, and a restore says how far it had run', async () => {
+sqliteTest('doctor names a deleted store, and a restore says how far it had run', async () => {
   await site.do('backup ./b')
   await site.key('later')
   rmSync(storeFile())
@@ -24,7 +24,7 @@ test('doctor names a deleted store, and a restore says how far it had run', asyn
   expect(await storeFinding()).toMatchObject({ status: 'ok' })
 })
 
-test('an old copy that was put back takes nothing away from a newer backup', async () => {
+sqliteTest('an old copy that was put back takes nothing away from a newer backup', async () => {
   await site.key('leaked')
   copyFileSync(storeFile(), site.inFolder('old'))
   await site.do('keys revoke leaked')
@@ -38,7 +38,7 @@ test('an old copy that was put back takes nothing away from a newer backup', asy
   expect(await site.do('servers show demo')).toMatchObject({ allowed_tools: ['secret'] })
 })
 
-test("an old copy under the newer store's log can itself be restored, with a record of the fork", async () => {
+sqliteTest("an old copy under the newer store's log can itself be restored, with a record of the fork", async () => {
   const key = await site.key('agent')
   copyFileSync(storeFile(), site.inFolder('old'))
   await site.do('keys create later')

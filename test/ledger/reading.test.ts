@@ -107,7 +107,8 @@ test('verify needs no home and makes none, and takes a file that Windows re-save
   writeFileSync(site.inFolder('answer.json'), resaved, 'utf16le')
   writeFileSync(site.inFolder('args.json'), '{ "message": "hi" }')
   writeFileSync(site.inFolder('other.json'), '{ "message": "ho" }')
-  const verify = async (flags: string) => (await site.run(`receipts verify answer.json --home none${flags}`)).code
+  const verify = async (flags: string) =>
+    (await site.run(`receipts verify answer.json --home none${flags}`, { env: { SABLE_DATABASE_URL: undefined } })).code
   expect(await verify('')).toBe(3)
   expect(await verify(` --signer ${signer} --args args.json`)).toBe(0)
   expect(await verify(` --signer ${signer} --args other.json`)).toBe(1)

@@ -1,11 +1,11 @@
 import { fileURLToPath } from 'node:url'
-import { expect, test } from 'vitest'
-import { siteForEachTest } from './site.ts'
+import { expect } from 'vitest'
+import { siteForEachTest, sqliteTest } from './site.ts'
 
 const site = siteForEachTest()
 const NODE_OPTIONS = `--require ${JSON.stringify(fileURLToPath(new URL('die-at.cjs', import.meta.url)))}`
 
-test.each([
+sqliteTest.each([
   [1, 'before the old store gets its second name', 0],
   [2, 'before the swap', 0],
   [3, 'before the new master key is in place', 1],

@@ -1,5 +1,5 @@
 import { join } from 'node:path'
-import { afterEach, beforeEach, expect, vi } from 'vitest'
+import { afterEach, beforeEach, expect, test, vi } from 'vitest'
 import { exportReceipts } from '../../src/admin/ledger/export.ts'
 import type { Admin } from '../../src/admin/operation.ts'
 import { COMMANDS } from '../../src/cli/commands.ts'
@@ -10,13 +10,17 @@ import { openStore } from '../../src/store/open.ts'
 import type { Store } from '../../src/store/store.ts'
 import { verify } from '../receipts/signed-records.ts'
 import { type RunOptions, TempHome } from '../support/cli.ts'
+import { engineEnv, ON_POSTGRES } from '../support/home.ts'
 import { collect, RpcCaller } from '../support/rpc.ts'
 import { startUpstream } from '../support/upstream.ts'
 
-const homeAt = (folder: string) => locateHome(folder, {})
+const homeAt = (folder: string) => locateHome(folder, engineEnv(folder))
 
 // Commands that run in this process would print their advice among the test results.
 vi.mock('../../src/cli/terminal/output.ts', async (original) => ({ ...(await original()), note: () => {} }))
+
+/** For what concerns SQLite's own files. */
+export const sqliteTest = test.skipIf(ON_POSTGRES)
 
 export const TOKEN = 'a-credential-for-the-upstream'
 

@@ -1,7 +1,8 @@
 import { chmodSync, existsSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
 import { expect, test } from 'vitest'
+import { engineEnv, storedBytes } from '../support/home.ts'
 import { tool } from '../support/upstream.ts'
-import { creditOf, siteForEachTest, TOKEN } from './site.ts'
+import { creditOf, siteForEachTest, sqliteTest, TOKEN } from './site.ts'
 
 const site = siteForEachTest()
 
@@ -18,7 +19,7 @@ test('a prune beside a running gateway keeps totals, budgets and a chain that ve
   expect(await site.json(`prune --before ${kept.created_at}`)).toMatchObject(expected)
   expect(await site.json(`prune --before ${kept.created_at}`)).toMatchObject({ count: 0 })
   expect(await site.verified()).toEqual([kept])
-  expect(readFileSync(site.inHome('sablegw.db')).includes(old.signature)).toBe(false)
+  expect(storedBytes(site.home.path).includes(old.signature)).toBe(false)
 
   await site.ok('prune --before 2999-01-01')
   const { receipt: later } = await caller.call('echo')
@@ -27,7 +28,7 @@ test('a prune beside a running gateway keeps totals, budgets and a chain that ve
   expect(await creditOf(gateway, key)).toBe(700)
 })
 
-test('a prune that died before deleting its rows leaves a chain that verifies', async () => {
+sqliteTest('a prune that died before deleting its rows leaves a chain that verifies', async () => {
   await site.key('agent')
   await site.sql("CREATE TRIGGER dies BEFORE DELETE ON records BEGIN SELECT raise(ABORT, 'died'); END")
   expect((await site.run('prune --before 2999-01-01')).code).toBe(1)
@@ -116,6 +117,6 @@ test('doctor fails on a guard that was saved before its server listed anything, 
 })
 
 test.each(['doctor', 'backup'])('%s makes no home', async (command) => {
-  expect((await site.run(`${command} --home none`)).code).toBe(1)
+  expect((await site.run(`${command} --home none`, { env: engineEnv(site.inFolder('none')) })).code).toBe(1)
   expect(existsSync(site.inFolder('none'))).toBe(false)
 })

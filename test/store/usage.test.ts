@@ -6,7 +6,7 @@ import { afterAll, beforeAll, expect, test, vi } from 'vitest'
 import type { Store } from '../../src/store/store.ts'
 import { checkChain } from '../../src/store/upkeep/integrity.ts'
 import { pruneLedger } from '../../src/store/upkeep/prune.ts'
-import { openHome } from '../support/home.ts'
+import { ON_POSTGRES, openHome } from '../support/home.ts'
 import { call } from './calls.ts'
 
 const HOUR = 3_600_000
@@ -109,13 +109,14 @@ test('a list holds just the matching records, in either order', async () => {
 
 test('a prune gives space back and keeps the totals, and part of a pruned hour is refused', async () => {
   await store.db.scrub()
-  const size = statSync(store.home.storeFile).size
+  const fileSize = () => statSync(store.home.storeFile, { throwIfNoEntry: false })?.size
+  const size = fileSize()
   const before = START + 150 * GAP
   expect(await pruneLedger(store, { before, actor: 'test' }, () => {})).toMatchObject({
     count: 2250,
     through_seq: 2250,
   })
-  expect(statSync(store.home.storeFile).size).toBeLessThan(size / 2)
+  if (!ON_POSTGRES) expect(fileSize()).toBeLessThan(size / 2)
   expect((await checkChain(store.db)).count).toBe(450 + 1)
   await sumsMatch(wholeHour)
   await expect(store.usage.sum('day', { since: START + GAP })).rejects.toThrow(/2027-03-01T20:00Z were pruned/)
