@@ -7,6 +7,10 @@ import { BUNDLE, ROOT } from './paths.js'
 import { buildPortal } from './portal.js'
 import { buildReadingThread, buildStoreThread } from './threads.js'
 
+/** esbuild escapes all but regular expressions, and one wide character makes V8 keep the whole text at twice its size. */
+const asAscii = (code) =>
+  code.replace(/[\u0080-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`)
+
 /** Bundles the product and its libraries into the one file that Node, Deno and the binary all run. */
 export async function bundle({ entry = 'src/cli/main.ts', outfile = BUNDLE } = {}) {
   const portal = await buildPortal()
@@ -23,6 +27,10 @@ export async function bundle({ entry = 'src/cli/main.ts', outfile = BUNDLE } = {
     mainFields: ['module', 'main'],
     // Also inlines constants, which bundling turns into variables that the JSON reader would load for every byte.
     minifySyntax: true,
+    // Every start reads the whole text. Names stay, for profiles and stack traces.
+    minifyWhitespace: true,
+    lineLimit: 200,
+    legalComments: 'none',
     // better-sqlite3 is handed its addon, so it never searches for one.
     external: ['bindings'],
     // A binary with a code cache has no import(). Modules imported that way still run only when asked for.
@@ -39,7 +47,7 @@ export async function bundle({ entry = 'src/cli/main.ts', outfile = BUNDLE } = {
   })
   // Renamed into place, so that a test which is running meanwhile never starts half a file.
   const draft = `${outfile}.${process.pid}`
-  const code = outputFiles[0].text.replace(/^(#!.*\n)?/, '#!/usr/bin/env node\n')
+  const code = asAscii(outputFiles[0].text).replace(/^(#!.*\n)?/, '#!/usr/bin/env node\n')
   await mkdir(dirname(outfile), { recursive: true })
   await writeFile(draft, code, { mode: 0o755 })
   await rename(draft, outfile)
