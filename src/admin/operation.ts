@@ -15,6 +15,8 @@ export interface Admin {
   person?: ActingPerson
   /** The versions that the caller will accept, from `If-Match`. See `checkVersion`. */
   expectedVersions?: string[]
+  /** Aborts when the caller has gone, so that an operation which dials first need not save afterwards. */
+  signal?: AbortSignal
 }
 
 interface Definition<Schema extends z.ZodObject, Output> {

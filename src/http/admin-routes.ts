@@ -1,5 +1,7 @@
 import { approveCall, denyCall, listApprovals, showApproval } from '../admin/approvals/operations.ts'
 import { editApprovalSettings, showApprovalSettings } from '../admin/approvals/settings.ts'
+import { listStandingApprovals, withdrawStandingApproval } from '../admin/approvals/standing.ts'
+import { showKeyAccess } from '../admin/keys/access.ts'
 import { listKeys } from '../admin/keys/list.ts'
 import { createKey, editKey, resetKey, revokeKey, rotateKey, showKey } from '../admin/keys/operations.ts'
 import { setKillSwitch, showKillSwitch } from '../admin/kill-switch.ts'
@@ -16,14 +18,20 @@ import {
   showMandate,
 } from '../admin/mandates/operations.ts'
 import type { AnyOperation } from '../admin/operation.ts'
+import { showMe } from '../admin/people/me.ts'
+import { addPerson, editPerson, listPeople, removePerson, showPerson } from '../admin/people/operations.ts'
 import { checkCall } from '../admin/policies/check.ts'
 import { createPolicy, editPolicy, listPolicies, removePolicy, showPolicy } from '../admin/policies/operations.ts'
+import { suggestPolicy } from '../admin/policies/suggest.ts'
 import { acceptDefinitions } from '../admin/servers/accept.ts'
 import { addServer } from '../admin/servers/add.ts'
 import { editServer } from '../admin/servers/edit.ts'
+import { viewServerLog } from '../admin/servers/logs.ts'
+import { listRecordedTools } from '../admin/servers/recorded-tools.ts'
 import { removeServer } from '../admin/servers/remove.ts'
 import { listServers, showServer } from '../admin/servers/show.ts'
 import { testServer } from '../admin/servers/test.ts'
+import { removeSso, setSso, showSso } from '../admin/sign-in/sso.ts'
 import { readTail, startTail } from '../admin/tail.ts'
 import { downloadExport } from './export-download.ts'
 
@@ -39,6 +47,8 @@ export const ADMIN_ROUTES = [
   ['GET', '/v1/mcp-servers/:id', showServer],
   ['PATCH', '/v1/mcp-servers/:id', editServer],
   ['DELETE', '/v1/mcp-servers/:id', removeServer],
+  ['GET', '/v1/mcp-servers/:id/tools', listRecordedTools],
+  ['GET', '/v1/mcp-servers/:id/logs', viewServerLog],
   ['POST', '/v1/mcp-servers/:id/test', testServer],
   ['POST', '/v1/mcp-servers/:id/accept', acceptDefinitions],
 
@@ -47,12 +57,14 @@ export const ADMIN_ROUTES = [
   ['GET', '/v1/keys/:id', showKey],
   ['PATCH', '/v1/keys/:id', editKey],
   ['DELETE', '/v1/keys/:id', revokeKey],
+  ['GET', '/v1/keys/:id/access', showKeyAccess],
   ['POST', '/v1/keys/:id/reset', resetKey],
   ['POST', '/v1/keys/:id/rotate', rotateKey],
 
   ['POST', '/v1/policies', createPolicy],
   ['GET', '/v1/policies', listPolicies],
   ['POST', '/v1/policies/check', checkCall],
+  ['POST', '/v1/policies/suggest', suggestPolicy],
   ['GET', '/v1/policies/:id', showPolicy],
   ['PATCH', '/v1/policies/:id', editPolicy],
   ['DELETE', '/v1/policies/:id', removePolicy],
@@ -67,6 +79,8 @@ export const ADMIN_ROUTES = [
   ['GET', '/v1/approvals', listApprovals],
   ['GET', '/v1/approvals/settings', showApprovalSettings],
   ['PATCH', '/v1/approvals/settings', editApprovalSettings],
+  ['GET', '/v1/approvals/standing', listStandingApprovals],
+  ['DELETE', '/v1/approvals/standing/:id', withdrawStandingApproval],
   ['GET', '/v1/approvals/:id', showApproval],
   ['POST', '/v1/approvals/:id/approve', approveCall],
   ['POST', '/v1/approvals/:id/deny', denyCall],
@@ -79,6 +93,16 @@ export const ADMIN_ROUTES = [
   ['GET', '/v1/runs', listRuns],
   ['GET', '/v1/receipts/choices', listFilterChoices],
   ['GET', '/v1/receipts/:id', showReceipt],
+
+  ['GET', '/v1/me', showMe],
+  ['POST', '/v1/people', addPerson],
+  ['GET', '/v1/people', listPeople],
+  ['GET', '/v1/people/:id', showPerson],
+  ['PATCH', '/v1/people/:id', editPerson],
+  ['DELETE', '/v1/people/:id', removePerson],
+  ['GET', '/v1/sso', showSso],
+  ['POST', '/v1/sso', setSso],
+  ['DELETE', '/v1/sso', removeSso],
 
   ['GET', '/v1/kill-switch', showKillSwitch],
   ['POST', '/v1/kill-switch', setKillSwitch],

@@ -11,9 +11,12 @@ import { authenticateAdmin, authenticateScraper } from './admin-auth.ts'
 import { ADMIN_ROUTES } from './admin-routes.ts'
 import { ApiError, errorResponse } from './api-error.ts'
 import type { CallCounts } from './call-counts.ts'
+import { addConsentRoutes } from './oauth/consent-routes.ts'
+import { addOAuthRoutes, lazyProvider } from './oauth/routes.ts'
 import { servePortalFiles } from './portal-files.ts'
 import { answerSignIn, answerSignOut } from './portal-session.ts'
 import { bearerToken, expectedVersions, type NodeEnv, readBody, readInput } from './request-input.ts'
+import { addSsoRoutes } from './sso-routes.ts'
 
 /** What an agent sends here is stored. */
 const MAX_DELEGATION_KIB = 16
@@ -22,6 +25,7 @@ const MAX_DELEGATION_KIB = 16
 export function createApi(gateway: Gateway, counts: CallCounts): Hono<NodeEnv> {
   const { store } = gateway
   const app = new Hono<NodeEnv>()
+  const onFault = (error: unknown): void => gateway.reportFault(error)
   let openApi: object | undefined
 
   async function authenticateAgent(c: Context): Promise<Agent> {
@@ -32,7 +36,7 @@ export function createApi(gateway: Gateway, counts: CallCounts): Hono<NodeEnv> {
 
   app.onError((error, c) => {
     if (error instanceof ApiError || error instanceof Problem) return errorResponse(c, error)
-    gateway.reportFault(error)
+    onFault(error)
     return errorResponse(c, new ApiError(500, 'internal', 'The gateway failed unexpectedly; its log says why.'))
   })
   app.notFound((c) => errorResponse(c, new ApiError(404, 'not_found', 'There is no such route; see /v1/openapi.json.')))
@@ -55,6 +59,10 @@ export function createApi(gateway: Gateway, counts: CallCounts): Hono<NodeEnv> {
   servePortalFiles(app)
   app.post('/v1/sign-in', (c) => answerSignIn(c, store))
   app.post('/v1/sign-out', (c) => answerSignOut(c, store))
+  addSsoRoutes(app, store, onFault)
+  const providerFor = lazyProvider({ store, network: gateway.network, onFault })
+  addOAuthRoutes(app, store, providerFor)
+  addConsentRoutes(app, store, providerFor)
   app.get('/metrics', async (c) => {
     await authenticateScraper(c, store)
     return (await import('./metrics.ts')).scrape(gateway, counts)
@@ -68,7 +76,11 @@ export function createApi(gateway: Gateway, counts: CallCounts): Hono<NodeEnv> {
 
   for (const [method, path, operation] of ADMIN_ROUTES) {
     app.on(method, path, async (c) => {
-      const admin = { ...(await authenticateAdmin(c, store)), expectedVersions: expectedVersions(c) }
+      const admin = {
+        ...(await authenticateAdmin(c, store)),
+        expectedVersions: expectedVersions(c),
+        signal: c.req.raw.signal,
+      }
       const result = await operation(admin, (await readInput(c, operation.input)) as never)
       if (result instanceof Response) return c.newResponse(result.body, result)
       const { version } = result as { version?: string }

@@ -7,6 +7,7 @@ import type { Context } from 'hono'
 import { getCookie, setCookie } from 'hono/cookie'
 import { z } from 'zod'
 import { type Admin, parseInput } from '../admin/operation.ts'
+import { holderOf } from '../admin/sign-in/holder.ts'
 import { SIGN_IN_MS, signIn, signOut } from '../admin/sign-in/links.ts'
 import type { Store } from '../store/store.ts'
 import { ApiError } from './api-error.ts'
@@ -15,8 +16,6 @@ import { readBody } from './request-input.ts'
 const PAGE_HALF_LENGTH = 22
 
 export const SIGN_IN = z.strictObject({ token: z.string().describe('From the link that `sablegw portal` prints') })
-
-const portalAdmin = (store: Store): Admin => ({ store, actor: 'portal', isLocal: false })
 
 /** Named for the port, so that two gateways on one host do not sign each other out. */
 const cookieName = (c: Context): string => `sablegw${new URL(c.req.url).port}`
@@ -28,25 +27,22 @@ function writeCookie(c: Context, value: string, maxAge: number): void {
   setCookie(c, cookieName(c), value, { httpOnly: true, sameSite: 'Strict', secure, maxAge, path: undefined })
 }
 
-async function portalToken(c: Context, store: Store): Promise<string | undefined> {
-  const token = [getCookie(c, cookieName(c)), c.req.header('x-sable-csrf')].join('')
-  return (await store.adminTokens.scopeOf(token)) === 'portal' ? token : undefined
-}
+const portalToken = (c: Context): string => [getCookie(c, cookieName(c)), c.req.header('x-sable-csrf')].join('')
 
-export const signedInAdmin = async (c: Context, store: Store): Promise<Admin | undefined> =>
-  (await portalToken(c, store)) === undefined ? undefined : portalAdmin(store)
+export const signedInAdmin = (c: Context, store: Store): Promise<Admin | undefined> =>
+  holderOf(store, portalToken(c), 'portal')
 
 export async function answerSignIn(c: Context, store: Store): Promise<Response> {
-  const token = await signIn(portalAdmin(store), parseInput(SIGN_IN, (await readBody(c)).value()).token)
+  const token = await signIn(store, parseInput(SIGN_IN, (await readBody(c)).value()).token)
   if (!token) throw new ApiError(401, 'unauthorized', 'This sign-in link has been used or has expired.')
   writeCookie(c, token.slice(0, -PAGE_HALF_LENGTH), SIGN_IN_MS / 1000)
   return c.json({ csrf_token: token.slice(-PAGE_HALF_LENGTH) })
 }
 
 export async function answerSignOut(c: Context, store: Store): Promise<Response> {
-  const token = await portalToken(c, store)
-  if (!token) throw new ApiError(401, 'unauthorized', 'This browser is not signed in.')
-  await signOut(portalAdmin(store), token)
+  const admin = await signedInAdmin(c, store)
+  if (!admin) throw new ApiError(401, 'unauthorized', 'This browser is not signed in.')
+  await signOut(admin, portalToken(c))
   writeCookie(c, '', 0)
   return c.json({ signed_out: true })
 }

@@ -1,14 +1,18 @@
 import { afterEach, beforeEach, expect, vi } from 'vitest'
 import { startSession } from '../../src/admin/sign-in/tokens.ts'
+import type { GatewayOptions } from '../../src/gateway/gateway.ts'
 import { TempHome } from '../support/cli.ts'
 import { storedBytes } from '../support/home.ts'
 import { serveInProcess } from '../support/in-process.ts'
 import { RpcCaller } from '../support/rpc.ts'
 import { startUpstream } from '../support/upstream.ts'
 
-async function startApi() {
+async function startApi(options?: GatewayOptions) {
   const home = new TempHome()
-  const [{ store, origin, stop }, upstream] = await Promise.all([serveInProcess(home.path), startUpstream()])
+  const [{ store, gateway, origin, stop }, upstream] = await Promise.all([
+    serveInProcess(home.path, options),
+    startUpstream(),
+  ])
   const local = { store, actor: 'cli:test', isLocal: true }
   const { token } = await startSession(local, { scope: 'admin' })
 
@@ -33,6 +37,7 @@ async function startApi() {
     url: origin,
     token,
     store,
+    gateway,
     local,
     upstream,
     send,
@@ -40,6 +45,11 @@ async function startApi() {
     addServer: (fields = {}) =>
       ok('POST /v1/mcp-servers', { name: 'mock', url: upstream.url, allow_private: true, ...fields }),
     createKey: (fields = {}) => ok('POST /v1/keys', { name: 'agent', ...fields }),
+    /** A member, unless the fields say otherwise, with a token of theirs. */
+    async addPerson(name: string, fields = {}) {
+      const person = await ok('POST /v1/people', { name, role: 'member', ...fields })
+      return { ...person, token: (await startSession(local, { scope: 'admin', as: name })).token }
+    },
     /** Calls a tool, and gives the receipt's status or the refusal's code. */
     async call(key: string, tool = 'echo', args = {}, server = 'mock') {
       const answer = await new RpcCaller(`${origin}/v1/mcp/servers/${server}`, key).call(tool, args)
@@ -56,10 +66,10 @@ async function startApi() {
 }
 
 /** A fresh gateway for each test, in this process, with a mock upstream that is not registered yet. */
-export function useApi() {
+export function useApi(options?: GatewayOptions) {
   const api = {} as Awaited<ReturnType<typeof startApi>>
   beforeEach(async () => {
-    Object.assign(api, await startApi())
+    Object.assign(api, await startApi(options))
   })
   afterEach(() => {
     vi.useRealTimers()

@@ -73,7 +73,7 @@ test('a body is bounded, whether or not its length is declared', async () => {
   expect(await api.send('POST /v1/keys/delegate', padded(2 ** 14 + 1), key)).toEqual(failure(413, /16 KiB/))
 })
 
-test.each(['/.well-known/oauth-protected-resource', '/v1/nothing'])('%s is a JSON 404', async (path) => {
+test.each(['/.well-known/oauth-protected-resource/v1/keys', '/v1/nothing'])('%s is a JSON 404', async (path) => {
   expect(await api.send(`GET ${path}`)).toEqual(failure(404, /no such route/))
 })
 
@@ -135,19 +135,22 @@ test('what the API answers fits the response schemas, which do not fit just anyt
   expect(checked).toEqual(expect.arrayContaining(['/v1/keys/:id', '/v1/mcp-servers/:id', '/v1/receipts', '/v1/usage']))
 })
 
-test.each(['keys', 'policies', 'mandates'])('a change to one of the %s with a stale If-Match is 412', async (list) => {
-  const { id } = await (list === 'mcp-servers' ? api.addServer() : api.ok(`POST /v1/${list}`, { name: 'one' }))
-  const ask = (method: string, tag?: string, body?: object) =>
-    fetch(`${api.url}/v1/${list}/${id}`, {
-      method,
-      headers: { authorization: `Bearer ${api.token}`, ...(tag && { 'if-match': tag }) },
-      body: JSON.stringify(body),
-    })
-  const seen = (await ask('GET')).headers.get('etag')
-  const tightened = (await ask('PATCH', seen, { allowed_tools: [] })).headers.get('etag')
-  expect((await ask('PATCH', seen, { allowed_tools: null })).status).toBe(412)
-  expect((await ask('DELETE', seen)).status).toBe(412)
-  expect((await ask('GET')).headers.get('etag')).toBe(tightened)
-  expect((await ask('PATCH', `"other", W/${tightened}`, { name: 'two' })).status).toBe(200)
-  expect((await ask('DELETE', '*')).status).toBe(200)
-})
+test.each(['keys', 'policies', 'mandates', 'mcp-servers'])(
+  'a change to one of the %s with a stale If-Match is 412',
+  async (list) => {
+    const { id } = await (list === 'mcp-servers' ? api.addServer() : api.ok(`POST /v1/${list}`, { name: 'one' }))
+    const ask = (method: string, tag?: string, body?: object) =>
+      fetch(`${api.url}/v1/${list}/${id}`, {
+        method,
+        headers: { authorization: `Bearer ${api.token}`, ...(tag && { 'if-match': tag }) },
+        body: JSON.stringify(body),
+      })
+    const seen = (await ask('GET')).headers.get('etag')
+    const tightened = (await ask('PATCH', seen, { allowed_tools: [] })).headers.get('etag')
+    expect((await ask('PATCH', seen, { allowed_tools: null })).status).toBe(412)
+    expect((await ask('DELETE', seen)).status).toBe(412)
+    expect((await ask('GET')).headers.get('etag')).toBe(tightened)
+    expect((await ask('PATCH', `"other", W/${tightened}`, { name: 'two' })).status).toBe(200)
+    expect((await ask('DELETE', '*')).status).toBe(200)
+  },
+)

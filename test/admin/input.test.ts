@@ -55,8 +55,10 @@ test('an auth_header with no scheme is sent as it is, with a warning', async () 
 
 test("a rule that uses the one URL's name for a tool is told the right one", async () => {
   await api.addServer()
-  const { warnings } = await api.createKey({ require_approval_for: ['mock__echo'] })
-  expect(warnings).toEqual([expect.stringContaining('write mock/echo')])
+  const guarding = await api.send('POST /v1/keys', { name: 'agent', require_approval_for: ['mock__echo'] })
+  expect(guarding).toEqual(failure(400, /did you mean mock\/echo/))
+  const { warnings } = await api.createKey({ allowed_tools: ['mock__echo'] })
+  expect(warnings).toEqual([expect.stringContaining('mock/echo')])
 })
 
 test("a revoked key's name does not pass to a child of the same name", async () => {
@@ -70,5 +72,5 @@ test('a test of a server warns of a tool that has changed', async () => {
   await api.addServer({ pin: true })
   api.upstream.tools[0].description = 'Something else'
   const { warnings } = await api.ok('POST /v1/mcp-servers/mock/test')
-  expect(warnings).toEqual([expect.stringMatching(/^echo: changed, and refused until accepted/)])
+  expect(warnings).toEqual([expect.stringMatching(/^echo: new or changed, and refused until accepted/)])
 })

@@ -78,11 +78,11 @@ test('signing out ends that sign-in on the gateway, and revoke-all ends the rest
 })
 
 test('a link lasts ten minutes, and a sign-in seven days', async () => {
-  const [link, portalToken] = [await newToken(), await signIn(admin, await newToken())]
+  const [link, portalToken] = [await newToken(), await signIn(admin.store, await newToken())]
   const now = Date.now()
   const clock = vi.spyOn(Date, 'now').mockReturnValue(now + 600_001)
   try {
-    expect(await signIn(admin, link)).toBeUndefined()
+    expect(await signIn(admin.store, link)).toBeUndefined()
     expect(await admin.store.adminTokens.scopeOf(portalToken)).toBe('portal')
     clock.mockReturnValue(now + 7 * 86_400_000 + 1)
     expect(await admin.store.adminTokens.scopeOf(portalToken)).toBeUndefined()

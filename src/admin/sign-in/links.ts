@@ -1,33 +1,49 @@
 import { DAY_MS, MINUTE_MS } from '../../policy/periods.ts'
-import { isoTime } from '../../store/ledger/record-rows.ts'
+import type { Person } from '../../store/registry/entities.ts'
 import type { Store } from '../../store/store.ts'
 import { change } from '../change.ts'
 import type { Admin } from '../operation.ts'
+import { checkRole } from '../roles.ts'
+import { holderOf } from './holder.ts'
 
 export const LINK_MINUTES = 10
 export const SIGN_IN_MS: number = 7 * DAY_MS
 
+export interface SignInLink {
+  url: string
+  expires_at: string
+}
+
 /** The token is in the fragment, which a browser sends to no server and a proxy cannot log. */
-export function makeSignInLink(admin: Admin): Promise<{ url: string; expires_at: string }> {
+export function issueLink(admin: Admin, person: Person | undefined, action: string): Promise<SignInLink> {
   return change(admin, async ({ store, record }) => {
     const expiresAt = Date.now() + LINK_MINUTES * MINUTE_MS
-    const url = `${await store.settings.get('public_url')}/#sign-in=${await store.adminTokens.issue('sign-in', expiresAt)}`
-    await record({ action: 'portal.link' })
-    return { url, expires_at: isoTime(expiresAt) }
+    const token = await store.adminTokens.issue('sign-in', expiresAt, person?.id)
+    await record({ action, subject: person?.id })
+    return {
+      url: `${await store.settings.get('public_url')}/#sign-in=${token}`,
+      expires_at: new Date(expiresAt).toISOString(),
+    }
   })
 }
 
+/** A link for the person with this id or name, or else for the anonymous administrator. */
+export async function makeSignInLink(admin: Admin, as?: string): Promise<SignInLink> {
+  checkRole(admin)
+  return issueLink(admin, as === undefined ? undefined : await admin.store.people.resolveLive(as), 'portal.link')
+}
+
 /** Spends a link's token on a portal token. Undefined if the link is unknown, used or expired. */
-export async function signIn(admin: Admin, linkToken: string): Promise<string | undefined> {
-  const isUnspent = async ({ adminTokens }: Store): Promise<boolean> =>
-    (await adminTokens.scopeOf(linkToken)) === 'sign-in'
+export async function signIn(store: Store, linkToken: string): Promise<string | undefined> {
   // Also asked before the write lock is taken, so that strangers cannot queue for it.
-  if (!(await isUnspent(admin.store))) return undefined
-  return change(admin, async ({ store, record }) => {
-    if (!(await isUnspent(store))) return undefined
-    await store.adminTokens.revoke(linkToken)
-    await record({ action: 'portal.sign_in' })
-    return store.adminTokens.issue('portal', Date.now() + SIGN_IN_MS)
+  const holder = await holderOf(store, linkToken, 'sign-in')
+  if (!holder) return undefined
+  return change(holder, async (changing) => {
+    const { adminTokens } = changing.store
+    if (!(await adminTokens.find(linkToken))) return undefined
+    await adminTokens.revoke(linkToken)
+    await changing.record({ action: 'portal.sign_in' })
+    return adminTokens.issue('portal', Date.now() + SIGN_IN_MS, holder.person?.id)
   })
 }
 

@@ -3,8 +3,9 @@ import { type Command, command } from '../frame/command.ts'
 import { note } from '../terminal/output.ts'
 
 export const portal: Command = command({
-  async run({ admin, json, show }) {
-    show(await makeSignInLink(await admin()), ({ url }) => url)
+  args: { as: { type: 'string', valueHint: 'PERSON', description: 'Sign in as this person, with their role' } },
+  async run({ args, admin, json, show }) {
+    show(await makeSignInLink(await admin(), args.as), ({ url }) => url)
     if (!json) note(`The link signs in one browser, within ${LINK_MINUTES} minutes, while "sablegw serve" is running.`)
   },
 })
