@@ -1,5 +1,5 @@
 import { useLayoutEffect, useState } from 'preact/hooks'
-import { withQuery } from './api.ts'
+import { type QueryFields, withQuery } from './api.ts'
 
 /** From a fragment such as `#/keys?id=key_1`. */
 export interface Route {
@@ -7,8 +7,7 @@ export interface Route {
   params: Record<string, string>
 }
 
-export const linkTo = (page: string, params: Parameters<typeof withQuery>[1] = {}): string =>
-  withQuery(`#/${page}`, params)
+export const linkTo = (page: string, params: QueryFields = {}): string => withQuery(`#/${page}`, params)
 
 export const goTo = (...target: Parameters<typeof linkTo>): void => location.assign(linkTo(...target))
 
@@ -21,4 +20,17 @@ export function useRoute(): Route {
   }, [])
   const [, page = '', query] = /^#\/([^?]*)\??(.*)/.exec(hash) ?? []
   return { page, params: Object.fromEntries(new URLSearchParams(query)) }
+}
+
+const WANTED_ITEM = 'sablegw-wanted'
+
+/** Signing in leaves the page that someone came for, such as an approval. This tab goes back to it afterwards. */
+export function keepWantedPage(): void {
+  if (location.hash.startsWith('#/')) sessionStorage.setItem(WANTED_ITEM, location.hash)
+}
+
+export function takeWantedPage(): string {
+  const wanted = sessionStorage.getItem(WANTED_ITEM)
+  sessionStorage.removeItem(WANTED_ITEM)
+  return wanted ?? '#/'
 }

@@ -12,14 +12,20 @@ import { KeysPage } from './keys/keys-page.tsx'
 import { MandatePage } from './keys/mandate-page.tsx'
 import { MandatesPage } from './keys/mandates-page.tsx'
 import { PoliciesPage } from './keys/policies-page.tsx'
+import { useMe, type Viewer } from './me.ts'
 import { PausedNotice } from './overview/kill-switch.tsx'
 import { OverviewPage } from './overview/page.tsx'
+import { MyPage } from './people/my-page.tsx'
+import { PeoplePage } from './people/people-page.tsx'
+import { PersonPage } from './people/person-page.tsx'
 import { linkTo, type Route, useRoute } from './route.ts'
 import { ServerPage } from './servers/server-page.tsx'
 import { ServersPage } from './servers/servers-page.tsx'
 import { Brand } from './ui/brand.tsx'
 import { Icon, type IconName } from './ui/icon.tsx'
 import { Failure } from './ui/notice.tsx'
+import { Empty, Page } from './ui/page.tsx'
+import { Name } from './ui/text.tsx'
 import { useAction } from './use-action.ts'
 import { type Query, useQuery } from './use-query.ts'
 import { VerifyPage } from './verify/page.tsx'
@@ -28,39 +34,62 @@ import { VerifyPage } from './verify/page.tsx'
 const SECTIONS: [label: string, icon: IconName, pages: [string, ...string[]]][] = [
   ['Overview', 'overview', ['']],
   ['Servers', 'server', ['servers']],
-  ['Keys', 'key', ['keys', 'policies', 'mandates']],
+  ['Keys', 'key', ['keys', 'policies', 'mandates', 'people']],
   ['Activity', 'activity', ['activity', 'runs']],
   ['Approvals', 'inbox', ['approvals']],
   ['Verify', 'shield', ['verify']],
 ]
 
-function pageFor({ page, params }: Route, approvals: Query<ApprovalList>, paused: boolean | undefined): VNode {
+function mayOpen({ readsAll, decides }: Viewer, page: string): boolean {
+  if (page === 'approvals') return decides
+  return readsAll || !['servers', 'policies', 'mandates', 'people'].includes(page)
+}
+
+interface Shared {
+  me: Viewer
+  approvals: Query<ApprovalList>
+  paused: boolean | undefined
+}
+
+function pageFor({ page, params }: Route, { me, approvals, paused }: Shared): VNode {
   const { id } = params
+  if (!mayOpen(me, page)) {
+    return (
+      <Page title="Not for your role">
+        <Empty icon="shield" title={`You are signed in as ${me.role === 'member' ? 'a' : 'an'} ${me.role}`}>
+          That role cannot open this page. An admin can change it.
+        </Empty>
+      </Page>
+    )
+  }
   switch (page) {
     case 'servers':
       return id ? <ServerPage key={id} id={id} /> : <ServersPage />
     case 'keys':
-      return id ? <KeyPage key={id} id={id} /> : <KeysPage />
+      return id ? <KeyPage key={id} id={id} /> : <KeysPage params={params} />
     case 'policies':
       return <PoliciesPage />
     case 'mandates':
       return id ? <MandatePage key={id} id={id} /> : <MandatesPage />
+    case 'people':
+      return id ? <PersonPage key={id} id={id} /> : <PeoplePage />
     case 'activity':
       return <LedgerPage params={params} />
     case 'runs':
       return id ? <RunPage key={id} id={id} after={params.after} /> : <RunsPage />
     case 'approvals':
-      return <ApprovalsPage approvals={approvals} />
+      return <ApprovalsPage key={id} id={id} approvals={approvals} />
     case 'verify':
       return <VerifyPage />
-    default:
-      return <OverviewPage rangeName={params.range} paused={paused} />
   }
+  if (me.person && (page === 'me' || !me.readsAll)) return <MyPage person={me.person} />
+  return <OverviewPage rangeName={params.range} paused={paused} />
 }
 
 export function Shell(): VNode {
   const route = useRoute()
-  const approvals = useQuery<ApprovalList>('approvals', route.page === 'approvals' ? 1500 : 5000)
+  const me = useMe()
+  const approvals = useQuery<ApprovalList>(me.decides && 'approvals', route.page === 'approvals' ? 1500 : 5000)
   const killSwitch = useQuery<KillSwitchView>('kill-switch', 5000)
   const leaving = useAction()
   const waiting = approvals.data?.data.length ?? 0
@@ -77,7 +106,7 @@ export function Shell(): VNode {
       <header class="sidebar">
         <Brand />
         <nav aria-label="Sections">
-          {SECTIONS.map(([label, icon, pages]) => (
+          {SECTIONS.filter(([, , [first]]) => mayOpen(me, first)).map(([label, icon, pages]) => (
             <a key={label} href={linkTo(pages[0])} aria-current={pages.includes(route.page) ? 'page' : undefined}>
               <Icon name={icon} />
               {label}
@@ -85,15 +114,23 @@ export function Shell(): VNode {
             </a>
           ))}
         </nav>
-        <button type="button" class="quiet" onClick={() => leaving.run(signOut)}>
-          <Icon name="signOut" />
-          Sign out
-        </button>
+        <div class="signed-in">
+          {me.person && (
+            <a class="button quiet" href={linkTo('me')}>
+              <Icon name="person" />
+              <Name of={me.person.name} />
+            </a>
+          )}
+          <button type="button" class="quiet" onClick={() => leaving.run(signOut)}>
+            <Icon name="signOut" />
+            Sign out
+          </button>
+        </div>
       </header>
       <main ref={main} tabIndex={-1}>
         <Failure error={leaving.error} />
         {killSwitch.data?.paused && <PausedNotice state={killSwitch.data} />}
-        {pageFor(route, approvals, killSwitch.data?.paused)}
+        {pageFor(route, { me, approvals, paused: killSwitch.data?.paused })}
       </main>
     </div>
   )

@@ -1,4 +1,4 @@
-import { useEffect, useState } from 'preact/hooks'
+import { useEffect, useRef, useState } from 'preact/hooks'
 import { type ApiFailure, apiEvents, request } from './api.ts'
 
 export interface Query<Data> {
@@ -11,11 +11,12 @@ export interface Query<Data> {
 const REST_PER_WORK = 10
 const MAX_REST_MS = 30_000
 
-/** Reads a path, again after every change, and every `everyMs` while the page is visible. */
-export function useQuery<Data>(path: string, everyMs?: number): Query<Data> {
+/** Reads a path, again after every change, and every `everyMs` while the page is visible. False reads nothing. */
+export function useQuery<Data>(path: string | false, everyMs?: number): Query<Data> {
   const [state, setState] = useState<Query<Data> & { path?: string }>({})
 
   useEffect(() => {
+    if (!path) return
     let attempt = new AbortController()
     let timer: number | undefined
 
@@ -30,7 +31,7 @@ export function useQuery<Data>(path: string, everyMs?: number): Query<Data> {
       const { signal } = attempt
       const started = performance.now()
       try {
-        const data: Data = await (await request('GET', path, undefined, signal)).json()
+        const data: Data = await (await request('GET', path, undefined, { signal })).json()
         if (!signal.aborted) setState({ path, data })
       } catch (error) {
         if (signal.aborted) return
@@ -57,7 +58,14 @@ export function useQuery<Data>(path: string, everyMs?: number): Query<Data> {
   return state.path === path ? state : {}
 }
 
-export function useList<Item>(path: string, everyMs?: number): Query<Item[]> {
+/** Keeps the first answer. A form's choices come from here, so that none goes from under the person who picked it. */
+export function useFirst<Data>(query: Query<Data>): Query<Data> {
+  const first = useRef<Data>(undefined)
+  first.current ??= query.data
+  return first.current === undefined ? query : { data: first.current }
+}
+
+export function useList<Item>(path: string | false, everyMs?: number): Query<Item[]> {
   const { data, error } = useQuery<{ data: Item[] }>(path, everyMs)
   return { data: data?.data, error }
 }

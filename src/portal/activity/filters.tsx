@@ -1,6 +1,7 @@
-import type { VNode } from 'preact'
+import type { Ref, VNode } from 'preact'
 import type { KeyView } from '../../admin/keys/view.ts'
 import type { ServerView } from '../../admin/servers/view.ts'
+import type { QueryFields } from '../api.ts'
 import { words } from '../format.ts'
 import { RANGES } from '../ranges.ts'
 import { goTo } from '../route.ts'
@@ -31,25 +32,37 @@ const PERIODS: Option[] = [
   ...Object.entries(RANGES).map(([name, { label }]): Option => [name, `Last ${label}`]),
 ]
 
-export function Filters({ filter }: { filter: Filter }): VNode {
+export const queryOf = ({ range, ...subjects }: Filter): QueryFields => ({ ...subjects, since: range })
+
+/** Shows the records that the controls describe, text that is still being typed included, and returns that filter. */
+export function applyFilters(form: HTMLFormElement): Filter {
+  const filter: Filter = Object.fromEntries(new FormData(form))
+  goTo('activity', filter)
+  return filter
+}
+
+export function Filters({ filter, form }: { filter: Filter; form: Ref<HTMLFormElement> }): VNode {
   const keys = useList<KeyView>('keys').data ?? []
   const servers = useList<ServerView>('mcp-servers').data ?? []
-  const change = (name: keyof Filter) => (event: Event) =>
-    goTo('activity', { ...filter, [name]: (event.currentTarget as HTMLInputElement).value })
+
+  function apply(event: Event): void {
+    event.preventDefault()
+    applyFilters(event.currentTarget as HTMLFormElement)
+  }
 
   function choice(name: keyof Filter, options: Option[]): VNode {
     const chosen = filter[name] ?? ''
     // A link may name a key or server that is no longer listed.
     const all: Option[] = options.some(([value]) => value === chosen) ? options : [...options, [chosen, chosen]]
     return (
-      <select aria-label={words(name)} class={chosen && 'set'} onChange={change(name)}>
+      <select aria-label={words(name)} class={chosen && 'set'} name={name}>
         <Options of={all} chosen={chosen} />
       </select>
     )
   }
 
   return (
-    <search class="filters">
+    <form ref={form} class="filters" aria-label="Filters" onChange={apply} onSubmit={apply}>
       {choice('kind', KINDS)}
       {choice('status', OUTCOMES)}
       {choice('key', optionsOf('Every key', keys))}
@@ -63,8 +76,8 @@ export function Filters({ filter }: { filter: Filter }): VNode {
         class={filter.tool && 'set'}
         autocapitalize="off"
         defaultValue={filter.tool}
-        onChange={change('tool')}
+        name="tool"
       />
-    </search>
+    </form>
   )
 }

@@ -1,7 +1,6 @@
 import type { VNode } from 'preact'
-import { useState } from 'preact/hooks'
+import { useRef, useState } from 'preact/hooks'
 import { withQuery } from '../api.ts'
-import { rangeNamed, sinceOf } from '../ranges.ts'
 import { linkTo } from '../route.ts'
 import { Check } from '../ui/fields.tsx'
 import { Failure } from '../ui/notice.tsx'
@@ -9,27 +8,25 @@ import { Empty, Loaded, Page } from '../ui/page.tsx'
 import { useAction } from '../use-action.ts'
 import { useQuery } from '../use-query.ts'
 import { ExportButton } from './export-button.tsx'
-import { FILTER_NAMES, type Filter, Filters } from './filters.tsx'
+import { applyFilters, FILTER_NAMES, type Filter, Filters, queryOf } from './filters.tsx'
 import { type RecordPage, RecordTable } from './record-table.tsx'
 import { ACTIVITY_TABS } from './tabs.ts'
 
 export function LedgerPage({ params }: { params: Record<string, string> }): VNode {
   const { before } = params
   const filter: Filter = Object.fromEntries(FILTER_NAMES.map((name) => [name, params[name]]))
-  const { range: rangeName, ...subjects } = filter
-  const range = rangeNamed(rangeName)
-  const query = { ...subjects, since: range && sinceOf(range) }
+  const form = useRef<HTMLFormElement>(null)
   const [isLive, setLive] = useState(true)
   const records = useQuery<RecordPage>(
-    withQuery('receipts', { ...query, before }),
+    withQuery('receipts', { ...queryOf(filter), before }),
     isLive && !before ? 2000 : undefined,
   )
-  const exporting = useAction()
+  const exporting = useAction(JSON.stringify(filter))
 
   const actions = (
     <>
       {!before && <Check label="Live" checked={isLive} onChange={() => setLive(!isLive)} />}
-      <ExportButton filter={query} action={exporting} />
+      <ExportButton filter={() => queryOf(applyFilters(form.current as HTMLFormElement))} action={exporting} />
     </>
   )
   const clear = (
@@ -44,7 +41,7 @@ export function LedgerPage({ params }: { params: Record<string, string> }): VNod
       tabs={ACTIVITY_TABS}
       actions={actions}
     >
-      <Filters filter={filter} />
+      <Filters filter={filter} form={form} />
       <Failure error={exporting.error} />
       <Loaded query={records}>
         {(page) =>

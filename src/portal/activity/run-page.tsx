@@ -16,7 +16,7 @@ export function RunPage({ id, after = '0' }: { id: string; after?: string }): VN
   const exporting = useAction()
   const start = after !== '0' && <a href={linkTo('runs', { id })}>Back to the start</a>
   return (
-    <Page title={id} back={['runs', 'Runs']} actions={<ExportButton filter={{ run: id }} action={exporting} />}>
+    <Page title={id} back={['runs', 'Runs']} actions={<ExportButton filter={() => ({ run: id })} action={exporting} />}>
       <Failure error={exporting.error} />
       <Totals of={sums.data?.total} />
       <Loaded query={records}>

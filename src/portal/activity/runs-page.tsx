@@ -2,7 +2,6 @@ import type { VNode } from 'preact'
 import type { UsageLine } from '../../admin/ledger/usage.ts'
 import { withQuery } from '../api.ts'
 import { count, usd } from '../format.ts'
-import { RANGES, sinceOf } from '../ranges.ts'
 import { Empty, Loaded, Page } from '../ui/page.tsx'
 import { type Column, PagedTable } from '../ui/table.tsx'
 import { NameLink } from '../ui/text.tsx'
@@ -18,7 +17,7 @@ const COLUMNS: Column<UsageLine>[] = [
 ]
 
 export function RunsPage(): VNode {
-  const lines = useList<UsageLine>(withQuery('usage', { by: 'run', since: sinceOf(RANGES['30d']) }), 10_000)
+  const lines = useList<UsageLine>(withQuery('usage', { by: 'run', since: '30d' }), 10_000)
   const runs = lines.data?.filter(({ id }) => id !== null) ?? []
   return (
     <Page title="Runs" about="The tasks of the last 30 days, costliest first." tabs={ACTIVITY_TABS}>

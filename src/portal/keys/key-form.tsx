@@ -2,95 +2,72 @@ import type { VNode } from 'preact'
 import { useState } from 'preact/hooks'
 import type { KeyView } from '../../admin/keys/view.ts'
 import type { MandateView } from '../../admin/mandates/operations.ts'
-import type { PolicyView } from '../../admin/policies/operations.ts'
-import type { ServerView } from '../../admin/servers/view.ts'
-import { NO_RULES } from '../../policy/rules.ts'
-import { send } from '../api.ts'
-import { Dialog } from '../ui/dialog.tsx'
+import type { PersonView } from '../../admin/people/view.ts'
+import { NO_RULES, wholeRules } from '../../policy/rules.ts'
+import { useMe } from '../me.ts'
 import { Check, More, optionsOf, SelectField, TextField, textOf } from '../ui/fields.tsx'
-import { FormDialog } from '../ui/form-dialog.tsx'
-import { OpenOrListed } from '../ui/list-field.tsx'
-import { Failure } from '../ui/notice.tsx'
-import { RuleFields, readRules } from '../ui/rules.tsx'
-import { Name } from '../ui/text.tsx'
-import { useList } from '../use-query.ts'
-import { BudgetFields, PaceFields, readLimits } from './limits.tsx'
+import type { Input } from '../ui/form.tsx'
+import { type Editing, Editor } from '../ui/form-dialog.tsx'
+import { Notice } from '../ui/notice.tsx'
+import { RuleFields, readRules } from '../ui/rule-fields.tsx'
+import { restrictionFacts } from '../ui/rules.tsx'
+import { Facts } from '../ui/text.tsx'
+import { useFirst, useList } from '../use-query.ts'
+import { PolicyField, readAccess, ServersField } from './access-fields.tsx'
+import { BudgetFields, PaceFields, readLimits } from './limit-fields.tsx'
 
-interface Props<Saved> {
-  /** The key to edit. Without one, a key is made. */
-  current?: KeyView
-  onSaved(saved: Saved): void
-  onClose(): void
-}
-
-const readKey = (form: FormData): Record<string, unknown> => ({
+const readKey = (form: FormData): Input => ({
   name: textOf(form, 'name'),
-  server_ids: form.has('has_servers') ? form.getAll('server_ids') : null,
-  policy_id: textOf(form, 'policy_id') || null,
   mandate_id: textOf(form, 'mandate_id') || undefined,
+  owner: textOf(form, 'owner') || undefined,
+  ...readAccess(form),
   ...readLimits(form),
   ...(!textOf(form, 'policy_id') && readRules(form)),
+  ...(form.has('drops_rules') && wholeRules(NO_RULES)),
 })
 
-export function KeyForm<Saved>({ current, onSaved, onClose }: Props<Saved>): VNode | null {
-  const servers = useList<ServerView>('mcp-servers')
-  const policies = useList<PolicyView>('policies')
-  const mandates = useList<MandateView>('mandates')
-  const [policyId, setPolicyId] = useState(current?.policy_id)
-  const title = current ? `Edit ${current.name}` : 'Create a key'
-
-  if (!servers.data || !policies.data || !mandates.data) {
-    const error = servers.error ?? policies.error ?? mandates.error
-    return error ? (
-      <Dialog title={title} onClose={onClose}>
-        <div class="dialog-body">
-          <Failure error={error} />
-        </div>
-      </Dialog>
-    ) : null
-  }
-
-  const openMandates = current ? [] : mandates.data.filter(({ status }) => status === 'active')
-  const save = async (input: object, changes: object): Promise<void> =>
-    onSaved(await (current ? send<Saved>('PATCH', `keys/${current.id}`, changes) : send<Saved>('POST', 'keys', input)))
-
+/** A policy takes the place of a key's own rules, so the person must see them go. */
+function RulesThatGo({ of }: { of: KeyView }): VNode | null {
+  const facts = restrictionFacts(of)
+  if (of.policy_id !== null || facts.length === 0) return null
   return (
-    <FormDialog title={title} submitLabel={current ? 'Save' : 'Create'} read={readKey} submit={save} onClose={onClose}>
+    <Notice tone="warn">
+      <div class="stack tight">
+        <p>The policy replaces these rules of the key’s own:</p>
+        <Facts facts={facts} />
+        <Check label="Drop these rules" name="drops_rules" required />
+      </div>
+    </Notice>
+  )
+}
+
+/** What only an admin can put a new key under. */
+function Holders(): VNode {
+  const { has_people } = useMe()
+  const mandates = useFirst(useList<MandateView>('mandates')).data?.filter(({ status }) => status === 'active') ?? []
+  const people = useFirst(useList<PersonView>(has_people && 'people')).data ?? []
+  return (
+    <>
+      {people.length > 0 && <SelectField label="Owner" name="owner" options={optionsOf('Nobody', people)} />}
+      {mandates.length > 0 && <SelectField label="Mandate" name="mandate_id" options={optionsOf('None', mandates)} />}
+    </>
+  )
+}
+
+export function KeyForm<Saved>({ current, ...editing }: Editing<Saved> & { current?: KeyView }): VNode {
+  const { isAdmin } = useMe()
+  const [policyId, setPolicyId] = useState(current?.policy_id)
+  return (
+    <Editor noun="key" path="keys" current={current} read={readKey} {...editing}>
       <TextField label="Name" name="name" required placeholder="coding-agent" defaultValue={current?.name} />
       <BudgetFields of={current} />
-      <OpenOrListed label="Servers" open="All" startsListed={Boolean(current?.server_ids)}>
-        <fieldset class="field">
-          <legend>Servers</legend>
-          <input type="hidden" name="has_servers" />
-          <div class="choices">
-            {servers.data.map(({ id, name }) => (
-              <Check
-                key={id}
-                label={<Name of={name} />}
-                name="server_ids"
-                value={id}
-                defaultChecked={current?.server_ids?.includes(id)}
-              />
-            ))}
-          </div>
-        </fieldset>
-      </OpenOrListed>
-      {openMandates.length > 0 && (
-        <SelectField label="Mandate" name="mandate_id" options={optionsOf('None', openMandates)} />
-      )}
-      {policies.data.length > 0 && (
-        <SelectField
-          label="Policy"
-          name="policy_id"
-          options={optionsOf('None: rules of its own', policies.data)}
-          chosen={policyId}
-          onChange={setPolicyId}
-        />
-      )}
-      {!policyId && <RuleFields rules={current ?? NO_RULES} />}
+      <ServersField of={current} />
+      {isAdmin && !current && <Holders />}
+      <PolicyField of={current} none="None: rules of its own" onChange={setPolicyId} />
+      {policyId ? current && <RulesThatGo of={current} /> : <RuleFields rules={current ?? NO_RULES} />}
       <More label="Rate limit, circuit breaker and expiry">
         <PaceFields of={current} />
       </More>
-    </FormDialog>
+    </Editor>
   )
 }

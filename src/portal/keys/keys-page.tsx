@@ -1,100 +1,87 @@
 import type { VNode } from 'preact'
-import { useState } from 'preact/hooks'
-import type { NewKeyView } from '../../admin/keys/operations.ts'
-import type { KeyView } from '../../admin/keys/view.ts'
-import type { Warned } from '../../admin/rules/unknown-tools.ts'
+import type { KeyList } from '../../admin/keys/list.ts'
+import { withQuery } from '../api.ts'
+import { useMe } from '../me.ts'
+import { goTo } from '../route.ts'
 import { Button } from '../ui/button.tsx'
-import { Connect } from '../ui/connect.tsx'
-import { Copyable } from '../ui/copyable.tsx'
-import { Dialog, useDialog } from '../ui/dialog.tsx'
-import { Check } from '../ui/fields.tsx'
-import { Warnings } from '../ui/notice.tsx'
+import { useDialog } from '../ui/dialog.tsx'
+import { type Option, Options } from '../ui/fields.tsx'
 import { Empty, Loaded, Page } from '../ui/page.tsx'
-import { useList } from '../use-query.ts'
+import { SearchBox } from '../ui/search-box.tsx'
+import { PageLinks } from '../ui/table.tsx'
+import { useQuery } from '../use-query.ts'
 import { KeyForm } from './key-form.tsx'
-import { inTreeOrder, KeyTree } from './key-tree.tsx'
-import { KEY_TABS } from './tabs.ts'
+import { KeyTree } from './key-tree.tsx'
+import { type Created, NewKey } from './new-key.tsx'
+import { useKeyTabs } from './tabs.ts'
 
-export function KeysPage(): VNode {
-  const keys = useList<KeyView>('keys', 10_000)
+const STATUSES: Option[] = [
+  ['', 'Active'],
+  ['expired', 'Expired'],
+  ['revoked', 'Revoked'],
+  ['any', 'Any status'],
+]
+
+export function KeysPage({ params }: { params: Record<string, string> }): VNode {
+  const { search, status, owner, mandate_id, root_id, after } = params
+  const filter = { search, status, owner, mandate_id, root_id }
+  const asked = {
+    ...filter,
+    status: status === 'any' ? null : (status ?? 'active'),
+    all: status && true,
+    limit: 50,
+    after,
+  }
+  const keys = useQuery<KeyList>(withQuery('keys', asked), 10_000)
+  const any = useQuery<KeyList>('keys?limit=1')
+  const { makesKeys, role } = useMe()
   const [dialog, show] = useDialog()
-  const reveal = (created: Warned<NewKeyView>): void => show((close) => <NewKey created={created} onClose={close} />)
+  const reveal = (created: Created): void => show((close) => <NewKey created={created} onClose={close} />)
   const form = (close: () => void): VNode => <KeyForm onSaved={reveal} onClose={close} />
-  const create = <Button label="Create key" icon="plus" kind="primary" onClick={() => show(form)} />
+  const create = makesKeys && <Button label="Create key" icon="plus" kind="primary" onClick={() => show(form)} />
+  const hasKeys = Boolean(any.data?.data[0] ?? keys.data?.data[0])
+
+  const list = (
+    <>
+      <div class="row spread">
+        <SearchBox label="Find a key" value={search} onSearch={(text) => goTo('keys', { ...filter, search: text })} />
+        <select
+          class="fit"
+          aria-label="Status"
+          onChange={({ currentTarget }) => goTo('keys', { ...filter, status: currentTarget.value })}
+        >
+          <Options of={STATUSES} chosen={status} />
+        </select>
+      </div>
+      <Loaded query={keys}>
+        {({ data, next }) => (
+          <div class="card">
+            {data.length > 0 ? <KeyTree keys={data} /> : <p class="nothing">No key matches.</p>}
+            <PageLinks page="keys" filter={filter} at={after} next={next && { after: next }} />
+          </div>
+        )}
+      </Loaded>
+    </>
+  )
+  const none = makesKeys ? (
+    <Empty icon="key" title="Create a key for an agent" action={create}>
+      A key says which servers and tools an agent may use, and how much it may spend. You get a line to paste into its
+      MCP client.
+    </Empty>
+  ) : (
+    <Empty icon="key" title="No keys yet">
+      {role !== 'auditor' && 'You can make keys once an admin has given you a policy, a budget or servers.'}
+    </Empty>
+  )
   return (
     <Page
       title="Keys"
       about="Each agent gets a key, with its own budget and tools."
-      tabs={KEY_TABS}
-      actions={keys.data?.[0] && create}
+      tabs={useKeyTabs()}
+      actions={hasKeys && create}
     >
-      <Loaded query={keys}>
-        {(all) =>
-          all.length === 0 ? (
-            <Empty icon="key" title="Create a key for an agent" action={create}>
-              A key says which servers and tools an agent may use, and how much it may spend. You get a line to paste
-              into its MCP client.
-            </Empty>
-          ) : (
-            <KeyList keys={all} />
-          )
-        }
-      </Loaded>
+      {hasKeys ? list : <Loaded query={any}>{() => none}</Loaded>}
       {dialog}
     </Page>
-  )
-}
-
-function KeyList({ keys }: { keys: KeyView[] }): VNode {
-  const [filter, setFilter] = useState('')
-  const [withRevoked, setWithRevoked] = useState(false)
-  const matches = keys.filter(
-    ({ id, name, status }) =>
-      (withRevoked || status !== 'revoked') && (name.toLowerCase().includes(filter) || id === filter),
-  )
-  return (
-    <>
-      <div class="row spread">
-        <input
-          type="search"
-          aria-label="Find a key"
-          placeholder="Find a key"
-          onInput={({ currentTarget }) => setFilter(currentTarget.value.trim().toLowerCase())}
-        />
-        <Check label="Show revoked" checked={withRevoked} onChange={() => setWithRevoked(!withRevoked)} />
-      </div>
-      <div class="card">
-        {matches.length > 0 ? (
-          <KeyTree key={filter} branches={inTreeOrder(matches)} />
-        ) : (
-          <p class="nothing">No key matches.</p>
-        )}
-      </div>
-    </>
-  )
-}
-
-function NewKey({ created, onClose }: { created: Warned<NewKeyView>; onClose(): void }): VNode {
-  const url = new URL('v1/mcp', location.href).href
-  return (
-    <Dialog title={`The key for ${created.name}`} onClose={onClose}>
-      <div class="dialog-body">
-        <p>Copy it now. The gateway keeps only its hash, so it cannot be shown again.</p>
-        <Copyable label="key" text={created.key} />
-        <Warnings of={created.warnings} />
-        <h3>Connect a client</h3>
-        <Connect to={{ name: 'sablegw', url, key: created.key }} />
-        <p class="hint">
-          This one URL offers the tools of{' '}
-          {created.server_names
-            ? created.server_names.join(', ') || 'no server yet'
-            : 'all servers, those added later too'}
-          .
-        </p>
-      </div>
-      <div class="dialog-foot">
-        <Button label="Done" kind="primary" onClick={onClose} />
-      </div>
-    </Dialog>
   )
 }

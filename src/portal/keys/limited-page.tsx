@@ -1,19 +1,15 @@
 import type { ComponentChildren, VNode } from 'preact'
 import { useState } from 'preact/hooks'
 import { send } from '../api.ts'
+import { useMe } from '../me.ts'
 import { Button } from '../ui/button.tsx'
 import { useDialog } from '../ui/dialog.tsx'
-import { Confirm } from '../ui/form-dialog.tsx'
+import { Confirm, type Editing } from '../ui/form-dialog.tsx'
 import { Failure, Notice, Warnings } from '../ui/notice.tsx'
 import { Card, Page } from '../ui/page.tsx'
-import { type Fact, Facts } from '../ui/text.tsx'
+import { type Fact, Facts, Name } from '../ui/text.tsx'
 import { useAction } from '../use-action.ts'
 import { type Limited, limitFacts, Standing } from './limits.tsx'
-
-export interface Editing {
-  onSaved(warnings: string[]): void
-  onClose(): void
-}
 
 interface Props {
   of: Limited
@@ -24,27 +20,33 @@ interface Props {
   editor(editing: Editing): VNode
   revoking: string
   link?: VNode
+  /** Beside Edit and Revoke. */
+  action?: ComponentChildren
   children: ComponentChildren
 }
 
 /** The page of one key or mandate. */
-export function LimitedPage({ of, back, error, access, editor, revoking, link, children }: Props): VNode {
+export function LimitedPage({ of, back, error, access, editor, revoking, link, action, children }: Props): VNode {
   const path = `${back[0]}/${of.id}`
-  const [warnings, setWarnings] = useState<string[]>([])
+  const [saved, setSaved] = useState<{ warnings?: string[] }>()
   const [dialog, show] = useDialog()
+  const { isAdmin, role } = useMe()
   const resetting = useAction()
   const revoke = (close: () => void): VNode => (
     <Confirm title={`Revoke ${of.name}?`} verb="Revoke" work={() => send('DELETE', path)} onClose={close}>
       {revoking} This cannot be undone.
     </Confirm>
   )
-  const actions = of.status !== 'revoked' && (
+  const actions = of.status !== 'revoked' && role !== 'auditor' && (
     <>
-      <Button label="Edit" onClick={() => show((onClose) => editor({ onSaved: setWarnings, onClose }))} />
+      {isAdmin && <Button label="Edit" onClick={() => show((onClose) => editor({ onSaved: setSaved, onClose }))} />}
+      {action}
       <Button label="Revoke" kind="danger" onClick={() => show(revoke)} />
     </>
   )
-  const reset = <Button label="Reset" onClick={() => resetting.run(() => send('POST', `${path}/reset`))} />
+  const reset = isAdmin && (
+    <Button label="Reset" action={resetting} onClick={() => resetting.run(() => send('POST', `${path}/reset`))} />
+  )
   return (
     <Page
       title={of.name}
@@ -54,10 +56,15 @@ export function LimitedPage({ of, back, error, access, editor, revoking, link, c
       actions={actions}
     >
       <Failure error={error ?? resetting.error} />
-      <Warnings of={warnings} />
+      <Warnings of={saved?.warnings} />
       {of.breaker_open && of.status === 'active' && (
         <Notice tone="warn" action={reset}>
-          It spent too fast, so the circuit breaker opened. Calls are refused until you reset it.
+          It spent too fast, so the circuit breaker opened. Calls are refused until an admin resets it.
+        </Notice>
+      )}
+      {of.status_reason && !(of.breaker_open && of.status === 'active') && (
+        <Notice tone="warn">
+          <Name of={of.status_reason} />
         </Notice>
       )}
       <div class="columns">

@@ -1,117 +1,80 @@
-/** What keys and mandates have in common. */
+/** How the limits of a key, a mandate or a person are shown. */
 import type { VNode } from 'preact'
-import { useState } from 'preact/hooks'
-import type { LimitsView, Status } from '../../admin/rules/limits.ts'
-import { DAY_MS, type Period } from '../../policy/periods.ts'
-import { count, counted, longTime, PERIOD_WORDS, usd, words } from '../format.ts'
-import { type Option, SelectField, TextField, textOf, UsdField, usdOf } from '../ui/fields.tsx'
+import type { KeyView } from '../../admin/keys/view.ts'
+import type { BudgetView, LimitsView } from '../../admin/rules/limits.ts'
+import type { Status } from '../../policy/liveness.ts'
+import { formatUsd } from '../../policy/money.ts'
+import { count, longTime, PERIOD_WORDS, words } from '../format.ts'
 import { Meter } from '../ui/meter.tsx'
 import { Badge, type Fact } from '../ui/text.tsx'
 
-export interface Limited extends LimitsView {
+type OfAKey = Partial<Pick<KeyView, 'blocked' | 'status_reason' | 'effective'>>
+
+export interface Limited extends LimitsView, OfAKey {
   id: string
   name: string
   status: Status
-  parent_id?: string | null
-  mandate_id?: string | null
 }
 
 const NEAR_THE_END = 0.8
 
-export function shareSpent({ budget_micro_usd: budget, spent_micro_usd: spent }: LimitsView): number {
-  if (budget === null) return 0
-  return budget === 0 ? 1 : spent / budget
-}
+export const shareSpent = ({ budget_micro_usd: budget, spent_micro_usd: spent }: BudgetView): number =>
+  budget === 0 ? 1 : spent / budget
 
 export function Standing({ of }: { of: Limited }): VNode {
   if (of.status !== 'active') return <Badge tone="plain">{words(of.status)}</Badge>
+  if (of.blocked && of.blocked.by.id !== of.id) return <Badge tone="bad">Blocked</Badge>
   if (of.breaker_open) return <Badge tone="bad">Breaker open</Badge>
-  return shareSpent(of) >= 1 ? <Badge tone="bad">Budget spent</Badge> : <Badge tone="good">Active</Badge>
+  return of.remaining_micro_usd === 0 ? <Badge tone="bad">Budget spent</Badge> : <Badge tone="good">Active</Badge>
 }
 
-export function BudgetMeter({ of }: { of: LimitsView }): VNode {
+export function BudgetMeter({ of }: { of: BudgetView }): VNode {
   const share = shareSpent(of)
   return <Meter share={share} tone={share >= 1 ? 'bad' : share >= NEAR_THE_END ? 'warn' : 'plain'} />
 }
 
-export function Budget({ of }: { of: Limited }): VNode {
-  const { budget_micro_usd: budget, budget_period: period } = of
-  const unbounded = (of.parent_id ?? of.mandate_id) ? 'with no budget of its own' : 'with no budget'
-  return (
-    <div class="budget">
+/** Each budget, with what has been spent of it. */
+export const Budgets = ({ of }: { of: LimitsView & OfAKey }): VNode => (
+  <div class="budget">
+    {of.budgets.length === 0 && (
       <span>
-        {usd(of.spent_micro_usd)}{' '}
-        <span class="muted">{budget === null ? unbounded : `of ${usd(budget)} ${PERIOD_WORDS[period as Period]}`}</span>
+        {formatUsd(of.total_spent_micro_usd)}{' '}
+        <span class="muted">
+          with no budget{typeof of.effective?.remaining_micro_usd === 'number' && ' of its own'}
+        </span>
       </span>
-      {budget !== null && <BudgetMeter of={of} />}
-    </div>
-  )
-}
-
-export function limitFacts(of: Limited): Fact[] {
-  const { rate_per_minute: rate, breaker_micro_usd_per_minute: breaker, expires_at } = of
-  return [
-    ['Spent', <Budget key="budget" of={of} />],
-    ['Spent in all', (of.budget_period ?? 'total') !== 'total' && usd(of.total_spent_micro_usd)],
-    ['Rate limit', rate === null ? 'None' : `${count(rate)} a minute`],
-    ['Circuit breaker', breaker === null ? 'None' : `Opens past ${usd(breaker)} a minute`],
-    ['Expires', expires_at === null ? 'Never' : longTime(expires_at)],
-  ]
-}
-
-export const BudgetFields = ({ of }: { of?: LimitsView }): VNode => (
-  <div class="pair">
-    <UsdField label="Budget" name="budget_micro_usd" placeholder="No limit" microUsd={of?.budget_micro_usd} />
-    <SelectField
-      label="Period (UTC)"
-      name="budget_period"
-      options={Object.entries(PERIOD_WORDS)}
-      chosen={of?.budget_period ?? 'day'}
-    />
+    )}
+    {of.budgets.map((budget) => (
+      <div key={budget.period} class="budget">
+        <span>
+          {formatUsd(budget.spent_micro_usd)}{' '}
+          <span class="muted">
+            of {formatUsd(budget.budget_micro_usd)} {PERIOD_WORDS[budget.period]}
+          </span>
+        </span>
+        <BudgetMeter of={budget} />
+      </div>
+    ))}
   </div>
 )
 
-export function PaceFields({ of }: { of?: LimitsView }): VNode {
-  const [now] = useState(Date.now)
-  const expiries: Option[] = [
-    ['', 'Never'],
-    ...[1, 7, 30, 90].map(
-      (days): Option => [new Date(now + days * DAY_MS).toISOString(), `In ${counted(days, 'day')}`],
-    ),
+export function spendFacts(of: LimitsView & OfAKey): Fact[] {
+  const left = of.effective?.remaining_micro_usd ?? null
+  const showsTotal = of.budgets.length > 0 && of.budgets.every(({ period }) => period !== 'total')
+  return [
+    ['Spent', <Budgets key="budgets" of={of} />],
+    ['Spent in all', showsTotal && formatUsd(of.total_spent_micro_usd)],
+    ['May still spend', left !== null && left !== of.remaining_micro_usd && `${formatUsd(left)}, by a budget above it`],
+    ['Rate limit', of.rate_per_minute === null ? 'None' : `${count(of.rate_per_minute)} a minute`],
   ]
-  if (of?.expires_at) expiries.push([of.expires_at, longTime(of.expires_at)])
-  return (
-    <>
-      <div class="pair">
-        <TextField
-          label="Calls a minute"
-          name="rate_per_minute"
-          type="number"
-          min={1}
-          placeholder="No limit"
-          defaultValue={String(of?.rate_per_minute ?? '')}
-        />
-        <SelectField label="Expires" name="expires_at" options={expiries} chosen={of?.expires_at} />
-      </div>
-      <UsdField
-        label="Circuit breaker"
-        name="breaker_micro_usd_per_minute"
-        placeholder="None"
-        hint="Spending more than this in one minute stops all calls until you reset it."
-        microUsd={of?.breaker_micro_usd_per_minute}
-      />
-    </>
-  )
 }
 
-export function readLimits(form: FormData): Record<string, unknown> {
-  const budget_micro_usd = usdOf(form, 'budget_micro_usd')
-  const rate = textOf(form, 'rate_per_minute')
-  return {
-    budget_micro_usd,
-    budget_period: budget_micro_usd === null ? undefined : textOf(form, 'budget_period'),
-    rate_per_minute: rate ? Number(rate) : null,
-    breaker_micro_usd_per_minute: usdOf(form, 'breaker_micro_usd_per_minute'),
-    expires_at: textOf(form, 'expires_at') || null,
-  }
+export function limitFacts(of: Limited): Fact[] {
+  const breaker = of.breaker_micro_usd_per_minute
+  const expiry = of.effective?.expires_at ?? of.expires_at
+  return [
+    ...spendFacts(of),
+    ['Circuit breaker', breaker === null ? 'None' : `Opens past ${formatUsd(breaker)} a minute`],
+    ['Expires', expiry === null ? 'Never' : longTime(expiry)],
+  ]
 }

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact'
 import { useState } from 'preact/hooks'
 import type { MandateView } from '../../admin/mandates/operations.ts'
+import { useMe } from '../me.ts'
 import { Button } from '../ui/button.tsx'
 import { useDialog } from '../ui/dialog.tsx'
 import { Warnings } from '../ui/notice.tsx'
@@ -9,9 +10,9 @@ import { toolCount } from '../ui/rules.tsx'
 import { type Column, PagedTable } from '../ui/table.tsx'
 import { NameLink } from '../ui/text.tsx'
 import { useList } from '../use-query.ts'
-import { Budget, Standing } from './limits.tsx'
+import { Budgets, Standing } from './limits.tsx'
 import { MandateForm } from './mandate-form.tsx'
-import { KEY_TABS } from './tabs.ts'
+import { useKeyTabs } from './tabs.ts'
 
 const COLUMNS: Column<MandateView>[] = [
   {
@@ -21,29 +22,30 @@ const COLUMNS: Column<MandateView>[] = [
         <NameLink page="mandates" id={mandate.id} name={mandate.name} />
         <small>{toolCount(mandate)}</small>
         <div class="narrow-only">
-          <Budget of={mandate} />
+          <Budgets of={mandate} />
         </div>
       </>
     ),
   },
-  { label: 'Spent', class: 'large wide-only', cell: (mandate) => <Budget of={mandate} /> },
+  { label: 'Spent', class: 'large wide-only', cell: (mandate) => <Budgets of={mandate} /> },
   { label: 'Status', class: 'medium', cell: (mandate) => <Standing of={mandate} /> },
 ]
 
 export function MandatesPage(): VNode {
   const mandates = useList<MandateView>('mandates', 10_000)
-  const [warnings, setWarnings] = useState<string[]>([])
+  const [saved, setSaved] = useState<{ warnings?: string[] }>()
+  const { isAdmin } = useMe()
   const [dialog, show] = useDialog()
-  const form = (close: () => void): VNode => <MandateForm onSaved={setWarnings} onClose={close} />
-  const create = <Button label="Create mandate" icon="plus" kind="primary" onClick={() => show(form)} />
+  const form = (close: () => void): VNode => <MandateForm onSaved={setSaved} onClose={close} />
+  const create = isAdmin && <Button label="Create mandate" icon="plus" kind="primary" onClick={() => show(form)} />
   return (
     <Page
       title="Mandates"
       about="One budget and allowlist that several keys share."
-      tabs={KEY_TABS}
+      tabs={useKeyTabs()}
       actions={mandates.data?.[0] && create}
     >
-      <Warnings of={warnings} />
+      <Warnings of={saved?.warnings} />
       <Loaded query={mandates}>
         {(rows) =>
           rows.length === 0 ? (

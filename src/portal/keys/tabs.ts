@@ -1,5 +1,14 @@
-export const KEY_TABS: [page: string, label: string][] = [
-  ['keys', 'Keys'],
-  ['policies', 'Policies'],
-  ['mandates', 'Mandates'],
-]
+import { useMe } from '../me.ts'
+import type { PageLink } from '../ui/page.tsx'
+
+/** Someone who is alone on a gateway has no tab for people. */
+export function useKeyTabs(): PageLink[] | undefined {
+  const { readsAll, has_people } = useMe()
+  const tabs: PageLink[] = [
+    ['keys', 'Keys'],
+    ['policies', 'Policies'],
+    ['mandates', 'Mandates'],
+  ]
+  if (has_people) tabs.push(['people', 'People'])
+  return readsAll ? tabs : undefined
+}

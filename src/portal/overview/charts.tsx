@@ -1,8 +1,9 @@
 import type { VNode } from 'preact'
 import { useState } from 'preact/hooks'
 import type { UsageLine } from '../../admin/ledger/usage.ts'
+import { gatewayNow } from '../api.ts'
 import { count, latency, usd } from '../format.ts'
-import { type Range, startOf } from '../ranges.ts'
+import { periodsOf, type Range } from '../ranges.ts'
 import { Card } from '../ui/page.tsx'
 import { BarChart } from './bar-chart.tsx'
 
@@ -37,7 +38,7 @@ const TIME_FORMATS = {
 export function Charts({ range, lines }: { range: Range; lines: UsageLine[] }): VNode {
   const [pointed, setPointed] = useState<number>()
   const byTime = new Map(lines.map((line) => [Date.parse(line.id as string), line]))
-  const times = Array.from({ length: range.steps }, (_, step) => startOf(range) + step * range.stepMs)
+  const times = periodsOf(range, gatewayNow())
   const labels = times.map((time) => TIME_FORMATS[range.by](time))
   const periods = times.map((time) => byTime.get(time))
   const line = pointed === undefined ? undefined : periods[pointed]

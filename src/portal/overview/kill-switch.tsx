@@ -2,6 +2,7 @@ import type { VNode } from 'preact'
 import type { KillSwitchView } from '../../admin/kill-switch.ts'
 import { send } from '../api.ts'
 import { shortTime } from '../format.ts'
+import { useMe } from '../me.ts'
 import { Button } from '../ui/button.tsx'
 import { useDialog } from '../ui/dialog.tsx'
 import { Confirm } from '../ui/form-dialog.tsx'
@@ -28,9 +29,22 @@ export function PauseButton(): VNode {
 
 export function PausedNotice({ state }: { state: KillSwitchView }): VNode {
   const action = useAction()
+  const { isAdmin } = useMe()
   return (
     <>
-      <Notice tone="warn" action={<Button label="Resume" onClick={() => action.run(() => setPaused(false))} />}>
+      <Notice
+        tone="warn"
+        action={
+          isAdmin && (
+            <Button
+              label="Resume"
+              action={action}
+              meaning="paused"
+              onClick={() => action.run(() => setPaused(false))}
+            />
+          )
+        }
+      >
         <strong>The gateway is paused.</strong> Every call is refused, since {shortTime(state.paused_at as string)} (by{' '}
         <Name of={state.paused_by as string} />
         ).

@@ -3,7 +3,8 @@ import type { KeyView } from '../../admin/keys/view.ts'
 import type { UsageLine } from '../../admin/ledger/usage.ts'
 import type { MandateView } from '../../admin/mandates/operations.ts'
 import type { ServerView } from '../../admin/servers/view.ts'
-import { count, latency, usd } from '../format.ts'
+import { formatUsd } from '../../policy/money.ts'
+import { count, latency } from '../format.ts'
 import { BudgetMeter, type Limited, shareSpent } from '../keys/limits.tsx'
 import { linkTo } from '../route.ts'
 import { ServerStanding } from '../servers/standing.tsx'
@@ -12,6 +13,7 @@ import { Card } from '../ui/page.tsx'
 import { Name, NameLink } from '../ui/text.tsx'
 
 const SHOWN = 5
+const LEFT_IN = { total: '', day: ' today', week: ' this week', month: ' this month' }
 
 interface Props {
   title: string
@@ -48,18 +50,18 @@ export function TopTools({ lines }: { lines?: UsageLine[] }): VNode {
 
 export function Budgets({ keys, mandates }: { keys: KeyView[]; mandates: MandateView[] }): VNode {
   const nearest = Object.entries<Limited[]>({ keys, mandates })
-    .flatMap(([page, all]) => all.map((of) => ({ page, of })))
-    .filter(({ of }) => of.status === 'active' && of.budget_micro_usd !== null)
-    .sort((a, b) => shareSpent(b.of) - shareSpent(a.of))
+    .flatMap(([page, all]) => all.flatMap((of) => of.budgets.map((budget) => ({ page, of, budget }))))
+    .filter(({ of }) => of.status === 'active')
+    .sort((a, b) => shareSpent(b.budget) - shareSpent(a.budget))
   return (
     <Shortlist title="Budgets nearest their end" page="keys" whenEmpty="No key has a budget yet.">
-      {nearest.slice(0, SHOWN).map(({ page, of }) => (
-        <li key={of.id}>
+      {nearest.slice(0, SHOWN).map(({ page, of, budget }) => (
+        <li key={of.id + budget.period}>
           <NameLink page={page} id={of.id} name={of.name} />
           <span>
-            {usd(of.remaining_micro_usd ?? 0)} <span class="muted">left</span>
+            {formatUsd(budget.remaining_micro_usd)} <span class="muted">left{LEFT_IN[budget.period]}</span>
           </span>
-          <BudgetMeter of={of} />
+          <BudgetMeter of={budget} />
         </li>
       ))}
     </Shortlist>

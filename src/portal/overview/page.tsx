@@ -4,7 +4,8 @@ import type { usage } from '../../admin/ledger/usage.ts'
 import type { MandateView } from '../../admin/mandates/operations.ts'
 import type { ServerView } from '../../admin/servers/view.ts'
 import { type Answer, withQuery } from '../api.ts'
-import { RANGES, rangeNamed, sinceOf } from '../ranges.ts'
+import { useMe } from '../me.ts'
+import { isRangeName, RANGES } from '../ranges.ts'
 import { goTo } from '../route.ts'
 import { Failure } from '../ui/notice.tsx'
 import { Loading, Page } from '../ui/page.tsx'
@@ -20,9 +21,9 @@ type Usage = Answer<typeof usage>
 
 const RANGE_OPTIONS = Object.entries(RANGES).map(([name, { label }]): [string, string] => [name, label])
 
-export function OverviewPage({ rangeName = '24h', paused }: { rangeName?: string; paused?: boolean }): VNode {
-  const range = rangeNamed(rangeName) ?? RANGES['24h']
-  const since = sinceOf(range)
+export function OverviewPage({ rangeName, paused }: { rangeName?: string; paused?: boolean }): VNode {
+  const since = isRangeName(rangeName) ? rangeName : '24h'
+  const range = RANGES[since]
   const overTime = useQuery<Usage>(withQuery('usage', { by: range.by, since }), 5000)
   const byTool = useQuery<Usage>(withQuery('usage', { by: 'tool', since }), 10_000)
   const servers = useList<ServerView>('mcp-servers', 10_000)
@@ -30,19 +31,15 @@ export function OverviewPage({ rangeName = '24h', paused }: { rangeName?: string
   const mandates = useList<MandateView>('mandates', 15_000)
   const error = [overTime, byTool, servers, keys, mandates].find((query) => query.error)?.error
   const hasSpent = [...(keys.data ?? []), ...(mandates.data ?? [])].some((of) => of.total_spent_micro_usd > 0)
-  const isNew = !hasSpent && !overTime.data?.total.calls
+  const { isAdmin } = useMe()
+  const isNew = isAdmin && !hasSpent && !overTime.data?.total.calls && !overTime.data?.total.refusals
 
   const actions = (
     <>
       {!isNew && (
-        <Segments
-          label="Period"
-          options={RANGE_OPTIONS}
-          value={rangeName}
-          onChange={(name) => goTo('', { range: name })}
-        />
+        <Segments label="Period" options={RANGE_OPTIONS} value={since} onChange={(name) => goTo('', { range: name })} />
       )}
-      {paused === false && <PauseButton />}
+      {isAdmin && paused === false && <PauseButton />}
     </>
   )
   return (

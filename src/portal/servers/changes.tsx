@@ -1,16 +1,20 @@
 import type { VNode } from 'preact'
 import type { ServerDetails } from '../../admin/servers/show.ts'
 import { send } from '../api.ts'
+import { useMe } from '../me.ts'
 import { Button } from '../ui/button.tsx'
 import { Failure } from '../ui/notice.tsx'
 import { Card } from '../ui/page.tsx'
 import { usePaging } from '../ui/table.tsx'
 import { Badge, Name } from '../ui/text.tsx'
 import { useAction } from '../use-action.ts'
+import { Diff } from './diff.tsx'
 
 export function Changes({ server }: { server: ServerDetails }): VNode {
+  const { isAdmin } = useMe()
   const action = useAction()
   const [changes, pager] = usePaging(server.changes, 10)
+  const shown = changes.map(({ seen_fp }) => seen_fp).join()
   // By fingerprint, so that only the definition on screen is accepted, even if it has changed again since.
   const accept = (fingerprint: string): Promise<void> =>
     action.run(() => send('POST', `mcp-servers/${server.id}/accept`, { fingerprints: [fingerprint] }))
@@ -29,13 +33,9 @@ export function Changes({ server }: { server: ServerDetails }): VNode {
                 <Name of={tool} mono />
               </h3>
               {accepted_fp === null && <Badge tone="warn">New</Badge>}
-              <Button label="Accept" onClick={() => accept(seen_fp)} />
+              {isAdmin && <Button label="Accept" action={action} meaning={shown} onClick={() => accept(seen_fp)} />}
             </div>
-            <pre class="diff">
-              {diff.map((line, index) =>
-                line[0] === '+' ? <ins key={index}>{line}</ins> : <del key={index}>{line}</del>,
-              )}
-            </pre>
+            <Diff lines={diff} />
           </div>
         ))}
       </div>

@@ -1,62 +1,16 @@
 import type { VNode } from 'preact'
-import { withAuthScheme } from '../../admin/servers/auth-scheme.ts'
 import type { TriedServerView } from '../../admin/servers/test.ts'
 import type { ServerView } from '../../admin/servers/view.ts'
+import { formatUsd, parseUsd } from '../../policy/money.ts'
 import { send } from '../api.ts'
+import { useMe } from '../me.ts'
 import { goTo } from '../route.ts'
-import { Check, More, TextField, textOf, UsdField, usdOf } from '../ui/fields.tsx'
-import { FormDialog } from '../ui/form-dialog.tsx'
-import { FinerRuleFields, readFinerRules } from '../ui/rules.tsx'
-
-const SECRET = { type: 'password', autocomplete: 'new-password' } as const
-
-function ReachFields({ server }: { server?: ServerView }): VNode {
-  const hasCredential = server?.header_names.includes('authorization')
-  return (
-    <>
-      <TextField
-        label="URL"
-        name="url"
-        required
-        inputMode="url"
-        placeholder="https://example.com/mcp"
-        hint={server && 'A stored query is not shown. It is kept unless you change the URL.'}
-        defaultValue={server?.url ?? ''}
-      />
-      <Check
-        label="Allow private addresses"
-        hint="For a server on this machine or your own network."
-        name="allow_private"
-        defaultChecked={server?.allow_private}
-      />
-      <TextField
-        label="Token"
-        name="auth_header"
-        {...SECRET}
-        placeholder={hasCredential ? 'Unchanged' : 'Optional'}
-        hint="Sent as the Authorization header. It is sealed, and never shown again."
-      />
-      <More label="Another header, such as x-api-key">
-        <div class="pair">
-          <TextField label="Header" name="headers" />
-          <TextField label="Value" name="header_value" {...SECRET} />
-        </div>
-      </More>
-    </>
-  )
-}
-
-function readReach(form: FormData): Record<string, unknown> {
-  const token = textOf(form, 'auth_header')
-  const [header, value] = [textOf(form, 'headers'), textOf(form, 'header_value')]
-  if (!header !== !value) throw new Error('Invalid headers: give both a name and a value.')
-  return {
-    url: textOf(form, 'url'),
-    allow_private: form.has('allow_private'),
-    auth_header: token ? withAuthScheme(token) : undefined,
-    headers: header ? { [header]: value } : undefined,
-  }
-}
+import { Check, More, TextArea, TextField, textOf, UsdField, usdOf } from '../ui/fields.tsx'
+import type { Input } from '../ui/form.tsx'
+import { type Editing, Editor, FormDialog } from '../ui/form-dialog.tsx'
+import { AllowField, listOf } from '../ui/list-field.tsx'
+import { FinerRuleFields, readFinerRules } from '../ui/rule-fields.tsx'
+import { ReachFields, readReach } from './reach-fields.tsx'
 
 export function AddServer({ onClose }: { onClose(): void }): VNode {
   async function add(input: object): Promise<void> {
@@ -64,7 +18,7 @@ export function AddServer({ onClose }: { onClose(): void }): VNode {
     const { id } = await send<ServerView>('POST', 'mcp-servers', { ...input, allowed_tools: [] })
     goTo('servers', { id })
   }
-  const read = (form: FormData) => ({ name: textOf(form, 'name'), ...readReach(form) })
+  const read = (form: FormData): Input => ({ name: textOf(form, 'name'), ...readReach(form) })
   return (
     <FormDialog title="Add a server" submitLabel="Connect" read={read} submit={add} onClose={onClose}>
       <TextField label="Name" name="name" required placeholder="github" hint="Lower case, digits, “-” and “_”." />
@@ -76,28 +30,54 @@ export function AddServer({ onClose }: { onClose(): void }): VNode {
   )
 }
 
-interface EditProps {
-  server: ServerView
-  onSaved(saved: TriedServerView): void
-  onClose(): void
+const LABELS = [
+  ['private_tools', 'Return private data', 'All'],
+  ['untrusted_tools', 'Return strangers’ text', 'Open-world ones'],
+  ['outbound_tools', 'Can send data out', 'Open-world ones'],
+] as const
+
+const asLines = (entries: Record<string, string>): string =>
+  Object.entries(entries)
+    .map(([name, value]) => `${name} = ${value}`)
+    .join('\n')
+
+/** Lines of `name = value`, as changes to `current`: a name that is no longer there becomes null. */
+function readLines<Value>(
+  form: FormData,
+  field: string,
+  current: object,
+  parse: (text: string) => Value | undefined,
+): Input {
+  const lines = textOf(form, field)
+    .split('\n')
+    .filter((line) => line.trim())
+  const entries = lines.map((line, index) => {
+    const [, name, text = ''] = /^\s*(.+?)\s*=\s*([^=]*?)\s*$/.exec(line) ?? []
+    const value = name && parse(text)
+    if (value === undefined) throw new Error(`Invalid ${field}: line ${index + 1} must be a name, “=” and dollars.`)
+    return [name, value]
+  })
+  return Object.fromEntries([...Object.keys(current).map((name) => [name, null]), ...entries])
 }
 
-export function EditServer({ server, onSaved, onClose }: EditProps): VNode {
+export function EditServer({ server, ...editing }: Editing<TriedServerView> & { server: ServerView }): VNode {
+  const offersAccounts = useMe().has_people || server.per_person
   const isHttp = server.transport !== 'stdio'
-  const read = (form: FormData) => ({
+  const prices = Object.entries(server.tool_prices).map(([tool, price]) => [tool, formatUsd(price)])
+  const read = (form: FormData): Input => ({
     name: textOf(form, 'name'),
     ...(isHttp && readReach(form)),
     price_micro_usd_per_call: usdOf(form, 'price_micro_usd_per_call'),
+    tool_prices: readLines(form, 'tool_prices', server.tool_prices, parseUsd),
+    meters: readLines(form, 'meters', server.meters, (text) => text.replace(/^\$/, '')),
     timeout_ms: Math.round(Number(textOf(form, 'timeout_ms')) * 1000),
     pin: form.has('pin'),
+    per_person: form.has('per_person'),
+    ...Object.fromEntries(LABELS.map(([name]) => [name, listOf(form, name)])),
     ...readFinerRules(form),
   })
-  async function save(_: object, changes: object): Promise<void> {
-    onSaved(await send('PATCH', `mcp-servers/${server.id}`, changes))
-    onClose()
-  }
   return (
-    <FormDialog title={`Edit ${server.name}`} submitLabel="Save" read={read} submit={save} onClose={onClose}>
+    <Editor noun="server" path="mcp-servers" current={server} read={read} {...editing}>
       <TextField label="Name" name="name" required defaultValue={server.name} />
       {isHttp && <ReachFields server={server} />}
       <div class="pair">
@@ -122,7 +102,35 @@ export function EditServer({ server, onSaved, onClose }: EditProps): VNode {
         name="pin"
         defaultChecked={server.pin}
       />
+      {offersAccounts && (
+        <Check
+          label="Each person uses their own account"
+          hint="A call then carries the credential of its key’s owner, and fails without one."
+          name="per_person"
+          defaultChecked={server.per_person}
+        />
+      )}
+      <More label="Other prices">
+        <TextArea
+          label="Prices of tools"
+          name="tool_prices"
+          placeholder="search = 0.01"
+          hint="One tool a line, in dollars a call."
+          defaultValue={asLines(Object.fromEntries(prices))}
+        />
+        <TextArea
+          label="Meters"
+          name="meters"
+          hint="One a line: the path of a number in the response, “=”, and dollars a unit."
+          defaultValue={asLines(server.meters)}
+        />
+      </More>
       <FinerRuleFields rules={server} />
-    </FormDialog>
+      <More label="Labels for the flow rule">
+        {LABELS.map(([name, label, open]) => (
+          <AllowField key={name} label={label} name={name} open={open} initial={server[name]} />
+        ))}
+      </More>
+    </Editor>
   )
 }

@@ -1,27 +1,29 @@
 import type { VNode } from 'preact'
 import { useEffect, useState } from 'preact/hooks'
+import type { RecordedTool } from '../../admin/servers/recorded-tools.ts'
 import type { ServerDetails } from '../../admin/servers/show.ts'
 import type { TestResult, TriedServerView } from '../../admin/servers/test.ts'
 import { formatUsd } from '../../policy/money.ts'
-import { request, send } from '../api.ts'
-import { counted, longTime } from '../format.ts'
+import { type ApiFailure, request, send } from '../api.ts'
+import { counted, longTime, shortTime } from '../format.ts'
+import { useMe } from '../me.ts'
 import { goTo, linkTo } from '../route.ts'
 import { Button } from '../ui/button.tsx'
 import { Connect } from '../ui/connect.tsx'
 import { useDialog } from '../ui/dialog.tsx'
 import { Confirm } from '../ui/form-dialog.tsx'
-import { Failure, Notice, Warnings } from '../ui/notice.tsx'
-import { Card, Loading, Page, PendingPage } from '../ui/page.tsx'
+import { Failure, Message, Notice, Warnings } from '../ui/notice.tsx'
+import { Card, Loading, Page, type PageLink, PendingPage } from '../ui/page.tsx'
 import { ruleFacts } from '../ui/rules.tsx'
 import { Chips, type Fact, Facts, Name } from '../ui/text.tsx'
 import { useAction } from '../use-action.ts'
-import { useQuery } from '../use-query.ts'
+import { useList, useQuery } from '../use-query.ts'
 import { Changes } from './changes.tsx'
 import { EditServer } from './server-forms.tsx'
 import { addressOf, ServerStanding } from './standing.tsx'
 import { ToolPicker } from './tool-picker.tsx'
 
-const BACK: [string, string] = ['servers', 'Servers']
+const BACK: PageLink = ['servers', 'Servers']
 
 export function ServerPage({ id }: { id: string }): VNode {
   const { data, error } = useQuery<ServerDetails>(`mcp-servers/${encodeURIComponent(id)}`, 10_000)
@@ -31,12 +33,18 @@ export function ServerPage({ id }: { id: string }): VNode {
 function serverFacts(server: ServerDetails): Fact[] {
   const sealed = [...server.header_names, ...server.env_names]
   const prices = Object.entries(server.tool_prices).map(([tool, price]) => `${tool} ${formatUsd(price)}`)
+  const meters = Object.entries(server.meters).map(([path, price]) => `${path} × $${price}`)
+  const reach = server.sandbox ? [...server.mounts, ...server.allowed_hosts] : undefined
   return [
     ['Price per call', formatUsd(server.price_micro_usd_per_call)],
-    ['Other prices', prices.length > 0 && <Chips names={prices} />],
+    ['Other prices', prices.length + meters.length > 0 && <Chips names={[...prices, ...meters]} />],
     ['Timeout', `${server.timeout_ms / 1000} s`],
     ['Changed tools', server.pin ? 'Refused until accepted' : 'Reported, but not refused'],
     ['Sealed', sealed.length > 0 && <Chips names={sealed} />],
+    ['Account', server.per_person ? 'Each person’s own' : server.has_login && 'Logged in with OAuth'],
+    ['Sandbox', reach && (reach.length > 0 ? <Chips names={reach} /> : 'Only its own code')],
+    ['Confinement', server.unconfined && 'None: it can read the gateway’s home'],
+    ['Process', server.shared && 'One for all keys'],
     ...ruleFacts(server).filter(([label]) => label !== 'Tools' && label !== 'Need approval'),
     ['Added', longTime(server.created_at)],
   ]
@@ -44,49 +52,60 @@ function serverFacts(server: ServerDetails): Fact[] {
 
 function Server({ server, error }: { server: ServerDetails; error?: Error }): VNode {
   const path = `mcp-servers/${server.id}`
-  const [tested, setTested] = useState<TestResult>()
-  const [warnings, setWarnings] = useState<string[]>([])
-  const [wasAsked, setAsked] = useState(false)
+  const { isAdmin } = useMe()
+  const recorded = useList<RecordedTool>(`${path}/tools`).data ?? []
+  const [tested, setTested] = useState<TestResult & { wasAsked?: boolean }>()
+  const [saved, setSaved] = useState<TriedServerView>()
   const [dialog, show] = useDialog()
-  const testing = useAction()
-  const switching = useAction()
-  const test = (): Promise<void> => testing.run(async () => setTested(await send('POST', `${path}/test`)))
+  const testing = useAction(server.version)
+  const switching = useAction(server.version)
+  const problem = server.health?.problem
+  const test = (wasAsked: boolean): Promise<void> =>
+    testing.run(async () => setTested({ ...(await send<TestResult>('POST', `${path}/test`)), wasAsked }))
 
+  // A server may list its tools while its calls fail, so only a person's own test may clear a failure.
   useEffect(() => {
-    if (server.enabled) void test()
+    if (isAdmin && server.enabled && !problem) void test(false)
   }, [server.enabled])
 
-  function onSaved(saved: TriedServerView): void {
-    const { test: retried } = saved
-    setWarnings(saved.warnings)
-    if (retried) void testing.run(async () => setTested(retried))
+  function onSaved(edited: TriedServerView): void {
+    setSaved(edited)
+    if (edited.test) setTested(edited.test)
   }
 
+  // Stopping a server is right whatever has changed meanwhile. Starting one is not.
+  const disable = (): Promise<unknown> => send('PATCH', path, { enabled: false })
+  const enable = (): Promise<unknown> => send('PATCH', path, { enabled: true }, server)
   const edit = (close: () => void): VNode => <EditServer server={server} onSaved={onSaved} onClose={close} />
   // Not `send`, after which this page would ask for the server that is gone.
   const remove = (close: () => void): VNode => (
     <Confirm
       title={`Remove ${server.name}?`}
       verb="Remove"
-      work={() => request('DELETE', path).then(() => goTo('servers'))}
+      work={() => request('DELETE', path)}
+      onDone={() => goTo('servers')}
       onClose={close}
     >
       Agents lose it at once, and its credentials are destroyed. Its receipts stay in the ledger.
     </Confirm>
   )
-  const actions = (
+  const actions = isAdmin && (
     <>
-      <button type="button" aria-busy={testing.isBusy} onClick={() => test().then(() => setAsked(true))}>
-        Test
-      </button>
+      <Button label="Test" action={testing} onClick={() => test(true)} />
       <Button label="Edit" onClick={() => show(edit)} />
       <Button
         label={server.enabled ? 'Disable' : 'Enable'}
-        onClick={() => switching.run(() => send('PATCH', path, { enabled: !server.enabled }))}
+        action={switching}
+        meaning={server.enabled}
+        onClick={() => switching.run(server.enabled ? disable : enable)}
       />
       <Button label="Remove" kind="danger" onClick={() => show(remove)} />
     </>
   )
+  // What a test finds wrong with the server is its health, which is shown as it is now.
+  const testError = (testing.error as ApiFailure | undefined)?.status === 502 ? undefined : testing.error
+  const warnings =
+    saved?.version === server.version ? saved.warnings.filter((text) => !text.startsWith('Saved, but')) : []
 
   return (
     <Page
@@ -96,18 +115,26 @@ function Server({ server, error }: { server: ServerDetails; error?: Error }): VN
       about={<Name of={addressOf(server)} />}
       actions={actions}
     >
-      <Failure error={error ?? switching.error ?? testing.error} />
+      <Failure error={error ?? switching.error ?? testError} />
+      {problem && server.enabled && (
+        <Notice tone="bad">
+          Failing since {shortTime(server.health?.since as string)}. <Message of={problem} />
+        </Notice>
+      )}
       <Warnings of={warnings} />
-      {wasAsked && tested && !testing.isBusy && !testing.error && (
+      {tested?.wasAsked && server.enabled && !problem && !testing.error && testing.state !== 'pending' && (
         <Notice tone="good">It answered, and offers {counted(tested.tools.length, 'tool')}.</Notice>
       )}
       {server.changes.length > 0 && <Changes server={server} />}
-      {testing.isBusy && !tested ? (
+      {testing.state === 'pending' && !tested ? (
         <Card title="Tools">
           <Loading label="Asking the server for its tools…" />
         </Card>
       ) : (
-        <ToolPicker server={server} offered={tested?.definitions} />
+        <ToolPicker
+          server={server}
+          offered={{ definitions: tested?.definitions ?? recorded, isLive: Boolean(tested), recorded }}
+        />
       )}
       <div class="columns">
         <Card title="Settings" action={<a href={linkTo('activity', { server: server.id })}>Activity</a>}>

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact'
 import type { ServerView } from '../../admin/servers/view.ts'
 import { usd } from '../format.ts'
+import { useMe } from '../me.ts'
 import { Button } from '../ui/button.tsx'
 import { useDialog } from '../ui/dialog.tsx'
 import { Empty, Loaded, Page } from '../ui/page.tsx'
@@ -18,7 +19,7 @@ const COLUMNS: Column<ServerView>[] = [
       <>
         <NameLink page="servers" id={server.id} name={server.name} />
         <small>
-          <Name of={addressOf(server)} />
+          <Name of={(server.enabled && server.health?.problem) || addressOf(server)} />
         </small>
       </>
     ),
@@ -31,7 +32,7 @@ const COLUMNS: Column<ServerView>[] = [
 export function ServersPage(): VNode {
   const servers = useList<ServerView>('mcp-servers', 10_000)
   const [dialog, show] = useDialog()
-  const add = (
+  const add = useMe().isAdmin && (
     <Button
       label="Add server"
       icon="plus"

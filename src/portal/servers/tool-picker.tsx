@@ -1,60 +1,114 @@
 import type { VNode } from 'preact'
 import { useState } from 'preact/hooks'
-import type { TestResult } from '../../admin/servers/test.ts'
 import type { ServerView } from '../../admin/servers/view.ts'
-import type { Rules } from '../../policy/rules.ts'
-import { printable, printableLines } from '../../wire/printable.ts'
+import { isPattern, literalEntry } from '../../policy/tool-entries.ts'
 import { send } from '../api.ts'
 import { counted } from '../format.ts'
+import { useMe } from '../me.ts'
 import { linkTo } from '../route.ts'
 import { Button } from '../ui/button.tsx'
-import { Check } from '../ui/fields.tsx'
+import { Check, More } from '../ui/fields.tsx'
+import { ListField } from '../ui/list-field.tsx'
 import { Failure } from '../ui/notice.tsx'
 import { Card } from '../ui/page.tsx'
 import { Segments } from '../ui/segments.tsx'
 import { usePaging } from '../ui/table.tsx'
-import { Badge, Name } from '../ui/text.tsx'
 import { useAction } from '../use-action.ts'
+import { ToolRow } from './tool-row.tsx'
+import { type Choice, type Offered, type ToolState, toolStates } from './tool-states.ts'
 
-type Choice = Pick<Rules, 'allowed_tools' | 'require_approval_for'>
+interface Draft {
+  choice: Partial<Choice>
+  /** The server as it was at the first tick, so that a change made elsewhere since is not overwritten. */
+  of: ServerView
+  /** The fingerprint of each newly permitted tool, as it was shown. */
+  reviewed: Record<string, string>
+}
 
 const MODES: [boolean, string][] = [
   [false, 'Ticked tools'],
   [true, 'All, and any added later'],
 ]
-const SHORT_DESCRIPTION = 140
 const FILTER_FROM = 16
 
-const toggled = (names: string[], name: string): string[] =>
-  names.includes(name) ? names.filter((other) => other !== name) : [...names, name]
+const toggled = (entries: string[], entry: string): string[] =>
+  entries.includes(entry) ? entries.filter((other) => other !== entry) : [...entries, entry]
 
-function Description({ text }: { text: string }): VNode {
-  if (text.length <= SHORT_DESCRIPTION) return <p class="description">{printableLines(text)}</p>
+interface PatternProps {
+  choice: Choice
+  onChange(changes: Partial<Choice>): void
+}
+
+function Patterns({ choice: { allowed_tools: allowed, require_approval_for: gated }, onChange }: PatternProps): VNode {
+  const withPatterns = (entries: string[], patterns: string[]): string[] => [
+    ...entries.filter((one) => !isPattern(one)),
+    ...patterns,
+  ]
   return (
-    <details class="description">
-      <summary>{printable(text.slice(0, SHORT_DESCRIPTION).replace(/\s+/g, ' '))}…</summary>
-      {printableLines(text)}
-    </details>
+    <More label="Classes and patterns">
+      <div>
+        {allowed && (
+          <Check
+            label="Permit every read-only tool"
+            checked={allowed.includes('@read-only')}
+            onChange={() => onChange({ allowed_tools: toggled(allowed, '@read-only') })}
+          />
+        )}
+        <Check
+          label="Ask before anything destructive"
+          checked={gated.includes('@destructive')}
+          onChange={() => onChange({ require_approval_for: toggled(gated, '@destructive') })}
+        />
+      </div>
+      {allowed && (
+        <ListField
+          label="Permitted patterns"
+          name="allowed"
+          hint="Such as get_*. They also take in tools that are added later."
+          value={allowed.filter(isPattern)}
+          onChange={(patterns) => onChange({ allowed_tools: withPatterns(allowed, patterns) })}
+        />
+      )}
+      <ListField
+        label="Patterns that need approval"
+        name="gated"
+        value={gated.filter(isPattern)}
+        onChange={(patterns) => onChange({ require_approval_for: withPatterns(gated, patterns) })}
+      />
+    </More>
   )
 }
 
-/** `offered` is undefined if the server has not answered. The tools that its rules name can still be unticked. */
-export function ToolPicker({ server, offered }: { server: ServerView; offered?: TestResult['definitions'] }): VNode {
-  const [draft, setDraft] = useState<Partial<Choice>>()
+export function ToolPicker({ server, offered }: { server: ServerView; offered: Offered }): VNode {
+  const [draft, setDraft] = useState<Draft>()
   const [isSaved, setSaved] = useState(false)
   const [filter, setFilter] = useState('')
-  const action = useAction()
-  const { allowed_tools: allowed, require_approval_for: gated } = { ...server, ...draft }
-  const descriptions = new Map(offered?.map(({ name, description }) => [name, description]))
-  const names = [...new Set([...descriptions.keys(), ...(server.allowed_tools ?? []), ...server.require_approval_for])]
-  const matches = names.filter((name) => name.toLowerCase().includes(filter.toLowerCase()))
+  const { isAdmin } = useMe()
+  const action = useAction(draft === undefined)
+  const base = draft?.of ?? server
+  const choice: Choice = { ...base, ...draft?.choice }
+  const { allowed_tools: allowed, require_approval_for: gated } = choice
+  const tools = toolStates(base, choice, offered)
+  const matches = tools.filter(({ name }) => name.toLowerCase().includes(filter.toLowerCase()))
   const [shown, pager] = usePaging(matches)
-  const unticked = matches.filter((name) => allowed?.includes(name) === false)
-  const change = (changes: Partial<Choice>): void => setDraft({ ...draft, ...changes })
+  const unticked = matches.filter(({ isAllowed }) => !isAllowed)
+  const permitted = tools.filter(({ isAllowed, deniedBy }) => isAllowed && !deniedBy)
+  const entriesOf = (some: ToolState[]): string[] => some.map(({ name }) => literalEntry(name))
 
-  async function save(): Promise<void> {
-    await send('PATCH', `mcp-servers/${server.id}`, draft)
-    setDraft((latest) => (latest === draft ? undefined : latest))
+  function change(changes: Partial<Choice>): void {
+    const next = { ...draft?.choice, ...changes }
+    const before = new Set(toolStates(base, base, offered).flatMap(({ name, isAllowed }) => (isAllowed ? name : [])))
+    const added = toolStates(base, { ...base, ...next }, offered).filter(
+      ({ name, isAllowed }) => isAllowed && !before.has(name),
+    )
+    const reviewed = Object.fromEntries(added.flatMap(({ name, fp }) => (fp ? [[name, fp]] : [])))
+    setDraft({ choice: next, of: base, reviewed })
+  }
+
+  async function save({ choice, of, reviewed }: Draft): Promise<void> {
+    const pinsMore = of.pin && Object.keys(reviewed).length > 0
+    await send('PATCH', `mcp-servers/${of.id}`, { ...choice, ...(pinsMore && { reviewed }) }, of)
+    setDraft(undefined)
     setSaved(true)
   }
 
@@ -63,70 +117,74 @@ export function ToolPicker({ server, offered }: { server: ServerView; offered?: 
       label="Which tools are permitted"
       options={MODES}
       value={allowed === null}
-      onChange={(isAll) => change({ allowed_tools: isAll ? null : (server.allowed_tools ?? names) })}
+      onChange={(isAll) => change({ allowed_tools: isAll ? null : (base.allowed_tools ?? entriesOf(tools)) })}
     />
   )
   return (
-    <Card title="Tools" action={mode}>
-      {names.length >= FILTER_FROM && (
-        <div class="card-body">
-          <input
-            type="search"
-            aria-label="Find a tool"
-            placeholder="Find a tool"
-            onInput={(event) => setFilter(event.currentTarget.value)}
-          />
-        </div>
-      )}
-      {shown.length === 0 && (
-        <p class="nothing">{offered ? 'No tools to show.' : 'Tools appear here once a test succeeds.'}</p>
-      )}
-      <ul class="tools">
-        {shown.map((name) => {
-          const isAllowed = allowed?.includes(name) ?? true
-          return (
-            <li key={name}>
-              <div class="row">
-                <Check
-                  label={<Name of={name} mono />}
-                  checked={isAllowed}
-                  disabled={allowed === null}
-                  onChange={() => change({ allowed_tools: toggled(allowed ?? [], name) })}
-                />
-                {offered && !descriptions.has(name) && <Badge tone="warn">Not on the server</Badge>}
-              </div>
-              {(isAllowed || gated.includes(name)) && (
-                <Check
-                  label="Needs approval"
-                  aria-label={`Needs approval: ${printable(name)}`}
-                  checked={gated.includes(name)}
-                  onChange={() => change({ require_approval_for: toggled(gated, name) })}
-                />
-              )}
-              <Description text={descriptions.get(name) ?? ''} />
-            </li>
-          )
-        })}
-      </ul>
-      {pager}
-      <div class={draft ? 'card-foot sticky' : 'card-foot'}>
-        <Failure error={action.error} />
-        <span class="muted" role="status">
-          {allowed?.length === 0
-            ? 'Tick the tools that agents may call.'
-            : `${allowed ? counted(allowed.length, 'tool') : 'All tools'} permitted.`}{' '}
-          {isSaved && !draft && (
-            <>
-              Saved. Agents need a <a href={linkTo('keys')}>key</a> to call.
-            </>
+    <fieldset class="plain-fieldset" disabled={action.state === 'pending'}>
+      <Card title="Tools" action={isAdmin && mode}>
+        <div class="card-body stack tight">
+          {tools.length >= FILTER_FROM && (
+            <input
+              type="search"
+              aria-label="Find a tool"
+              placeholder="Find a tool"
+              onInput={(event) => setFilter(event.currentTarget.value)}
+            />
           )}
-        </span>
-        {unticked.length > 1 && (
-          <Button label="Tick all" onClick={() => change({ allowed_tools: [...(allowed ?? []), ...unticked] })} />
+          {isAdmin && <Patterns choice={choice} onChange={change} />}
+        </div>
+        {shown.length === 0 && (
+          <p class="nothing">
+            {offered.isLive || filter ? 'No tools to show.' : 'Tools appear here once a test succeeds.'}
+          </p>
         )}
-        {draft && <Button label="Discard" onClick={() => setDraft(undefined)} />}
-        <Button label="Save tools" kind="primary" disabled={!draft} onClick={() => action.run(save)} />
-      </div>
-    </Card>
+        <ul class="tools">
+          {shown.map((tool) => (
+            <ToolRow
+              key={tool.name}
+              tool={tool}
+              isEditable={isAdmin}
+              onAllow={
+                allowed
+                  ? () => change({ allowed_tools: toggled(allowed, tool.allowedBy ?? literalEntry(tool.name)) })
+                  : undefined
+              }
+              onGate={() => change({ require_approval_for: toggled(gated, tool.gatedBy ?? literalEntry(tool.name)) })}
+            />
+          ))}
+        </ul>
+        {pager}
+        <div class={draft ? 'card-foot sticky' : 'card-foot'}>
+          <Failure error={action.error} />
+          <span class="muted" role="status">
+            {allowed?.length === 0 && isAdmin
+              ? 'Tick the tools that agents may call.'
+              : `${counted(permitted.length, 'tool')} permitted.`}{' '}
+            {isSaved && !draft && (
+              <>
+                Saved. Agents need a <a href={linkTo('keys')}>key</a> to call.
+              </>
+            )}
+          </span>
+          {isAdmin && unticked.length > 1 && (
+            <Button
+              label="Tick all"
+              onClick={() => change({ allowed_tools: [...(allowed ?? []), ...entriesOf(unticked)] })}
+            />
+          )}
+          {draft && <Button label="Discard" onClick={() => setDraft(undefined)} />}
+          {isAdmin && (
+            <Button
+              label="Save tools"
+              kind="primary"
+              disabled={!draft}
+              action={action}
+              onClick={() => action.run(() => save(draft as Draft))}
+            />
+          )}
+        </div>
+      </Card>
+    </fieldset>
   )
 }

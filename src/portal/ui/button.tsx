@@ -1,17 +1,33 @@
 import type { VNode } from 'preact'
+import { type Action, useSteady } from '../use-action.ts'
 import { Icon, type IconName } from './icon.tsx'
 
 interface Props {
   label: string
   icon?: IconName
-  kind?: 'primary' | 'danger'
+  kind?: 'primary' | 'danger' | 'primary danger'
   disabled?: boolean
-  onClick(): void
+  /** What the button starts. It spins while that is pending, and takes no press until it is over. */
+  action?: Action
+  /** What a press would act on. The button takes none for a moment after this appears or changes. */
+  meaning?: string | number | boolean
+  /** Without it, the button submits its form. */
+  onClick?(): void
 }
 
-export const Button = ({ label, icon, kind, disabled, onClick }: Props): VNode => (
-  <button type="button" class={kind} disabled={disabled} onClick={onClick}>
-    {icon && <Icon name={icon} />}
-    {label}
-  </button>
-)
+export function Button({ label, icon, kind, disabled, action, meaning, onClick }: Props): VNode {
+  const isResting = !useSteady(meaning) || action?.state === 'pending' || action?.state === 'done'
+  return (
+    <button
+      type={onClick ? 'button' : 'submit'}
+      class={kind}
+      disabled={disabled}
+      aria-disabled={isResting || undefined}
+      aria-busy={action?.state === 'pending'}
+      onClick={(event) => (isResting ? event.preventDefault() : onClick?.())}
+    >
+      {icon && <Icon name={icon} />}
+      {label}
+    </button>
+  )
+}

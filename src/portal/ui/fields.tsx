@@ -1,9 +1,11 @@
 /** Controls keep their own values, and a form is read when it is sent, so nothing that is typed is lost to a refresh. */
-import type { ComponentChildren, InputHTMLAttributes, VNode } from 'preact'
+
+import type { ComponentChildren, InputHTMLAttributes, TextareaHTMLAttributes, VNode } from 'preact'
 import { useContext, useId } from 'preact/hooks'
 import { formatUsd, parseUsd } from '../../policy/money.ts'
 import { printable } from '../../wire/printable.ts'
-import { FaultContext } from './form-dialog.tsx'
+import { FaultContext } from './form.tsx'
+import { Message } from './notice.tsx'
 
 interface Labelled {
   label: string
@@ -27,7 +29,7 @@ export function Field({ label, name, hint, children }: Labelled & { children(wir
       <label for={id}>{label}</label>
       {children({ id, name, 'aria-describedby': `${id}-note`, 'aria-invalid': message !== undefined })}
       <p id={`${id}-note`} class={message ? 'fault' : 'hint'} aria-live="polite">
-        {message ? printable(message) : hint}
+        {message ? <Message of={message} /> : hint}
       </p>
     </div>
   )
@@ -38,6 +40,21 @@ type InputProps = Labelled & InputHTMLAttributes<HTMLInputElement>
 export const TextField = ({ label, name, hint, ...input }: InputProps): VNode => (
   <Field label={label} name={name} hint={hint}>
     {(wiring) => <input autocapitalize="off" spellcheck={false} {...input} {...wiring} />}
+  </Field>
+)
+
+export const SecretField = (field: Labelled & { placeholder?: string; required?: boolean }): VNode => (
+  <TextField {...field} type="password" autocomplete="new-password" />
+)
+
+export const TextArea = ({
+  label,
+  name,
+  hint,
+  ...area
+}: Labelled & TextareaHTMLAttributes<HTMLTextAreaElement>): VNode => (
+  <Field label={label} name={name} hint={hint}>
+    {(wiring) => <textarea rows={3} spellcheck={false} {...area} {...wiring} />}
   </Field>
 )
 

@@ -1,98 +1,96 @@
-import { type ComponentChildren, createContext, type VNode } from 'preact'
-import { useLayoutEffect, useRef, useState } from 'preact/hooks'
+import type { ComponentChildren, VNode } from 'preact'
+import { send } from '../api.ts'
 import { useAction } from '../use-action.ts'
 import { Button } from './button.tsx'
 import { Dialog } from './dialog.tsx'
+import { Form, type FormProps, type Input } from './form.tsx'
 import { Failure } from './notice.tsx'
 
-export interface FieldFault {
-  name: string
-  message: string
-}
-
-export const FaultContext = createContext<FieldFault | undefined>(undefined)
-
-type Input = Record<string, unknown>
-
-interface Props {
+interface Props extends Pick<FormProps, 'read' | 'submit' | 'children'> {
   title: string
   submitLabel: string
   isDangerous?: boolean
-  /** Turns the form into an operation's input. Controls are named as the API's fields, so its messages find them. */
-  read?(form: FormData): Input
-  /** `changes` holds only the fields that differ from what the form first showed, which is what a PATCH should send. */
-  submit(input: Input, changes: Input): Promise<unknown>
   onClose(): void
-  children: ComponentChildren
 }
 
-/** Shows a message such as "Invalid url: …" at its field. Returns undefined if the form has no such field. */
-function locate(form: HTMLFormElement, error: Error): FieldFault | undefined {
-  const [, name = '', message = ''] = /^Invalid (\w+)[^:]*: (.+)/s.exec(error.message) ?? []
-  const control = form.querySelector<HTMLElement>(`.field [name="${name}"]:not([type=hidden])`)
-  control?.closest('details')?.setAttribute('open', '')
-  control?.focus()
-  return control ? { name, message: message.replace(/^./, (first) => first.toUpperCase()) } : undefined
-}
-
-export function FormDialog({ title, submitLabel, isDangerous, read, submit, onClose, children }: Props): VNode {
-  const form = useRef<HTMLFormElement>(null)
-  const first = useRef<Input>({})
-  const [fault, setFault] = useState<FieldFault>()
+/** Once sent, it cannot be cancelled: the gateway would carry on, and the answer may hold a key that is shown once. */
+export function FormDialog({ title, submitLabel, isDangerous, onClose, children, ...form }: Props): VNode {
   const action = useAction()
-  const readForm = (): Input => read?.(new FormData(form.current as HTMLFormElement)) ?? {}
-
-  useLayoutEffect(() => {
-    first.current = readForm()
-  }, [])
-
-  async function save(): Promise<void> {
-    setFault(undefined)
-    try {
-      const input = readForm()
-      const differs = ([name, value]: [string, unknown]): boolean =>
-        JSON.stringify(value) !== JSON.stringify(first.current[name])
-      await submit(input, Object.fromEntries(Object.entries(input).filter(differs)))
-    } catch (error) {
-      const located = form.current && locate(form.current, error as Error)
-      if (!located) throw error
-      setFault(located)
-    }
-  }
-
-  function onSubmit(event: Event): void {
-    event.preventDefault()
-    void action.run(save)
-  }
-
+  const isPending = action.state === 'pending'
   return (
-    <Dialog title={title} onClose={onClose}>
-      <form ref={form} onSubmit={onSubmit} autocomplete="off">
-        <div class="dialog-body">
-          <FaultContext.Provider value={fault}>{children}</FaultContext.Provider>
-        </div>
+    <Dialog title={title} isHeld={isPending} onClose={onClose}>
+      <Form {...form} action={action}>
+        <div class="dialog-body">{children}</div>
         <div class="dialog-foot">
           <Failure error={action.error} />
-          <Button label="Cancel" onClick={onClose} />
-          <button type="submit" class={isDangerous ? 'primary danger' : 'primary'} aria-busy={action.isBusy}>
-            {submitLabel}
-          </button>
+          <Button label="Cancel" disabled={isPending} onClick={onClose} />
+          <Button
+            label={submitLabel}
+            kind={isDangerous ? 'primary danger' : 'primary'}
+            action={action}
+            meaning={isDangerous ? title : undefined}
+          />
         </div>
-      </form>
+      </Form>
     </Dialog>
   )
 }
 
-interface ConfirmProps {
+export interface Editing<Saved = { warnings?: string[] }> {
+  onSaved?(saved: Saved): void
+  onClose(): void
+}
+
+interface EditorProps<Saved> extends Editing<Saved> {
+  noun: string
+  verb?: string
+  /** The API's path for the list. */
+  path: string
+  /** What to edit. Without it, one is created. */
+  current?: { id: string; name: string; version: string }
+  read(form: FormData): Input
+  children: ComponentChildren
+}
+
+/** Creates something, or saves the fields that were changed, provided that nobody else has changed it meanwhile. */
+export function Editor<Saved>({
+  noun,
+  verb = 'Create',
+  path,
+  current,
+  onSaved,
+  onClose,
+  ...form
+}: EditorProps<Saved>): VNode {
+  async function submit(input: Input, changes: Input): Promise<void> {
+    const saved: Saved = await (current
+      ? send('PATCH', `${path}/${current.id}`, changes, current)
+      : send('POST', path, input))
+    onClose()
+    onSaved?.(saved)
+  }
+  const [title, submitLabel] = current ? [`Edit ${current.name}`, 'Save'] : [`${verb} a ${noun}`, verb]
+  return <FormDialog {...form} title={title} submitLabel={submitLabel} submit={submit} onClose={onClose} />
+}
+
+interface ConfirmProps<Result> {
   title: string
   verb: string
-  work(): Promise<unknown>
+  work(): Promise<Result>
+  onDone?(result: Result): void
   onClose(): void
   children: ComponentChildren
 }
 
-export const Confirm = ({ title, verb, work, onClose, children }: ConfirmProps): VNode => (
-  <FormDialog title={title} submitLabel={verb} isDangerous submit={() => work().then(onClose)} onClose={onClose}>
-    <p>{children}</p>
-  </FormDialog>
-)
+export function Confirm<Result>({ title, verb, work, onDone, onClose, children }: ConfirmProps<Result>): VNode {
+  async function submit(): Promise<void> {
+    const result = await work()
+    onClose()
+    onDone?.(result)
+  }
+  return (
+    <FormDialog title={title} submitLabel={verb} isDangerous submit={submit} onClose={onClose}>
+      <p>{children}</p>
+    </FormDialog>
+  )
+}

@@ -13,9 +13,18 @@ interface Props {
   suggestions?: string[]
 }
 
+interface ListProps extends Props {
+  initial?: string[]
+  /** With these two, the list is kept by the parent and not read from a form. */
+  value?: string[]
+  onChange?(entries: string[]): void
+}
+
 /** A list of names. One that is typed but not yet added counts too. */
-export function ListField({ initial, suggestions = [], ...field }: Props & { initial: string[] }): VNode {
-  const [entries, setEntries] = useState(initial)
+export function ListField({ initial = [], value, onChange, suggestions = [], ...field }: ListProps): VNode {
+  const [own, setOwn] = useState(initial)
+  const entries = value ?? own
+  const setEntries = onChange ?? setOwn
 
   function add(input: HTMLInputElement): void {
     setEntries([...new Set([...entries, ...split(input.value)])])
@@ -50,6 +59,7 @@ export function ListField({ initial, suggestions = [], ...field }: Props & { ini
               const isPicked = (inputType ?? 'insertReplacementText') === 'insertReplacementText'
               if (isPicked && suggestions.includes(currentTarget.value)) add(currentTarget)
             }}
+            onBlur={({ currentTarget }) => onChange && currentTarget.value && add(currentTarget)}
             onKeyDown={(event) => {
               if (event.key !== 'Enter') return
               event.preventDefault()

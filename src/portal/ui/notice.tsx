@@ -17,14 +17,28 @@ export const Notice = ({ tone, children, action }: Props): VNode => (
   </div>
 )
 
+/** The gateway's messages name flags and fields, where a page has controls. */
+const REWORDINGS: [RegExp, string][] = [
+  [/(set|add) (allow_private|--allow-private)( \([^)]*\))?/g, 'tick “Allow private addresses”'],
+  [/add --allow-unknown-tools \([^)]*\)/g, 'tick “Allow unknown tools” under “More rules”'],
+  [/ \((\w+, )?--[\w-]+(, or null)?\)/g, ''],
+]
+
+export const Message = ({ of }: { of: string }): string =>
+  printable(REWORDINGS.reduce((text, [pattern, words]) => text.replace(pattern, words), of))
+
 export const Failure = ({ error }: { error: Error | undefined }): VNode | null =>
-  error ? <Notice tone="bad">{printable(error.message)}</Notice> : null
+  error?.message ? (
+    <Notice tone="bad">
+      <Message of={error.message} />
+    </Notice>
+  ) : null
 
 export const Warnings = ({ of = [] }: { of?: string[] }): VNode => (
   <>
     {of.map((warning) => (
       <Notice key={warning} tone="warn">
-        {printable(warning)}
+        <Message of={warning} />
       </Notice>
     ))}
   </>

@@ -13,7 +13,7 @@ export function useTitle(title: string): void {
   }, [title])
 }
 
-type PageLink = [page: string, label: string]
+export type PageLink = [page: string, label: string]
 
 interface PageProps {
   title: string

@@ -1,6 +1,8 @@
 import type { ComponentChildren, VNode } from 'preact'
 import { useState } from 'preact/hooks'
+import type { QueryFields } from '../api.ts'
 import { count } from '../format.ts'
+import { linkTo } from '../route.ts'
 
 export interface Column<Row> {
   label: string
@@ -75,5 +77,34 @@ export function PagedTable<Row>(props: Props<Row>): VNode {
       <Table {...props} rows={rows} />
       {pager}
     </>
+  )
+}
+
+interface PageLinksProps {
+  page: string
+  filter: QueryFields
+  /** Where this page starts, unless it is the first. */
+  at: string | undefined
+  /** What to add to the URL for the next page, if there is one. */
+  next: QueryFields | false | '' | null | undefined
+  labels?: [first: string, next: string]
+}
+
+/** For a list that the gateway pages. The place is in the URL, so Back is the page before. */
+export function PageLinks({ page, filter, at, next, labels = ['First', 'Next'] }: PageLinksProps): VNode | null {
+  if (!at && !next) return null
+  return (
+    <div class="card-foot">
+      {at && (
+        <a class="button" href={linkTo(page, filter)}>
+          {labels[0]}
+        </a>
+      )}
+      {next && (
+        <a class="button" href={linkTo(page, { ...filter, ...next })}>
+          {labels[1]}
+        </a>
+      )}
+    </div>
   )
 }
