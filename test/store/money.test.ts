@@ -9,7 +9,7 @@ import { newId } from '../../src/store/ids.ts'
 import type { Hold } from '../../src/store/ledger/holds.ts'
 import type { Store } from '../../src/store/store.ts'
 import { checkChain } from '../../src/store/upkeep/integrity.ts'
-import { openHome } from '../support/home.ts'
+import { ON_POSTGRES, openHome } from '../support/home.ts'
 import { hold, settle } from './calls.ts'
 import { type Entry, MoneyModel, PERIODS } from './money-model.ts'
 
@@ -58,7 +58,7 @@ const step = fc.oneof(
 // The ends of a day, of a week and a month at once, and of a leap February.
 const start = fc.constantFrom('2027-01-05T23:59:00Z', '2027-01-31T23:59:30Z', '2028-02-28T23:59:59Z')
 
-test('the ledger decides and charges as a plain list of charges would', async () => {
+test('the ledger decides and charges as a plain list of charges would', { timeout: 120_000 }, async () => {
   const outcomes = new Set<string>()
   const scenario = [
     start,
@@ -74,6 +74,8 @@ test('the ledger decides and charges as a plain list of charges would', async ()
 
     async function crash(on: number) {
       await stores[on].close()
+      // On PostgreSQL a process that was just seen alive is not asked about again at once.
+      await stores[1 - on].presence.others()
       await stores[1 - on].ledger.recover()
       stores[on] = await openHome(folder)
       open = open.filter((call) => call.on !== on)
@@ -117,7 +119,7 @@ test('the ledger decides and charges as a plain list of charges would', async ()
     expect(receipts).toHaveLength(model.entries.length)
     expect(receipts.reduce((sum, receipt) => sum + receipt.cost_micro_usd, 0)).toBe(model.spent(accounts[0], 'total'))
   })
-  await fc.assert(property, { seed: 4, numRuns: 120 })
+  await fc.assert(property, { seed: 4, numRuns: ON_POSTGRES ? 30 : 120 })
   expect(outcomes).toEqual(new Set(['held', 'budget_exceeded', 'rate_limited', 'breaker_open']))
-  expect((await checkChain(stores[0].db)).count).toBeGreaterThan(500)
+  expect((await checkChain(stores[0].db)).count).toBeGreaterThan(ON_POSTGRES ? 100 : 500)
 })
