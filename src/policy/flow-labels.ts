@@ -5,7 +5,7 @@ import { ToolList } from './tool-entries.ts'
 
 const DEFAULTS: Record<FlowLabel, string[]> = { outbound: ['@open-world'], private: ['*'], untrusted: ['@open-world'] }
 
-interface LabelledServer {
+export interface LabelledServer {
   id: string
   name: string
   labels?: Partial<Record<FlowLabel, string[]>>

@@ -1,12 +1,14 @@
 /** Holds rules against the tools on record, since an entry that matches nothing does nothing. */
 import { nearestName } from '../nearest-name.ts'
 import { foldCase } from '../wire/fold-case.ts'
+import { FLOW_LABELS } from './flow.ts'
+import { FlowLabels, type LabelledServer } from './flow-labels.ts'
 import type { KnownTool, KnownTools } from './known-tool.ts'
 import type { Rules } from './rules.ts'
 import { isClass, isPattern, splitEntry, ToolList } from './tool-entries.ts'
 
 export interface Listing {
-  server: { id: string; name: string; rules: Rules }
+  server: LabelledServer & { rules: Rules }
   /** Empty while nothing is known of the server. */
   tools: KnownTools
 }
@@ -74,6 +76,7 @@ export class RuleReview {
     return [
       ...idle.slice(0, MAX_NAMED).map((entry) => `"${entry}" permits no known tool${this.#hint(entry)}.`),
       ...(isNew('argument_rules') && !rules.paths_under ? this.#missedPaths(rules) : []),
+      ...(rules.flow && !before?.flow ? this.#labelsInForce() : []),
       ...(isNew('paths_under') && rules.paths_under ? [this.#takenPaths(rules)] : []),
     ]
   }
@@ -98,6 +101,21 @@ export class RuleReview {
     return [
       `These permitted tools take paths that no rule covers: ${missed.join(', ')}. --paths-under covers them all.`,
     ]
+  }
+
+  #labelsInForce(): string[] {
+    return this.#listings.map(({ server, tools }) => {
+      const labels = new FlowLabels(server, tools)
+      const permits = toolFilter(server, server.rules, true)
+      const names = [...tools].flatMap(([name, tool]) => (permits(name, tool) ? name : []))
+      const lists = FLOW_LABELS.map((label) => {
+        const having = names.filter((name) => labels.ofTool(name).includes(label))
+        const list = having.length > 1 && having.length === names.length ? `all ${names.length} tools` : some(having)
+        return `${label}: ${list || 'none'}`
+      })
+      const inForce = tools.size > 0 ? lists.join('; ') : 'its tools are not known yet'
+      return `The flow rule's labels on "${server.name}" (${inForce}) are now in force.`
+    })
   }
 
   #takenPaths(rules: Rules): string {

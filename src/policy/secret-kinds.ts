@@ -4,7 +4,7 @@
  */
 export interface SecretKind {
   name: string
-  /** Plain text, any of which begins one. */
+  /** Plain text of three characters or more, any of which begins one. */
   starts: string[]
   /** What follows. If it has a group, only that is the secret. */
   rest: RegExp
@@ -53,7 +53,7 @@ export const SECRET_KINDS: SecretKind[] = [
   kind('linear-key', 'lin_api_', /[A-Za-z\d]{40}/),
   kind('notion-token', 'ntn_', /\d{11}[A-Za-z\d]{35}/),
   kind('atlassian-token', 'ATATT3', /[\w=-]{100}[\w=-]*/),
-  kind('vault-token', 'hvs.', /[\w-]{24}(?<=\d[\w-]{0,23})[\w-]*/),
+  kind('vault-token', 'hvs.', /[\w-]{24}[\w-]*/),
   kind('age-key', 'AGE-SECRET-KEY-1', /[A-Z\d]{58}/),
   kind('jwt', 'eyJ', /(?<![_-]eyJ)[\w-]{10}[\w-]*\.eyJ[\w-]{4}[\w-]*\.[\w-]{20}[\w-]*/),
   kind('database-password', 'postgresql postgres mysql mongodb rediss redis amqps amqp', URL_PASSWORD),

@@ -17,22 +17,37 @@ const BY_START = new Map(
     starts.map((start) => [start, { name, rest: new RegExp(rest, 'dy') }]),
   ),
 )
-const ANY_START = new RegExp([...BY_START.keys()].map((start) => start.replaceAll('.', '\\.')).join('|'), 'g')
+const ANY_START = new RegExp([...BY_START.keys()].map((start) => start.replaceAll('.', '\\.')).join('|'), 'y')
 /** A credential starts a word, though the letter before it may be of an escape, as in JSON that is quoted in a string. */
 const STARTS_WORD = /(?<![A-Za-z\d])|(?<=\\[nrt]|%[\dA-Fa-f]{2}|\\u[\dA-Fa-f]{4}|\[[\d;]{0,12}m)|(?=-|Secret)/y
 
+/** The last three characters, folded into 15 bits. */
+const withCharacter = (trigram: number, code: number): number => ((trigram << 5) ^ code) & 0x7fff
+
+/** Marks how each start begins. Going by this table is three times as fast as searching for `ANY_START`. */
+const MAY_START = new Uint8Array(0x8000)
+for (const start of BY_START.keys()) MAY_START[Buffer.from(start.slice(0, 3)).reduce(withCharacter, 0)] = 1
+
+function secretAt(text: string, index: number): Secret | undefined {
+  ANY_START.lastIndex = index
+  STARTS_WORD.lastIndex = index
+  const kind = BY_START.get(ANY_START.exec(text)?.[0] ?? '')
+  if (!kind || !STARTS_WORD.test(text)) return undefined
+  kind.rest.lastIndex = ANY_START.lastIndex
+  const match = kind.rest.exec(text)
+  if (!match) return undefined
+  const [start, end] = match.indices?.[1] ?? [index, kind.rest.lastIndex]
+  return { kind: kind.name, start, end }
+}
+
 export function findSecrets(text: string): Secret[] {
   const found: Secret[] = []
-  ANY_START.lastIndex = 0
-  for (let start = ANY_START.exec(text); start; start = ANY_START.exec(text)) {
-    const { name, rest } = BY_START.get(start[0]) as { name: string; rest: RegExp }
-    STARTS_WORD.lastIndex = start.index
-    rest.lastIndex = ANY_START.lastIndex
-    const match = STARTS_WORD.test(text) ? rest.exec(text) : null
-    if (!match) continue
-    const [from, to] = match.indices?.[1] ?? [start.index, rest.lastIndex]
-    found.push({ kind: name, start: from, end: to })
-    ANY_START.lastIndex = rest.lastIndex
+  for (let index = 0, trigram = 0, searchedTo = 0; index < text.length; index++) {
+    trigram = withCharacter(trigram, text.charCodeAt(index))
+    const secret = MAY_START[trigram] && index - 2 >= searchedTo && secretAt(text, index - 2)
+    if (!secret) continue
+    found.push(secret)
+    searchedTo = secret.end
   }
   return found
 }
