@@ -106,7 +106,7 @@ export async function checkAgainstListings(
 export function serverEndpoints(store: Store): () => Promise<Endpoint[]> {
   let known: { revision: number; endpoints: Endpoint[] } | undefined
   return async () => {
-    const revision = await store.revision()
+    const revision = await store.freshRevision()
     if (known?.revision === revision) return known.endpoints
     const urls = await Promise.all((await store.servers.live()).map((server) => urlOf(store, server)))
     known = { revision, endpoints: urls.flatMap((url) => (url ? endpointOf(url) : [])) }

@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import Database from 'better-sqlite3'
 import { afterEach, beforeEach, expect, test } from 'vitest'
 import { TempHome } from '../support/cli.ts'
+import { openHome } from '../support/home.ts'
 import { RpcCaller } from '../support/rpc.ts'
 import { startUpstream } from '../support/upstream.ts'
 import { eventsIn, readLog, startRun, verifyChain, writeAgentfile } from './support.ts'
@@ -25,11 +25,10 @@ const declaring = (fields = {}) => ({ mcp: { servers: [{ id: 'my-tools', url: up
 const register = (...flags: string[]) =>
   home.json(['servers', 'add', 'real', upstream.url, '--allow-private', ...flags])
 
-function sealedTargets() {
-  const db = new Database(join(home.path, 'sablegw.db'))
-  const count = db.prepare("SELECT count(*) FROM secrets WHERE owner LIKE '%:target'").pluck().get()
-  db.close()
-  return count
+async function sealedTargets() {
+  const store = await openHome(home.path)
+  const owners = await store.vault.owners().finally(() => store.close())
+  return owners.filter((owner) => owner.endsWith(':target')).length
 }
 
 test('a run permits, refuses, records and then forgets', async () => {
@@ -50,7 +49,7 @@ test('a run permits, refuses, records and then forgets', async () => {
   expect((await caller.call('secret')).code).toBe('policy_denied')
   expect((await caller.request('prompts/get', { name: 'greet' })).code).toBe('policy_denied')
   expect(upstream.seen.map(({ headers }) => headers.authorization)).toEqual([`Bearer ${TOKEN}`])
-  expect(sealedTargets()).toBe(1)
+  expect(await sealedTargets()).toBe(1)
 
   const { code, stderr } = await run.finish()
   expect(code).toBe(0)
@@ -65,7 +64,7 @@ test('a run permits, refuses, records and then forgets', async () => {
   ])
   expect(statSync(join(home.path, 'logs', `agent-${receipt.created_at.slice(0, 10)}.jsonl`)).mode & 0o777).toBe(0o600)
   await expect(caller.call('echo')).rejects.toThrow()
-  expect(sealedTargets()).toBe(0)
+  expect(await sealedTargets()).toBe(0)
   expect(readdirSync(join(home.path, 'runs'))).toEqual([])
 
   const [exporting, verifying] = (/Verify: (.*)/.exec(stderr) as string[])[1]
@@ -90,7 +89,7 @@ test('"use" keeps the rules of a registered server and narrows them, for that se
   expect((await narrow.call('echo')).receipt.status).toBe('ok')
   expect((await run.caller('OPEN').call('secret')).receipt.status).toBe('ok')
   expect((await run.finish()).stderr).toMatch(/warning: .*does not permit "secret".*2 calls, 3 refusals/s)
-  expect(sealedTargets()).toBe(1)
+  expect(await sealedTargets()).toBe(1)
 })
 
 test('two runs and a serve share a home and a log, and the chain stays whole', async () => {
@@ -117,9 +116,13 @@ test('the next run ends one whose process was killed', async () => {
   const run = await startRun(home, declaring())
   run.child.kill('SIGKILL')
   await run.finish()
-  expect(sealedTargets()).toBe(1)
+  expect(await sealedTargets()).toBe(1)
+  // On PostgreSQL a process counts as alive for a few seconds more.
+  const store = await openHome(home.path)
+  await expect.poll(() => store.presence.others()).toEqual([])
+  await store.close()
   await home.ok(['run', 'agent.yaml', '--unconfined', '--', 'true'])
-  expect(sealedTargets()).toBe(0)
+  expect(await sealedTargets()).toBe(0)
   expect(readdirSync(join(home.path, 'runs'))).toEqual([])
   expect((await home.ok(['audit'])).stdout).toContain('"stopped_by":"process_died"')
 })

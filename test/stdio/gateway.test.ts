@@ -1,4 +1,4 @@
-import { mkdirSync, writeFileSync } from 'node:fs'
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { Client } from '@modelcontextprotocol/sdk/client/index.js'
@@ -123,4 +123,25 @@ test('where nothing can confine a server it does not start, and one command make
   const [, remedy] =
     /cannot be kept from the master key.* run: sablegw (servers edit local --unconfined)/.exec(stderr) ?? []
   expect((await home.json(remedy.split(' '), { env })).test.tools).toContain('state')
+})
+
+test("a crash is explained by the command that the agent's error names, on record and off the disk", async () => {
+  const { agent, gateway } = await serve(SCRIPTED)
+  const [, command] = /sablegw (servers logs local)/.exec((await agent.call('crash')).message) ?? []
+  const following = home.start([...command.split(' '), '--follow'])
+  await following.waitFor(
+    /\* It has started.\n.* \| crashed with private words and \[sealed\]\n.* exited with code 3/,
+    'stdout',
+  )
+  await agent.call('crash')
+  await following.waitFor(/code 3.*code 3/s, 'stdout')
+  expect((await following.stop()).stdout.match(/private words/g)).toHaveLength(2)
+
+  const { token } = await home.json(['session'])
+  const url = `${gateway.url}/v1/mcp-servers/local/logs?cursor=view_made_up`
+  expect(await (await fetch(url, { headers: { authorization: `Bearer ${token}` } })).text()).toContain('private words')
+  expect((await home.ok(['audit'])).stdout.match(/server\.logs/g)).toHaveLength(2)
+  for (const file of readdirSync(home.path, { recursive: true, withFileTypes: true }).filter((each) => each.isFile())) {
+    expect(readFileSync(join(file.parentPath, file.name), 'latin1')).not.toContain('private words')
+  }
 })

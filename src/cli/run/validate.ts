@@ -13,7 +13,7 @@ export const validate: Command = command({
     if (agentfile) {
       const used = agentfile.servers.filter((server) => 'use' in server)
       // Checking a file makes no home, and needs one only for `use`.
-      if (used.length > 0 && existsSync(home.storeFile))
+      if (used.length > 0 && (home.databaseUrl || existsSync(home.storeFile)))
         findings.push(...(await checkAgainstHome((await admin()).store, agentfile)))
       else for (const { line } of used) findings.push({ severity: 'warning', line, message: NO_HOME })
     }
