@@ -11,24 +11,37 @@ beforeAll(async () => {
 afterAll(() => upstream.stop())
 
 describe.each([
-  ['2025-11-25', 30],
-  ['2026-07-28', 37],
-])('the %s requirements, %i scenarios', { timeout: 180_000 }, (revision, scenarios) => {
-  const perfect = { code: 0, passed: scenarios, faults: [] }
+  ['2025-11-25', 30, 1],
+  ['2026-07-28', 37, 9],
+])('the %s requirements, %i scenarios', { timeout: 180_000 }, (revision, scenarios, more) => {
+  const perfect = {
+    code: 0,
+    required: { passed: scenarios, faults: [] },
+    tasksAndPolling: { passed: more, faults: [] },
+  }
 
   test('pass against the upstream alone', async () => {
     expect(await runSuite(upstream.url, revision)).toEqual(perfect)
   })
 
-  test('pass through the gateway', async () => {
+  async function startInFront(path: string, prefix?: string) {
     const home = new TempHome()
     onTestFinished(() => home.remove())
     const gateway = await home.serve()
-    const { id } = await home.json(['servers', 'add', 'suite', upstream.url, '--all-tools', '--allow-private'])
+    await home.json(['servers', 'add', 'suite', upstream.url, '--all-tools', '--allow-private'])
     const { key } = await home.json(['keys', 'create', 'suite'])
-    const shim = await startKeyShim(`${gateway.url}/v1/mcp/servers/${id}`, key)
+    const shim = await startKeyShim(gateway.url + path, key, prefix)
     onTestFinished(shim.stop)
+    return { home, shim }
+  }
 
+  test('for tasks and polling pass through the one URL', async () => {
+    const { shim } = await startInFront('/v1/mcp', 'suite__')
+    expect((await runSuite(shim.url, revision)).tasksAndPolling).toEqual(perfect.tasksAndPolling)
+  })
+
+  test('pass through a proxy URL', async () => {
+    const { home, shim } = await startInFront('/v1/mcp/servers/suite')
     expect(await runSuite(shim.url, revision)).toEqual(perfect)
     const { stdout } = await home.ok(['receipts', 'export'])
     expect(stdout).toContain('"tool":"test_simple_text"')

@@ -2,6 +2,7 @@
 import { isDeepStrictEqual } from 'node:util'
 import { HOUR_MS } from '../../policy/periods.ts'
 import { Refusal } from '../../policy/refusal.ts'
+import { ToolList } from '../../policy/tool-entries.ts'
 import type { Server } from '../../store/registry/entities.ts'
 import type { Fingerprints, ToolPin } from '../../store/registry/tool-pins.ts'
 import type { Changing, Store } from '../../store/store.ts'
@@ -61,7 +62,7 @@ async function saveNews(
   for (const definition of news(stored, seen)) {
     const { name, fp, text } = definition
     const old = stored.get(name)
-    const isAwaited = server.pin && server.rules.allowed_tools?.includes(name) === true
+    const isAwaited = server.pin && allowlistOf(server)?.names.has(name) === true
     const isAccepted = old ? isSame(old.accepted, definition) : stored.size === 0 || isAwaited
     // Each write outdates what every gateway has cached, so one that would show nothing new is left out.
     const showsAlready = old && old.seen_fp !== old.accepted_fp && !isAccepted && keepsChanging(server, name)
@@ -78,9 +79,21 @@ async function saveNews(
   }
 }
 
+const allowlists = new WeakMap<string[], ToolList>()
+
+function allowlistOf(server: Server): ToolList | undefined {
+  const entries = server.rules.allowed_tools
+  if (!entries) return undefined
+  const list = allowlists.get(entries) ?? new ToolList(entries, { server, isServersOwn: true, isGuard: false })
+  allowlists.set(entries, list)
+  return list
+}
+
 /** Whether the server's own allowlist names this tool, or could take it in by a pattern or a class. */
-export const mayPermit = ({ rules }: Server, tool: string): boolean =>
-  rules.allowed_tools?.some((entry) => entry === tool || /^@|\*/.test(entry)) ?? true
+export function mayPermit(server: Server, tool: string): boolean {
+  const list = allowlistOf(server)
+  return !list?.hasOnlyNames || list.names.has(tool)
+}
 
 /**
  * Puts these definitions on record, and gives the names of those that are as accepted. A server's first listing is

@@ -39,10 +39,11 @@ export class Listening {
         this.#end(agent, session, stream)
         continue
       }
-      if (stream.checkedFor !== state) stream.announceChanges(await this.#versions(agent, session))
-      stream.checkedFor = state
       stream.caller.keepAlive(now)
       session.usedAt = now
+      if (stream.checkedFor === state) continue
+      stream.announceChanges(await this.#versions(agent, session))
+      stream.checkedFor = state
       if (session.needsResubscribing) this.#subscriptions.renew(agent, session).catch(this.#onFault)
     }
   }

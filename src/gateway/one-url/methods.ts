@@ -26,7 +26,7 @@ import { CALL_TOOL, SEARCH_TOOL, searchDefinitions, searchTools, toolError } fro
 import type { ServerLink } from './server-link.ts'
 import type { Session } from './session.ts'
 import type { Sessions } from './sessions.ts'
-import { isWithinBounds, resultFor } from './subscriptions.ts'
+import { answerTo, isWithinBounds } from './subscriptions.ts'
 import { grantsOf, instructionsOf, permitted, type ServerView, type ViewParts, viewOf } from './view.ts'
 
 const LOG_LEVELS = ['debug', 'info', 'notice', 'warning', 'error', 'critical', 'alert', 'emergency']
@@ -123,13 +123,16 @@ const callTool: Handler = async (context) => {
 }
 
 const subscribe: Handler = async (context) => {
-  const { parts, session, request } = context
+  const { parts, session, request, caller } = context
   const uri = request.params.uri?.string() ?? ''
   if (request.method === 'resources/unsubscribe') session.subscriptions.delete(uri)
   else if (isWithinBounds([...session.subscriptions, uri])) session.subscriptions.add(uri)
   else return badParams('This session has too many subscriptions. End some of them first.')
   await parts.sessions.save(session)
-  return passToServer(context)
+  const refusal = await passToServer(context)
+  const hasFailed = refusal !== undefined || 'x-sable-error' in caller.headers
+  if (hasFailed && session.subscriptions.delete(uri)) await parts.sessions.save(session)
+  return refusal
 }
 
 const setLogLevel: Handler = async (context) => {
@@ -147,9 +150,10 @@ const setLogLevel: Handler = async (context) => {
 const listTasks: Handler = async (context) => {
   const { parts, agent, session } = context
   const tasksOf = async ({ grant }: ServerLink, cursor?: string, pages = 1): Promise<string[]> => {
-    const page = await resultFor(agent, 'tasks/list', { cursor }, (request, caller) =>
+    const answered = await answerTo(agent, 'tasks/list', { cursor }, (request, caller) =>
       parts.handle(agent, grant.server.id, request, caller, session.via),
     )
+    const page = answered?.get('result')
     const next = pages < MAX_PAGES ? page?.get('nextCursor')?.string() : undefined
     const later = next === undefined ? [] : await tasksOf(session.via(grant), next, pages + 1)
     return [...(page?.get('tasks')?.items() ?? []).map((task) => task.text()), ...later]

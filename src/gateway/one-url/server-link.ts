@@ -15,7 +15,6 @@ import { type JsonNode, readJson } from '../../wire/json.ts'
 import { isModern, META_PREFIX, VERSION_HEADER } from '../../wire/mcp.ts'
 import { type RpcRequest, type RpcResponse, readMessage } from '../../wire/rpc.ts'
 import type { Grant } from '../access.ts'
-import type { Call } from '../call.ts'
 import { CANCELLED } from '../cancellation.ts'
 import { screenEvent } from '../stages/check-secrets.ts'
 import { mayHearOfTask } from '../tasks/owners.ts'
@@ -228,7 +227,7 @@ export class ServerLink implements Route {
   /** With its call if it came with one, and else on the client's own stream. */
   #send(event: RpcRequest, call: ActiveCall | undefined): boolean {
     if (call?.listener.onEvent?.(event)) return true
-    const screened = screenEvent({ grant: this.grant } as Call, event)
+    const screened = screenEvent({ grant: this.grant, extras: undefined }, event)
     return screened !== undefined && this.#client.send(readMessage(screened) as RpcRequest)
   }
 }

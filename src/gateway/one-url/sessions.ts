@@ -16,6 +16,8 @@ const ONE_URL = 'one-url'
 const IDLE_MS = 2 * HOUR_MS
 /** In memory. Past it the one unused for longest is put aside, and is opened again if its client comes back. */
 const MAX_OPEN_PER_ROOT = 1000
+/** Each may hold a connection to its server. */
+const MAX_LINKS_PER_ROOT = 2000
 const MAX_SAVED_PER_KEY = 32
 const SAVED_FOR_MS = 30 * 24 * HOUR_MS
 
@@ -92,6 +94,7 @@ export class Sessions {
         sessions.delete(name)
         void session.close()
       }
+      dropSurplusLinks([...sessions.values()])
       if (sessions.size === 0) this.#byRoot.delete(rootId)
     }
   }
@@ -135,4 +138,11 @@ function putOneAside(sessions: Map<string, Session>): void {
     idle.sort(([, a], [, b]) => Math.sign(a.links.size) - Math.sign(b.links.size) || a.usedAt - b.usedAt)[0] ?? []
   sessions.delete(name ?? '')
   void session?.close()
+}
+
+function dropSurplusLinks(sessions: Session[]): void {
+  let surplus = sessions.reduce((sum, { links }) => sum + links.size, 0) - MAX_LINKS_PER_ROOT
+  for (const session of surplus > 0 ? sessions.sort((a, b) => a.usedAt - b.usedAt) : []) {
+    for (const link of session.links.values()) if (link.isIdle && surplus-- > 0) void session.unlink(link)
+  }
 }

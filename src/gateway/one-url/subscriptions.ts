@@ -18,8 +18,8 @@ export const isWithinBounds = (uris: Iterable<string>): boolean => [...uris].joi
 /** Takes a request of the session's to its server. */
 export type Pass = (agent: Agent, session: Session, request: McpRequest, caller: Caller) => Promise<void>
 
-/** The result of a request that the gateway makes in the client's name, if it has one. */
-export async function resultFor(
+/** The answer to a request that the gateway makes in the client's name. */
+export async function answerTo(
   agent: Agent,
   method: string,
   params: object,
@@ -28,7 +28,7 @@ export async function resultFor(
   const message = readMessage(Buffer.from(JSON.stringify({ jsonrpc: '2.0', id: 0, method, params })))
   const caller = new Caller()
   await pass(interpret('POST', {}, message, agent.key), caller)
-  return caller.answered?.length ? readJson(caller.answered).get('result') : undefined
+  return caller.answered?.length ? readJson(caller.answered) : undefined
 }
 
 export class Subscriptions {
@@ -44,7 +44,10 @@ export class Subscriptions {
     const named = asked?.get('resourceSubscriptions')?.items() ?? []
     const uris: string[] = []
     for (const uri of new Set(named.slice(0, MAX_URIS_A_STREAM).flatMap((node) => node.string() ?? []))) {
-      if (isWithinBounds([...uris, uri]) && (await this.#ask(agent, session, 'resources/subscribe', uri)))
+      if (
+        isWithinBounds([...uris, uri]) &&
+        (await this.#ask(agent, session, 'resources/subscribe', uri))?.get('result')
+      )
         uris.push(uri)
     }
     return { lists, uris }
@@ -57,16 +60,18 @@ export class Subscriptions {
     }
   }
 
-  /** Makes them again, in sessions with the servers that are new. */
+  /** Makes them again, in sessions with the servers that are new. One that a server was not there for stays due. */
   async renew(agent: Agent, session: Session): Promise<void> {
     session.needsResubscribing = false
     for (const uri of new Set([...session.subscriptions, ...wantedByStreams(session)])) {
-      await this.#ask(agent, session, 'resources/subscribe', uri)
+      const answer = await this.#ask(agent, session, 'resources/subscribe', uri)
+      const code = answer?.get('error')?.get('data')?.get('code')?.string()
+      if (code && code !== 'policy_denied') session.needsResubscribing = true
     }
   }
 
-  async #ask(agent: Agent, session: Session, method: string, uri: string): Promise<boolean> {
-    return (await resultFor(agent, method, { uri }, (...asked) => this.#pass(agent, session, ...asked))) !== undefined
+  #ask(agent: Agent, session: Session, method: string, uri: string): Promise<JsonNode | undefined> {
+    return answerTo(agent, method, { uri }, (...asked) => this.#pass(agent, session, ...asked))
   }
 }
 

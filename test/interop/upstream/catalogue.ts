@@ -44,6 +44,8 @@ function registerTools(server, notifier: ServerNotifier) {
     test_trigger_prompt_change: announcing('promptsChanged'),
   }
   for (const [name, handler] of Object.entries(tools)) server.registerTool(name, { description }, handler)
+  const inputSchema = z.object({ name: z.string() })
+  server.registerTool('greet', { description, inputSchema }, ({ name }) => result(text(`Hello, ${name}!`)))
 }
 
 function registerPrompts(server) {
@@ -83,7 +85,14 @@ function registerResources(server) {
 export function newServer(notifier: ServerNotifier) {
   const server = new McpServer(
     { name: 'conformance-upstream', version: '1.0.0' },
-    { capabilities: { logging: {}, resources: { subscribe: true } }, requestState: { verify: requestStates.verify } },
+    {
+      capabilities: {
+        logging: {},
+        resources: { subscribe: true },
+        extensions: { 'io.modelcontextprotocol/tasks': {} },
+      },
+      requestState: { verify: requestStates.verify },
+    },
   )
   for (const register of [registerTools, registerPrompts, registerResources, registerAsking]) register(server, notifier)
   return server

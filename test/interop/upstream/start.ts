@@ -7,6 +7,8 @@ import {
 } from '@modelcontextprotocol/server'
 import { serveOnLoopback } from '../../support/loopback.ts'
 import { newServer } from './catalogue.ts'
+import { servePolling } from './polling.ts'
+import { serveTask } from './tasks.ts'
 
 /** One URL that serves 2025 clients with sessions, and 2026-07-28 clients without. */
 export function startConformanceUpstream() {
@@ -26,7 +28,10 @@ export function startConformanceUpstream() {
 
   const guards = [localhostHostValidation(), localhostOriginValidation()]
   const serve = toNodeHandler({
-    fetch: async (request) => ((await isLegacyRequest(request)) ? serveSession(request) : modern.fetch(request)),
+    fetch: async (request) =>
+      (await isLegacyRequest(request))
+        ? ((await servePolling(request)) ?? serveSession(request))
+        : ((await serveTask(request)) ?? modern.fetch(request)),
   })
   return serveOnLoopback((request, response) => {
     if (guards.every((guard) => guard(request, response))) serve(request, response)
