@@ -2,7 +2,8 @@ import { HOUR_MS } from '../policy/periods.ts'
 import type { Refusal } from '../policy/refusal.ts'
 import { LARGE_BYTES, readLarge } from '../receipts/large/read-large.ts'
 import type { Server } from '../store/registry/entities.ts'
-import { JsonNode } from '../wire/json.ts'
+import { withoutByteOrderMark } from '../wire/byte-order-mark.ts'
+import { JsonNode, readJson } from '../wire/json.ts'
 import { SESSION_HEADER } from '../wire/mcp.ts'
 import {
   asMessage,
@@ -12,7 +13,6 @@ import {
   isUnreadable,
   type RpcRequest,
   type RpcResponse,
-  readMessage,
   resultText,
 } from '../wire/rpc.ts'
 import { httpFailure, timedOut, unusable } from './failures.ts'
@@ -113,15 +113,15 @@ export class Exchange implements PendingRequest, UpstreamSink {
     this.#listener.onHead?.(headers)
   }
 
-  received(bytes: number): void {
+  received(chunk: Buffer): void {
     this.#arrivesInParts = true
-    if (this.#resolve) this.#listener.onBytes?.(bytes)
+    if (this.#resolve) this.#listener.onBytes?.(chunk.length)
   }
 
   message(bytes: Buffer): void {
     if (this.#resolve && !this.#arrivesInParts) this.#listener.onBytes?.(bytes.length)
     if (!this.#resolve) return
-    const scrubbed = this.#upstream.scrub(bytes)
+    const scrubbed = this.#upstream.scrub(withoutByteOrderMark(bytes))
     if (!isSuccess(this.#result.status)) this.#result.errorBody = scrubbed
     else if (scrubbed.length >= LARGE_BYTES && !this.#postponed) return void this.#takeLarge(scrubbed)
     if (this.#postponed) this.#postponed.push(() => this.#take(scrubbed))
@@ -147,10 +147,16 @@ export class Exchange implements PendingRequest, UpstreamSink {
     this.#finish(undefined)
   }
 
-  #take(read: Buffer | JsonNode): void {
+  #take(read: Uint8Array | JsonNode): void {
     if (!this.#resolve) return
     try {
-      const message = read instanceof JsonNode ? asMessage(read) : readMessage(read)
+      const node = read instanceof JsonNode ? read : readJson(read)
+      // A server of 2025-03-26 may send a batch.
+      if (node.type === 'array') {
+        for (const item of node.items()) this.#take(item.bytes())
+        return
+      }
+      const message = asMessage(node)
       if (message.method !== undefined) this.#onEvent(message)
       else if (this.#answers(message)) this.#finish(message)
     } catch (error) {

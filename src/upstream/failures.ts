@@ -2,6 +2,7 @@
 import { Refusal } from '../policy/refusal.ts'
 import type { Server } from '../store/registry/entities.ts'
 import { AddressRefused } from './address/guard.ts'
+import { ProxyFailed } from './address/proxy.ts'
 
 type Named = Pick<Server, 'name' | 'run_id'>
 
@@ -27,7 +28,7 @@ const CAUSES: [codes: RegExp, cause: string][] = [
 ]
 
 export function causeOf(error: NodeJS.ErrnoException): string {
-  if (error instanceof AddressRefused) return error.message
+  if (error instanceof AddressRefused || error instanceof ProxyFailed) return error.message
   const code = typeof error.code === 'string' ? error.code : error.name
   return CAUSES.find(([codes]) => codes.test(code.toUpperCase()))?.[1] ?? `the connection failed (${code})`
 }

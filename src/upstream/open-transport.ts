@@ -1,6 +1,7 @@
 import type { Server, Target } from '../store/registry/entities.ts'
 import type { Store } from '../store/store.ts'
 import type { Network } from './address/network.ts'
+import { EitherHttpTransport } from './http/either-transport.ts'
 import { HttpTransport } from './http/transport.ts'
 import { OAuthTransport } from './oauth/oauth-transport.ts'
 import { serverLog } from './stdio/logs-of-store.ts'
@@ -21,5 +22,9 @@ export function openTransport(
       rootOf: async (keyId) => (await store.keys.byId(keyId))?.root_id ?? keyId,
     })
   }
-  return new OAuthTransport(store, { server, target, network }, new HttpTransport(server, target, network))
+  return new OAuthTransport(
+    store,
+    { server, target, network },
+    new EitherHttpTransport(new HttpTransport(server, target, network)),
+  )
 }

@@ -36,7 +36,7 @@ export interface UpstreamSink {
   delivered(): void
   head(status: number, headers: HeaderMap): void
   /** Told of each part of a body as it arrives, by a transport that reads messages in parts. */
-  received?(bytes: number): void
+  received?(chunk: Buffer): void
   /** One message or error body, unchecked. The bytes are the sink's to keep. */
   message(bytes: Buffer): void
   /** `resume` is given if the stream can be picked up again; the sink then hears more messages and another `end`. */

@@ -67,6 +67,7 @@ export const addServer = operation({
     await checkRoom(admin.store, server)
     const findings = await examineServer(admin.store, server, target, { twice: true })
     await change(admin, async (changing) => {
+      if (admin.signal?.aborted) throw new Problem('unavailable', 'Cancelled; nothing was saved.')
       const tools = await toolsFound(changing.store, server, findings.found)
       await reviewServerRules(changing.store, server, { allow_unknown_tools: input.allow_unknown_tools, tools })
       await save(changing, planned, input)

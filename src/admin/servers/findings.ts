@@ -114,7 +114,7 @@ export async function testResult(store: Store, server: Server, probe: Probe, bef
   const warnings = await reviewServerRules(store, server, { before, allow_unknown_tools: true, tools })
   const changed = (await changedPins(store, server)).map(({ tool }) => tool)
   if (changed.length > 0) {
-    const effect = server.pin ? 'new or changed, and refused until accepted' : 'new or changed'
+    const effect = server.pin ? 'changed, and refused until accepted' : 'new or changed'
     warnings.push(`${changed.join(', ')}: ${effect}; see "sablegw servers show ${server.name}".`)
   }
   if (probe.cannotRunTwice) {

@@ -16,6 +16,28 @@ const UNRESOLVED_HTTP =
 
 type Target = Pick<URL, 'protocol' | 'hostname'>
 
+/** Names that are never public, whoever resolves them. */
+const PRIVATE_NAME = /^[^.]*\.?$|\.(localhost|local|localdomain|internal|intranet|lan|home|corp|arpa)\.?$/
+
+export const withoutBrackets = (hostname: string): string => hostname.replace(/^\[(.*)\]$/, '$1')
+
+export async function resolveHost({ hostname }: Target, network: Network): Promise<ResolvedAddress[]> {
+  const host = withoutBrackets(hostname)
+  const family = isIP(host)
+  return family === 0 ? network.resolve(host) : [{ address: host, family }]
+}
+
+/**
+ * A proxy resolves the name again, and may be the only one that can. Wherever it then connects, nothing is sent until
+ * that host has shown a certificate for the name.
+ */
+export async function checkProxiedHost(target: Target, allowPrivate: boolean, network: Network): Promise<void> {
+  await permittedAddresses(target, allowPrivate, network).catch((error) => {
+    if (error instanceof AddressRefused) throw error
+    if (!allowPrivate && PRIVATE_NAME.test(target.hostname)) throw new AddressRefused(PRIVATE)
+  })
+}
+
 /**
  * The target's addresses that may be dialled. The rest are dropped rather than held against it, because a LAN name
  * often has a link-local or public address beside its private one.
@@ -25,9 +47,7 @@ export async function permittedAddresses(
   allowPrivate: boolean,
   network: Network,
 ): Promise<ResolvedAddress[]> {
-  const host = target.hostname.replace(/^\[(.*)\]$/, '$1')
-  const family = isIP(host)
-  const addresses = family === 0 ? await network.resolve(host) : [{ address: host, family }]
+  const addresses = await resolveHost(target, network)
   const refusals = addresses.map(({ address }) => refusalOf(address, target, allowPrivate))
   const permitted = addresses.filter((_, index) => refusals[index] === undefined)
   if (permitted.length > 0) return permitted

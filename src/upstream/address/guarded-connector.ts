@@ -1,8 +1,9 @@
 import type { Socket } from 'node:net'
 import { createSecureContext, rootCertificates } from 'node:tls'
 import { buildConnector } from 'undici'
-import { permittedAddresses } from './guard.ts'
+import { checkProxiedHost, permittedAddresses, resolveHost, withoutBrackets } from './guard.ts'
 import { type Network, systemNetwork } from './network.ts'
+import { openTunnel, proxyFor } from './proxy.ts'
 
 export interface GuardOptions {
   allowPrivate: boolean
@@ -11,18 +12,13 @@ export interface GuardOptions {
   network?: Network
 }
 
-/** An undici `connect` function. It resolves a name once and dials only what it checked, so DNS cannot rebind. */
-export function guardedConnector({
-  allowPrivate,
-  ca,
-  network = systemNetwork,
-}: GuardOptions): buildConnector.connector {
-  const startTls = buildConnector(ca ? { secureContext: createSecureContext({ ca: [...rootCertificates, ca] }) } : {})
+type Dial = (target: buildConnector.Options, port: number) => Promise<Socket>
 
+/** An undici `connect` function, which starts TLS on what `dial` gives if the URL is https. */
+function connector(dial: Dial, startTls: buildConnector.connector): buildConnector.connector {
   async function open(target: buildConnector.Options): Promise<Socket> {
     const secure = target.protocol === 'https:'
-    const addresses = await permittedAddresses(target, allowPrivate, network)
-    const socket = await network.connect(addresses, Number(target.port || (secure ? 443 : 80)))
+    const socket = await dial(target, Number(target.port || (secure ? 443 : 80)))
     if (!secure) return socket
     return new Promise<Socket>((resolve, reject) => {
       startTls({ ...target, httpSocket: socket }, (error, secured) => (error ? reject(error) : resolve(secured)))
@@ -38,4 +34,23 @@ export function guardedConnector({
       (error: Error) => callback(error, null),
     )
   }
+}
+
+/** An undici `connect` function. It resolves a name once and dials only what it checked, so DNS cannot rebind. */
+export function guardedConnector({
+  allowPrivate,
+  ca,
+  network = systemNetwork,
+}: GuardOptions): buildConnector.connector {
+  const startTls = buildConnector(ca ? { secureContext: createSecureContext({ ca: [...rootCertificates, ca] }) } : {})
+  // The operator chose the proxy, so its own address needs no permission.
+  const toProxy = connector(async (proxy, port) => network.connect(await resolveHost(proxy, network), port), startTls)
+
+  return connector(async (target, port) => {
+    const host = withoutBrackets(target.hostname)
+    const proxy = target.protocol === 'https:' ? proxyFor(host, port) : undefined
+    if (!proxy) return network.connect(await permittedAddresses(target, allowPrivate, network), port)
+    await checkProxiedHost(target, allowPrivate, network)
+    return openTunnel(proxy, `${host.includes(':') ? `[${host}]` : host}:${port}`, toProxy)
+  }, startTls)
 }

@@ -22,7 +22,7 @@ export const GATEWAY_INFO: { name: string; version: string } = { name: 'sablegw'
 
 /** Newest first. */
 const HANDSHAKE_VERSIONS = [...new Set([...LEGACY_VERSIONS, '2024-11-05', '2024-10-07'])]
-const INITIALIZED = '{"jsonrpc":"2.0","method":"notifications/initialized"}'
+export const INITIALIZED = '{"jsonrpc":"2.0","method":"notifications/initialized"}'
 
 /** The client that a server is to see. */
 export interface ClientDescription extends Sender {

@@ -71,7 +71,7 @@ export class ClientSession implements Route {
 
   /** Makes a request of the gateway's own. */
   request(method: string, params?: Params): Promise<Outcome> {
-    return this.ask(ownRequest({ ...this.#client, headers: {} }, method, params)).outcome
+    return this.ask(ownRequest({ ...this.#client, headers: {} }, method, params), this.#listener).outcome
   }
 
   async list(kind: ListKind): Promise<JsonNode[] | Failed> {
@@ -111,7 +111,7 @@ export class ClientSession implements Route {
     this.#opened = opened
     await this.#startStream()
     for (const [method, params] of opened.isModern ? [] : this.#standing.requests()) {
-      await this.upstream.ask(ownRequest(opened, method, params)).outcome
+      await this.upstream.ask(ownRequest(opened, method, params), this.#listener).outcome
     }
     return opened
   }
@@ -151,7 +151,8 @@ export class ClientSession implements Route {
     if (opened.isModern && (method === 'ping' || isStanding(method))) return this.#answerForServer(method, outgoing)
     if (opened.isModern && method === 'tools/call' && !this.#modernHeaders.knowsTools) await this.list('tools')
 
-    const outcome = await deferred.send(() => this.upstream.ask(this.#within(opened, outgoing), listener))
+    const sent = this.#within(opened, outgoing)
+    const outcome = await deferred.send(() => this.upstream.ask(sent, listener))
     if (isStanding(method) && outcome.response?.member === 'result') {
       this.#standing.note(method, outgoing.message?.get('params'))
     }
@@ -159,7 +160,7 @@ export class ClientSession implements Route {
 
     const missedHeader = opened.isModern && errorCode(outcome) === HEADER_MISMATCH
     if (missedHeader) this.#modernHeaders.forget()
-    const didNotRun = missedHeader || wasRefusedForSession(outcome)
+    const didNotRun = missedHeader || wasRefusedForSession(sent, outcome)
     if (didNotRun) deferred.unsend()
     const isForgotten = await this.#isForgotten(opened)
     // A server without sessions may have changed era.

@@ -13,6 +13,18 @@ export interface BodyReader {
 
 export type Framing = 'events' | 'lines' | 'whole'
 
+const EVENT_FIELD = /^(event|data|id|retry)?:/
+
+/** Servers label JSON as a stream and the reverse, so a body's first bytes decide. Undefined while all are blank. */
+export function framingOf(chunk: Buffer, isLabelledEvents: boolean, isEndless: boolean): Framing | undefined {
+  const text = withoutByteOrderMark(chunk)
+  const at = text.findIndex((byte) => byte > 0x20)
+  if (at < 0) return undefined
+  const isJson = text[at] === 0x7b || text[at] === 0x5b
+  if (!isJson && (isLabelledEvents || EVENT_FIELD.test(text.toString('latin1', at, at + 6)))) return 'events'
+  return isEndless ? 'lines' : 'whole'
+}
+
 export function bodyReader(framing: Framing, maxBytes: number, onMessage: (bytes: Buffer) => void): BodyReader {
   if (framing === 'events') return new SseReader(maxBytes, onMessage)
   if (framing === 'lines') {
@@ -26,7 +38,7 @@ export function bodyReader(framing: Framing, maxBytes: number, onMessage: (bytes
     },
     end() {
       const body = pieces.take()
-      if (body.length > 0) onMessage(withoutByteOrderMark(body))
+      if (body.length > 0) onMessage(body)
     },
   }
 }

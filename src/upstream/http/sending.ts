@@ -16,7 +16,8 @@ import {
   type UpstreamRequest,
   type UpstreamSink,
 } from '../transport.ts'
-import { type BodyReader, bodyReader, DECOMPRESSORS } from './body.ts'
+import { type BodyReader, bodyReader, DECOMPRESSORS, framingOf } from './body.ts'
+import type { SessionCookies } from './cookies.ts'
 
 /** The last three are for the gateway alone. */
 const KEPT_HEADERS = [SESSION_HEADER, VERSION_HEADER, ...TRACE_HEADERS, 'location', 'www-authenticate', 'retry-after']
@@ -24,26 +25,36 @@ const DEFAULT_RETRY_MS = 1000
 const MIN_RETRY_MS = 50
 const MAX_RETRY_MS = 60_000
 
+export interface HttpRequest extends UpstreamRequest {
+  /** In place of the server's own path and query. */
+  path?: string
+}
+
 export interface Endpoint {
   server: Server
-  dispatch(request: UpstreamRequest, body: Buffer | undefined, handler: Dispatcher.DispatchHandler): void
+  cookies: SessionCookies
+  dispatch(request: HttpRequest, body: Buffer | undefined, handler: Dispatcher.DispatchHandler): void
 }
 
 /** One request to an HTTP server, and the GETs that resume its stream. The request itself is sent only once. */
 export class HttpSending implements Sending, Dispatcher.DispatchHandler {
   readonly #endpoint: Endpoint
-  readonly #request: UpstreamRequest
+  readonly #request: HttpRequest
   readonly #sink: UpstreamSink
   #controller: Dispatcher.DispatchController | undefined
   #reader: BodyReader | undefined
   #decompressor: Transform | undefined
+  /** Of the answer that is being read. 0 until it begins. */
+  #status = 0
+  #isLabelledEvents = false
+  #session: string | undefined
   #resumeFrom = ''
   #retryMs = DEFAULT_RETRY_MS
   #retryTimer: NodeJS.Timeout | undefined
   #paused = false
   #over = false
 
-  constructor(endpoint: Endpoint, request: UpstreamRequest, sink: UpstreamSink) {
+  constructor(endpoint: Endpoint, request: HttpRequest, sink: UpstreamSink) {
     this.#endpoint = endpoint
     this.#request = request
     this.#sink = sink
@@ -75,14 +86,17 @@ export class HttpSending implements Sending, Dispatcher.DispatchHandler {
 
   onResponseStart(controller: Dispatcher.DispatchController, status: number, headers: IncomingHttpHeaders): void {
     if (status < 200) return
-    const { server } = this.#endpoint
-    const isEvents = /^text\/event-stream/i.test(String(headers['content-type']))
-    if (!this.#resumeFrom) this.#sink.head(status, keptHeaders(headers))
-    else if (!isSuccess(status) || !isEvents) {
+    const { server, cookies } = this.#endpoint
+    this.#isLabelledEvents = /^text\/event-stream/i.test(String(headers['content-type']))
+    const kept = keptHeaders(headers)
+    const setCookie = headers['set-cookie']
+    this.#session ??= kept[SESSION_HEADER]
+    if (setCookie) cookies.keep(this.#request, this.#session, [setCookie].flat())
+    this.#status = status
+    if (!this.#resumeFrom) this.#sink.head(status, kept)
+    else if (!isSuccess(status) && !this.#mayAskAgain()) {
       return void this.#fail(unusable(server, `it hung up, and would not resume its stream (HTTP ${status})`))
     }
-    const framing = isEvents ? 'events' : this.#request.listening && isSuccess(status) ? 'lines' : 'whole'
-    this.#reader = bodyReader(framing, server.max_response_bytes, (bytes) => this.#over || this.#sink.message(bytes))
     const encoding = String(headers['content-encoding'] ?? 'identity').toLowerCase()
     if (encoding !== 'identity') this.#decompress(encoding, controller)
     if (this.#paused) this.pause()
@@ -114,7 +128,9 @@ export class HttpSending implements Sending, Dispatcher.DispatchHandler {
   }
 
   #read(chunk: Buffer): void {
-    if (!this.#over) this.#sink.received?.(chunk.length)
+    if (this.#over || (this.#resumeFrom && !isSuccess(this.#status))) return
+    this.#sink.received?.(chunk)
+    this.#reader ??= this.#readerFor(chunk)
     try {
       if (!this.#over) this.#reader?.push(chunk)
     } catch (error) {
@@ -123,10 +139,24 @@ export class HttpSending implements Sending, Dispatcher.DispatchHandler {
     }
   }
 
+  #readerFor(firstChunk: Buffer): BodyReader | undefined {
+    const framing = framingOf(firstChunk, this.#isLabelledEvents, this.#request.listening && isSuccess(this.#status))
+    const maxBytes = this.#endpoint.server.max_response_bytes
+    return framing && bodyReader(framing, maxBytes, (bytes) => this.#over || this.#sink.message(bytes))
+  }
+
+  /** Whether a refusal to resume may be only because we asked sooner than the server wanted. */
+  #mayAskAgain(): boolean {
+    return [409, 425, 429, 503].includes(this.#status) && !this.#request.listening
+  }
+
   #canResume(): boolean {
-    const reader = this.#reader
-    const hasId = reader instanceof SseReader && (reader.lastEventId || this.#resumeFrom) !== ''
+    const hasId = (this.#events()?.lastEventId || this.#resumeFrom) !== '' && this.#status > 0
     return hasId && !isModern(this.#request.headers[VERSION_HEADER])
+  }
+
+  #events(): SseReader | undefined {
+    return this.#reader instanceof SseReader ? this.#reader : undefined
   }
 
   #ended(): void {
@@ -135,14 +165,19 @@ export class HttpSending implements Sending, Dispatcher.DispatchHandler {
   }
 
   #resumeLater(): void {
-    const { lastEventId, retryMs } = this.#reader as SseReader
+    const { lastEventId, retryMs } = this.#events() ?? {}
+    const isFirst = !this.#resumeFrom && !this.#request.listening
     this.#resumeFrom = lastEventId || this.#resumeFrom
     this.#retryMs = Math.min(Math.max(retryMs ?? this.#retryMs, MIN_RETRY_MS), MAX_RETRY_MS)
     this.#decompressor?.destroy()
     this.#reader = this.#decompressor = this.#controller = undefined
-    const headers = { ...this.#request.headers, 'last-event-id': this.#resumeFrom }
+    this.#status = 0
+    const session = this.#session && { [SESSION_HEADER]: this.#session }
+    const headers = { ...session, ...this.#request.headers, 'last-event-id': this.#resumeFrom }
+    // Some servers lose a result that is ready while nobody is connected, so the first long wait is skipped.
+    const waitMs = isFirst && this.#retryMs >= DEFAULT_RETRY_MS ? 0 : this.#retryMs
     const resumption = { ...this.#request, method: 'GET' as const, headers }
-    this.#retryTimer = setTimeout(() => this.#endpoint.dispatch(resumption, undefined, this), this.#retryMs)
+    this.#retryTimer = setTimeout(() => this.#endpoint.dispatch(resumption, undefined, this), waitMs)
   }
 
   #fail(failure: Refusal): void {

@@ -5,7 +5,8 @@ import { guardedConnector } from '../address/guarded-connector.ts'
 import type { Network } from '../address/network.ts'
 import { credentialsOf } from '../credentials/of-target.ts'
 import type { HeaderMap, Sending, Transport, UpstreamRequest, UpstreamSink } from '../transport.ts'
-import { type Endpoint, HttpSending } from './sending.ts'
+import { SessionCookies } from './cookies.ts'
+import { type Endpoint, type HttpRequest, HttpSending } from './sending.ts'
 
 /** Servers on the official SDK answer 406 to a POST that does not accept both. */
 const BY_METHOD: Record<UpstreamRequest['method'], HeaderMap> = {
@@ -17,6 +18,8 @@ const BY_METHOD: Record<UpstreamRequest['method'], HeaderMap> = {
 /** Streamable HTTP on pooled connections, each of which has passed the address guard. */
 export class HttpTransport implements Transport, Endpoint {
   readonly server: Server
+  readonly cookies: SessionCookies = new SessionCookies()
+  readonly #url: URL
   readonly #path: string
   /** Names and values in turn, which is the form that undici takes fastest. */
   readonly #headersFor: Record<string, string[]>
@@ -30,6 +33,7 @@ export class HttpTransport implements Transport, Endpoint {
     const connect = guardedConnector({ allowPrivate: server.allow_private, ca: target.ca, network })
     const options = { connect, headersTimeout: 0, bodyTimeout: 0 }
     this.server = server
+    this.#url = url
     this.#path = url.pathname + url.search
     const own = { 'user-agent': `sablegw/${VERSION}`, ...target.headers }
     this.#headersFor = Object.fromEntries(
@@ -40,12 +44,12 @@ export class HttpTransport implements Transport, Endpoint {
     this.#streams = new Pool(url.origin, options)
   }
 
-  send(request: UpstreamRequest, sink: UpstreamSink): Sending {
+  send(request: HttpRequest, sink: UpstreamSink): Sending {
     return new HttpSending(this, request, sink)
   }
 
-  dispatch(request: UpstreamRequest, body: Buffer | undefined, handler: Dispatcher.DispatchHandler): void {
-    const { method } = request
+  dispatch(request: HttpRequest, body: Buffer | undefined, handler: Dispatcher.DispatchHandler): void {
+    const { method, path = this.#path } = request
     const headers = (this.#headersFor[method] as string[]).slice()
     for (const name in request.headers) {
       // A login's token replaces a stored one.
@@ -53,8 +57,20 @@ export class HttpTransport implements Transport, Endpoint {
       if (at % 2 === 0) headers[at + 1] = request.headers[name] as string
       else headers.push(name, request.headers[name] as string)
     }
+    const cookie = this.cookies.for(request)
+    if (cookie) {
+      const at = headers.indexOf('cookie')
+      if (at % 2 === 0) headers[at + 1] += `; ${cookie}`
+      else headers.push('cookie', cookie)
+    }
     const pool = request.listening ? this.#streams : this.#calls
-    pool.dispatch({ path: this.#path, method, headers, body }, handler)
+    pool.dispatch({ path, method, headers, body }, handler)
+  }
+
+  /** The path and query of an address that the server named, unless it is on another origin. */
+  pathOf(address: string): string | undefined {
+    const url = URL.canParse(address, this.#url.href) ? new URL(address, this.#url) : undefined
+    return url?.origin === this.#url.origin ? url.pathname + url.search : undefined
   }
 
   credentials(): string[] {

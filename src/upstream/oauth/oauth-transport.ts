@@ -1,7 +1,7 @@
 import { Refusal } from '../../policy/refusal.ts'
 import type { Store } from '../../store/store.ts'
 import type { Sending, Transport, UpstreamRequest, UpstreamSink } from '../transport.ts'
-import { type Authority, AuthorizedSending } from './authorized-sending.ts'
+import { AuthorizedSending, type TokenSource } from './authorized-sending.ts'
 import type { Site } from './guarded-fetch.ts'
 import { joinScopes, type Login, readLogin, updateLogin } from './login-state.ts'
 
@@ -10,7 +10,7 @@ const RETRY_AFTER_MS = 2000
 const MAX_SCOPE_LENGTH = 2000
 
 /** Adds the login of a server, if it has one, to what its HTTP transport sends. */
-export class OAuthTransport implements Transport, Authority {
+export class OAuthTransport implements Transport, TokenSource {
   readonly #store: Store
   readonly #site: Site
   readonly #inner: Transport
