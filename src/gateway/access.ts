@@ -29,6 +29,16 @@ const UNKNOWN_SERVER = new Refusal(
   "There is no such server, or it is not one of this key's. Check the URL.",
 )
 
+/** The refusal of a key that is known, but was revoked or has expired. */
+export class EndedKey extends Refusal {
+  readonly agent: Agent
+
+  constructor(agent: Agent, { code, message }: Refusal) {
+    super(code, message)
+    this.agent = agent
+  }
+}
+
 /** Why this key cannot reach this server at all, if it cannot. */
 function closedTo(agent: Agent, server: Server): Refusal | undefined {
   if (!agent.mayUse(server)) return UNKNOWN_SERVER
@@ -100,7 +110,8 @@ export class Access {
     const { agent, token } = credential
     const now = Date.now()
     if (token && (token.path !== path || now >= token.expiresAt)) return INVALID_TOKEN
-    return agent.refusal(now) ?? agent
+    const ended = agent.refusal(now)
+    return ended ? new EndedKey(agent, ended) : agent
   }
 
   /** The key with this id, as it stands now. */

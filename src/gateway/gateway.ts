@@ -4,7 +4,7 @@ import type { Store } from '../store/store.ts'
 import type { Network } from '../upstream/address/network.ts'
 import { Upstreams } from '../upstream/upstreams.ts'
 import { isUnreadable } from '../wire/rpc.ts'
-import { Access, type Grant } from './access.ts'
+import { Access, EndedKey, type Grant } from './access.ts'
 import type { Caller } from './answer/caller.ts'
 import { sendReply } from './answer/send-reply.ts'
 import { type ApprovalOptions, ApprovalQueue } from './approvals/queue.ts'
@@ -80,7 +80,10 @@ export class Gateway {
 
   async authenticate(secret: string | undefined, path?: string): Promise<Agent | Refusal> {
     const agent = await this.access.authenticate(secret, path)
-    if (agent instanceof Refusal) this.#reporter.outcome({ status: 'refused', refusal: agent })
+    if (!(agent instanceof Refusal)) return agent
+    const known = agent instanceof EndedKey ? agent.agent : undefined
+    if (known) await this.#refusals.recordEnded(known, agent)
+    this.#reporter.outcome({ agent: known, status: 'refused', refusal: agent })
     return agent
   }
 
@@ -120,7 +123,7 @@ export class Gateway {
     const { tool, runId } = request ?? {}
     // An unknown method is the caller's own text.
     const method = request?.method && methodKind(request.method) ? request.method : undefined
-    await this.recordRefusal(agent, {
+    const event: RefusalEvent = {
       event: tool && refusal.code !== 'invalid_request' ? 'mcp_tool_blocked' : 'mcp_request_blocked',
       code: refusal.code,
       reason: refusal.message,
@@ -128,7 +131,8 @@ export class Gateway {
       run_id: runId ?? undefined,
       method,
       tool,
-    })
+    }
+    await this.#refusals.record(agent, event, grant?.ruleSet)
     const report = { agent, server, subject: tool ?? method, status: 'refused', refusal }
     this.#reporter.outcome(report, request && { request, upstream: grant?.upstream })
     caller.refuse(refusal)

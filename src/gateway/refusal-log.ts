@@ -1,6 +1,8 @@
 import { HOUR_MS, MINUTE_MS } from '../policy/periods.ts'
+import type { Refusal } from '../policy/refusal.ts'
 import type { LedgerEvent } from '../receipts/record.ts'
 import type { Ledger } from '../store/ledger/ledger.ts'
+import type { RuleSet } from '../store/ledger/rule-sets.ts'
 import type { Agent } from './keys/agent.ts'
 
 type RefusalRecord = Extract<LedgerEvent, { kind: 'mcp_refusal' }>
@@ -23,15 +25,14 @@ const FLOOD = {
 
 /** What the keys under one root key have added lately. */
 class Recent {
-  minute = { since: 0, records: 0 }
+  minute = { since: 0, records: 0, endedKeys: new Set<string>() }
   hour = { since: 0, names: new Set<string>(), bytes: 0 }
   counts = new Map<string, RefusalRecord & { count: number }>()
   countingSince = 0
 
-  /** Whether one more record fits the minute. */
-  admit(now: number): boolean {
-    if (!isWithin(MINUTE_MS, this.minute.since, now)) this.minute = { since: now, records: 0 }
-    return ++this.minute.records <= FREE_RECORDS_PER_MINUTE
+  thisMinute(now: number): Recent['minute'] {
+    if (!isWithin(MINUTE_MS, this.minute.since, now)) this.minute = { since: now, records: 0, endedKeys: new Set() }
+    return this.minute
   }
 
   /** The name, unless there have been too many new ones. */
@@ -59,7 +60,7 @@ export class RefusalLog {
 
   /** Whether a key may add one more record that costs it nothing. Its refusals draw on the same allowance. */
   admits(agent: Agent): boolean {
-    return this.#recent(agent).admit(Date.now())
+    return ++this.#recent(agent).thisMinute(Date.now()).records <= FREE_RECORDS_PER_MINUTE
   }
 
   /** A name of the caller's choosing as such a record may bear it. */
@@ -68,7 +69,7 @@ export class RefusalLog {
   }
 
   /** Never rejects: a refusal stands whether or not it could be written. */
-  async record(agent: Agent, event: RefusalEvent): Promise<void> {
+  async record(agent: Agent, event: RefusalEvent, ruleSet?: RuleSet): Promise<void> {
     const { key, runId } = agent
     const subjects = {
       key_id: key.id,
@@ -77,7 +78,16 @@ export class RefusalLog {
     }
     if (!this.admits(agent)) return this.#count(agent, subjects)
     const tool = this.named(agent, event.tool)
-    await this.#ledger.record({ ...event, kind: 'mcp_refusal', ...subjects, tool }).catch(() => {})
+    const policy = ruleSet && JSON.parse(ruleSet.policy)
+    await this.#ledger.record({ ...event, kind: 'mcp_refusal', ...subjects, tool, policy }, { ruleSet }).catch(() => {})
+  }
+
+  /** Shows that a key which has ended is still in use. Nobody can stop its holder, so once a minute is enough. */
+  async recordEnded(agent: Agent, { code, message }: Refusal): Promise<void> {
+    const { endedKeys } = this.#recent(agent).thisMinute(Date.now())
+    if (endedKeys.has(agent.key.id)) return
+    endedKeys.add(agent.key.id)
+    await this.record(agent, { event: 'mcp_request_blocked', code, reason: message })
   }
 
   /** Writes the counts that are due by `now`. */

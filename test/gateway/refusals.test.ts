@@ -1,8 +1,10 @@
 import { describe, expect, test, vi } from 'vitest'
 import { editKey, revokeKey } from '../../src/admin/keys/operations.ts'
 import { setKillSwitch } from '../../src/admin/kill-switch.ts'
+import { showReceipt } from '../../src/admin/ledger/receipts.ts'
 import { addServer } from '../../src/admin/servers/add.ts'
 import { removeServer } from '../../src/admin/servers/remove.ts'
+import { LedgerWriter } from '../../src/store/ledger/ledger-writer.ts'
 import { callOf, modern, skipAhead, startGateway } from './fixture.ts'
 
 const AS_MCP_CLIENT = { headers: { 'mcp-protocol-version': '2025-11-25' } }
@@ -58,7 +60,7 @@ describe('a refusal has its status, except for an MCP client', () => {
   })
 })
 
-describe('a bad key is 401 for everyone, and is not stored', () => {
+describe('a bad key is 401 for everyone, and only one that has ended goes on record, once a minute', () => {
   test.each([
     ['invalid_key', ({ agent }) => Object.assign(agent.headers, { authorization: 'Bearer sk-sable_wrong' })],
     ['invalid_key', ({ agent }) => Object.assign(agent.headers, { authorization: `Basic ${agent.secret}` })],
@@ -71,7 +73,9 @@ describe('a bad key is 401 for everyone, and is not stored', () => {
     await arrange(home)
     expect(await home.agent.send(callOf(7), AS_MCP_CLIENT)).toMatchObject({ status: 401, code, json: { id: 7 } })
     expect(home.upstream.seen).toHaveLength(1)
-    expect(await home.records('mcp_refusal')).toEqual([])
+    await home.agent.call('echo')
+    const recorded = code === 'invalid_key' ? [] : [{ code, key_id: home.agent.id }]
+    expect(await home.records('mcp_refusal')).toMatchObject(recorded)
     expect(home.reports.at(-1)).toMatchObject({ status: 'refused', refusal: { code } })
   })
 })
@@ -99,12 +103,19 @@ test('a pause stops calls and reads until it is lifted, and lets a client connec
   expect((await agent.call('echo')).receipt.status).toBe('ok')
 })
 
+test('a refusal is on record with the rules that refused it', async () => {
+  const { agent, run, records } = await startGateway({ server: { allowed_tools: ['add'] } })
+  await agent.call('echo')
+  const [{ request_id }] = await records('mcp_refusal')
+  expect((await run(showReceipt, { id: request_id })).rules.server.allowed_tools).toEqual(['add'])
+})
+
 describe('when the ledger cannot be written', () => {
-  const failOnce = (store) => vi.spyOn(store.db, 'write').mockRejectedValueOnce(new Error('disk full'))
+  const failOnce = () => vi.spyOn(LedgerWriter.prototype, 'commit').mockRejectedValueOnce(new Error('disk full'))
 
   test('a call does not run', async () => {
-    const { agent, store, upstream, faults } = await startGateway()
-    failOnce(store)
+    const { agent, upstream, faults } = await startGateway()
+    failOnce()
     const answer = await agent.call('echo')
     expect(answer).toMatchObject({ status: 503, code: 'ledger_unavailable' })
     expect(answer.json.error.message).toContain('did not run')
@@ -114,8 +125,8 @@ describe('when the ledger cannot be written', () => {
   })
 
   test('a result is withheld, and its receipt is written later', async () => {
-    const { agent, store, upstream, faults, settled } = await startGateway()
-    upstream.on['tools/call'] = (seen) => failOnce(store) && seen.reply({ withheld: 'the-result' })
+    const { agent, upstream, faults, settled } = await startGateway()
+    upstream.on['tools/call'] = (seen) => failOnce() && seen.reply({ withheld: 'the-result' })
     const answer = await agent.call('echo')
     expect(answer).toMatchObject({ status: 503, code: 'ledger_unavailable' })
     expect(answer.text).toContain('The tool ran')

@@ -166,10 +166,10 @@ function readName(node: JsonNode | undefined, what: string, forbidden: RegExp): 
 }
 
 /** The value that `Mcp-Name` repeats, for the methods that have one. */
-function subjectOf({ method, params }: McpRequest): JsonNode | undefined {
+function subjectOf({ method, params, isModern }: McpRequest): JsonNode | undefined {
   if (method === 'tools/call' || method === 'prompts/get') return params.name
   if (method === 'resources/read') return params.uri
-  return method?.startsWith('tasks/') ? params.taskId : undefined
+  return method && methodKind(method, isModern) === 'task' ? params.taskId : undefined
 }
 
 /** A router behind the gateway may act on these headers, so they must say what the body says, or else are dropped. */

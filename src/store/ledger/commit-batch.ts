@@ -74,7 +74,10 @@ function needsOf(writes: Write[]) {
     } else if (write.kind === 'settle') {
       rows.add(write.hold.row)
       if (changesMeters(write)) for (const id of write.hold.accountIds) accountIds.add(id)
-    } else if (write.kind === 'record' && write.settles !== undefined) settled.push(write.settles)
+    } else if (write.kind === 'record') {
+      if (write.ruleSet) ruleSets.set(write.ruleSet.sha256, write.ruleSet)
+      if (write.settles !== undefined) settled.push(write.settles)
+    }
   }
   return { statements, ruleSets, rows, accountIds, tokens, settled }
 }

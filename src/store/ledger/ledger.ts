@@ -10,7 +10,7 @@ import type { LedgerWriter } from './ledger-writer.ts'
 import type { Meters } from './meters.ts'
 import type { RuleSet } from './rule-sets.ts'
 import { SignedReceipt } from './signed-receipt.ts'
-import type { Owing, Settlement } from './writes.ts'
+import type { Owing, RecordWrite, Settlement } from './writes.ts'
 
 export { costOf, type Settlement } from './writes.ts'
 
@@ -90,9 +90,9 @@ export class Ledger {
     return text === null ? undefined : new SignedReceipt(text)
   }
 
-  async record(event: LedgerEvent, owing?: Owing): Promise<void> {
-    if (owing?.owes) await this.#shared.presence.enter()
-    await this.#shared.writer.group.write({ kind: 'record', event, ...owing })
+  async record(event: LedgerEvent, more?: Owing & Pick<RecordWrite, 'ruleSet'>): Promise<void> {
+    if (more?.owes) await this.#shared.presence.enter()
+    await this.#shared.writer.group.write({ kind: 'record', event, ...more })
   }
 
   /** The calls in flight, in every process. */

@@ -50,6 +50,8 @@ export interface SettleWrite {
 export interface RecordWrite extends Owing {
   kind: 'record'
   event: LedgerEvent
+  /** The rules that the record names, to be kept so that it can be explained. */
+  ruleSet?: RuleSet
   /** Set by recovery, so that of two processes that try, one appends it. */
   ifOwed?: true
 }
