@@ -23,3 +23,13 @@ export function nearestName(typed: string, known: readonly string[]): string | u
   const overlaps = (key: string): boolean => wanted.includes(squeezed(key)) || squeezed(key).includes(wanted)
   return near[0]?.key ?? known.find((key) => Math.min(key.length, wanted.length) > 2 && overlaps(key))
 }
+
+/** The known names that are least unlike a typed one, however unlike that is. */
+export function nearestNames(typed: string, known: string[], count: number): string[] {
+  const wanted = squeezed(typed.slice(0, 64))
+  const ranked = known.map((name) => ({ name, distance: editDistance(wanted, squeezed(name.slice(0, 64))) }))
+  return ranked
+    .sort((a, b) => a.distance - b.distance)
+    .slice(0, count)
+    .map(({ name }) => name)
+}

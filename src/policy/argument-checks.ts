@@ -35,6 +35,7 @@ export async function missOfRule(rule: ArgumentRule, tool: KnownTool, args?: Jso
 export async function missOfPaths(folders: string[], tool: KnownTool, args?: JsonNode): Promise<Miss | undefined> {
   if (isMalformed(args)) return { outcome: 'ambiguous', reason: 'the arguments must be an object' }
   const paths = sentPaths(args, tool.paths)
+  if (!paths) return { outcome: 'ambiguous', reason: 'the arguments hold too many values for a rule to check' }
   // A tool that is given no path falls back on a folder of its own choice.
   if (paths.length === 0 && !tool.paths.some((name) => tool.arguments.includes(name))) return undefined
   const gathered = readJson(Buffer.from(`{"paths":[${paths.map((path) => path.text())}]}`))

@@ -1,6 +1,7 @@
 /** Finds the arguments that hold paths, for `paths_under`. */
 import { foldCase } from '../wire/fold-case.ts'
 import type { JsonNode } from '../wire/json.ts'
+import { after, TOKEN_SIZE } from '../wire/json-tape.ts'
 
 export interface JsonSchema {
   type?: unknown
@@ -16,6 +17,8 @@ export interface JsonSchema {
 }
 
 const MAX_SCHEMA_DEPTH = 8
+/** As many as an argument rule examines. */
+const MAX_VALUES = 200_000
 
 /** The words of a name in any style, each followed by a space. */
 const wordsOf = (name: string): string =>
@@ -63,18 +66,30 @@ export function declaredPaths(tool: string, description: unknown, root: JsonSche
   return within(root, 0)
 }
 
-/** The values that a call sends as paths, at any depth: under a declared name, or one that says so itself. */
-export function sentPaths(args: JsonNode | undefined, declared: string[]): JsonNode[] {
+type PathTest = (value: JsonNode) => boolean
+
+/**
+ * The values that a call sends as paths, at any depth: under a declared name, or one that says so itself. Undefined if
+ * there are too many values to look through.
+ */
+export function sentPaths(args: JsonNode | undefined, declared: string[]): JsonNode[] | undefined {
+  if (args && after(args.tape, args.token) - args.token > MAX_VALUES * TOKEN_SIZE) return undefined
   const names = new Set(declared.map(foldCase))
   const found: JsonNode[] = []
+  const tests = new Map<string, PathTest>()
 
-  function visit(node: JsonNode, isPath: (value: JsonNode) => boolean): void {
+  function visit(node: JsonNode, isPath: PathTest): void {
     if (node.type === 'array') for (const item of node.items()) visit(item, isPath)
-    else if (node.type === 'object') for (const [name, member] of node.entries()) visit(member, testFor(name))
+    else if (node.type === 'object') for (const [name, member] of node.entries()) visit(member, cachedTestFor(name))
     else if (node.type !== 'null' && isPath(node)) found.push(node)
   }
 
-  function testFor(name: string): (value: JsonNode) => boolean {
+  function cachedTestFor(name: string): PathTest {
+    if (!tests.has(name)) tests.set(name, testFor(name))
+    return tests.get(name) as PathTest
+  }
+
+  function testFor(name: string): PathTest {
     if (names.has(foldCase(name))) return () => true
     const words = wordsOf(name)
     if (isPathName(words)) return ({ type }) => type === 'string'

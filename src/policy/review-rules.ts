@@ -1,5 +1,5 @@
 /** Holds rules against the tools on record, since an entry that matches nothing does nothing. */
-import { nearestName } from '../nearest-name.ts'
+import { nearestName, nearestNames } from '../nearest-name.ts'
 import { foldCase } from '../wire/fold-case.ts'
 import { FLOW_LABELS } from './flow.ts'
 import { FlowLabels, type LabelledServer } from './flow-labels.ts'
@@ -164,7 +164,9 @@ export class RuleReview {
         prefix,
         this.#listings.map(({ server }) => server.name),
       )
-    return server && server !== prefix ? ` (did you mean ${server}/${tool}?)` : ''
+    if (server && server !== prefix) return ` (did you mean ${server}/${tool}?)`
+    const names = new Set(this.#listings.flatMap(({ tools }) => [...tools.keys()]))
+    return ` (the nearest are ${nearestNames(tool, [...names], 3).join(', ')})`
   }
 }
 

@@ -165,7 +165,7 @@ describe('approvals', () => {
     )
     expect((await site.run(listStandingApprovals, {})).data).toMatchObject([{ id, tool: 'plain' }])
     await site.run(withdrawStandingApproval, { id })
-    expect(await call(3)).toBe('waits')
+    expect(await call(1)).toBe('waits')
     await site.run(approveCall, { id: (await site.waiting()).at(-1).id, for_seconds: 60 })
     expect(await call(4)).toBe('ok')
     skipAhead(61_000)

@@ -53,7 +53,7 @@ export const checkCall = operation({
   },
 })
 
-function readArguments(text = '{}'): JsonNode {
+export function readArguments(text = '{}'): JsonNode {
   try {
     const args = readJson(Buffer.from(text))
     if (args.type === 'object') return args

@@ -77,7 +77,7 @@ export function standing({
 export function limitFacts(view: LimitsView): Fact[] {
   const { remaining_micro_usd: remaining, rate_per_minute: rate, breaker_micro_usd_per_minute: breaker } = view
   const byPeriod = view.budgets.flatMap(({ period, spent_micro_usd }) =>
-    period === 'total' ? [] : `${formatUsd(spent_micro_usd)} this ${period}`,
+    period === 'total' ? [] : `${formatUsd(spent_micro_usd)} ${period === 'day' ? 'today' : `this ${period}`}`,
   )
   return [
     ['budget', budget(view)],

@@ -174,7 +174,10 @@ export class ApprovalQueue {
     const recorded = await this.#recordClosing(request, event, also)
     // A call that was withdrawn during the write leaves nothing behind for a later one.
     if (this.#requests.get(request.identity) !== request) return recorded
-    if (recorded && request.waiters.size === 0) this.#unclaimed.keep(request.identity, verdict, request.retryMs)
+    // A retry that a standing approval covers would leave this verdict unclaimed, to be used after a withdrawal.
+    const stands = event.standing_until !== undefined && request.summary.can_stand
+    if (recorded && request.waiters.size === 0 && !stands)
+      this.#unclaimed.keep(request.identity, verdict, request.retryMs)
     this.#dismiss(request, recorded ? verdict : UNRECORDED)
     return recorded
   }
@@ -184,7 +187,7 @@ export class ApprovalQueue {
     for (const request of this.#requests.values()) {
       if (!request.open || !request.summary.can_stand || standingKey(request.summary) !== standingKey(standing))
         continue
-      const event = request.event('approved', { decided_by: standing.approved_by })
+      const event = request.event('approved', { decided_by: standing.approved_by, standing_until: standing.expires_at })
       this.#track(this.#conclude(request, event, standingStamp(standing)))
     }
   }
