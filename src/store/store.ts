@@ -166,7 +166,11 @@ export class Store {
 
   /** Why calls cannot be recorded now, if they cannot. */
   async whyNotRecording(): Promise<string | undefined> {
-    return ((await this.#shared.writer.failure()) as Error | undefined)?.message
+    const failure = await this.freshRevision().then(
+      () => this.#shared.writer.failure(),
+      (error: unknown) => error,
+    )
+    return (failure as Error | undefined)?.message
   }
 
   close(): Promise<void> {
