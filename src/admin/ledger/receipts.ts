@@ -44,6 +44,7 @@ export const showReceipt = operation({
       throw new Problem('not_found', `There is no record "${id}".`)
     }
     const rules = 'policy' in receipt && receipt.policy ? await store.records.rules(receipt.policy.sha256) : null
-    return { receipt, rules, names: await namesIn(store, [receipt]) }
+    const layers = (rules as { layers?: { id: string }[] } | null)?.layers ?? []
+    return { receipt, rules, names: await namesIn(store, [receipt, ...layers.map(({ id }) => ({ subject: id }))]) }
   },
 })

@@ -68,20 +68,16 @@ const serverMembers = members<Server>({
   pin: either,
   per_person: either,
   max_response_bytes: lower,
+  // A lower price would stretch every budget.
   price_micro_usd_per_call: Math.max,
+  tool_prices: (then, now) =>
+    Object.fromEntries([...Object.entries(then), ...Object.entries(now)].sort(([, a], [, b]) => a - b)),
   rules,
 })
 
-/** One that was removed comes back disabled. A lower price would stretch every budget. */
-export const stricterServer: Merge<Server> = (then, now) => {
-  const priceOf = ({ tool_prices, price_micro_usd_per_call }: Server, tool: string): number =>
-    Object.hasOwn(tool_prices, tool) ? (tool_prices[tool] as number) : price_micro_usd_per_call
-  const priced = Object.keys({ ...then.tool_prices, ...now.tool_prices })
-  return {
-    ...serverMembers(then, { ...now, enabled: now.enabled && now.ended_at === then.ended_at }),
-    tool_prices: Object.fromEntries(priced.map((tool) => [tool, Math.max(priceOf(then, tool), priceOf(now, tool))])),
-  }
-}
+/** One that was removed comes back disabled. */
+export const stricterServer: Merge<Server> = (then, now) =>
+  serverMembers(then, { ...now, enabled: now.enabled && now.ended_at === then.ended_at })
 
 /** A command's arguments and a credential's scope are guards that we cannot judge, so they stay as they are now. */
 export const stricterTarget: Merge<Target> = (then, now) =>
