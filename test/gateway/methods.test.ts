@@ -61,7 +61,7 @@ test.each([
 test('what runs no work passes as it is, and leaves no record', async () => {
   const { agent, upstream, store } = await startGateway({ server: RULES })
   await agent.initialize()
-  const { last } = store.records.bounds()
+  const last = await store.records.end()
   const messages = [
     { method: 'notifications/initialized' },
     { method: 'notifications/roots/list_changed' },

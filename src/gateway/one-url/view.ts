@@ -8,7 +8,7 @@ import type { Access, Grant } from '../access.ts'
 import type { Agent } from '../keys/agent.ts'
 import { currentPins } from '../listings/pins.ts'
 import type { Catalogue } from './catalogue.ts'
-import type { ExposedItem, ExposedListing } from './exposed-listing.ts'
+import type { ExposedItem, ExposedList, ExposedListing } from './exposed-listing.ts'
 import type { Session } from './session.ts'
 import { CHANGING_LISTS, type Stream } from './stream.ts'
 
@@ -65,11 +65,20 @@ export async function viewOf(
   return (await Promise.all(views)).flat()
 }
 
+/** For each list, what it came to under the latest rules that it was read by. A pin changes only with the revision. */
+const lastPermitted = new WeakMap<ExposedList, { grant: Grant; chosen: boolean[] }>()
+
 /** Which items of a list the key may use, by position. */
 export function permitted({ grant, listing, pins }: ServerView, kind: ListKind): boolean[] {
+  const { permissions, revision } = grant
+  const list = listing.lists[kind]
+  const last = lastPermitted.get(list)
+  if (last?.grant.permissions === permissions && last.grant.revision === revision) return last.chosen
   const isAsPinned = ({ id, fp }: ExposedItem): boolean =>
     !pins || kind !== 'tools' || (pins.get(id)?.accepted_fp === fp && pins.get(id)?.seen_fp === fp)
-  return listing.lists[kind].items.map((item) => grant.permissions[PERMITS[kind]](item.id) && isAsPinned(item))
+  const chosen = list.items.map((item) => permissions[PERMITS[kind]](item.id) && isAsPinned(item))
+  lastPermitted.set(list, { grant, chosen })
+  return chosen
 }
 
 export const permittedItems = (view: ServerView, kind: ListKind): ExposedItem[] => {

@@ -40,40 +40,47 @@ function readQuery(query: string): Readings[] {
   ]
 }
 
-/** Calls `visit` for each permitted tool that has the term. Tools are numbered through all the sources. */
-function eachMatch(sources: Searchable[], term: string, visit: (tool: number, strength: number) => void): void {
-  let first = 0
+/** Pairs of a permitted tool that has the term, numbered through all the sources, and how strongly it has it. */
+function matchesOf(sources: Searchable[], term: string, into: Float64Array): Float64Array {
+  let [first, length] = [0, 0]
   for (const { index, permitted } of sources) {
     const pairs = index.postings.get(term) ?? []
     for (let at = 0; at < pairs.length; at += 2) {
       const position = pairs[at] as number
-      if (permitted[position]) visit(first + position, pairs[at + 1] as number)
+      if (!permitted[position]) continue
+      into[length++] = first + position
+      into[length++] = pairs[at + 1] as number
     }
     first += permitted.length
   }
+  return into.subarray(0, length)
 }
 
 function score(sources: Searchable[], query: Readings[]): Float64Array {
-  const total = sources.reduce((sum, { permitted }) => sum + permitted.filter(Boolean).length, 0)
-  const scores = new Float64Array(sources.reduce((sum, { permitted }) => sum + permitted.length, 0))
+  let [all, total] = [0, 0]
+  for (const { permitted } of sources) {
+    all += permitted.length
+    for (const isPermitted of permitted) if (isPermitted) total++
+  }
+  const [scores, room] = [new Float64Array(all), new Float64Array(2 * all)]
   // A word counts once for a tool, by its best reading.
-  const best = new Float64Array(scores.length)
+  const best = new Float64Array(all)
   for (const readings of query) {
     best.fill(0)
     let ownRarity: number | undefined
     for (const [term, worth] of readings) {
-      let matches = 0
-      eachMatch(sources, term, () => matches++)
-      const rarity = Math.log(1 + (total - matches + 0.5) / (matches + 0.5))
+      const matches = matchesOf(sources, term, room)
+      const rarity = Math.log(1 + (total - matches.length / 2 + 0.5) / (matches.length / 2 + 0.5))
       ownRarity ??= rarity
       // A rare relative of a common word says no more than that word.
       const weight = worth * Math.min(rarity, ownRarity)
-      eachMatch(sources, term, (tool, strength) => {
-        const gain = weight * strength - (best[tool] as number)
-        if (gain <= 0) return
-        best[tool] = weight * strength
-        scores[tool] = (scores[tool] as number) + gain
-      })
+      for (let at = 0; at < matches.length; at += 2) {
+        const tool = matches[at] as number
+        const value = weight * (matches[at + 1] as number)
+        if (value <= (best[tool] as number)) continue
+        scores[tool] = (scores[tool] as number) + value - (best[tool] as number)
+        best[tool] = value
+      }
     }
   }
   return scores
