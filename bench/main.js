@@ -1,4 +1,4 @@
-// `npm run bench -- --help`. Needs Linux, two cores, wrk, nginx and a C compiler.
+// `npm run bench -- --help`. Needs Linux, two cores, wrk, nginx, PostgreSQL and a C compiler.
 
 import { mkdirSync, writeFileSync } from 'node:fs'
 import { cpus, totalmem } from 'node:os'
@@ -7,9 +7,12 @@ import { parseArgs } from 'node:util'
 import { cleanUp, LOAD_CORE, moveTo, OUTPUT, output } from './processes.js'
 import { TABLE_HEAD, tableRow } from './report.js'
 import { ledger, portal, queries } from './scenarios/large-ledger.js'
+import { manyTools, recall } from './scenarios/many-tools.js'
 import { delegated, oneUrl, tenfold } from './scenarios/overhead.js'
+import { cluster, postgres } from './scenarios/postgres.js'
 import { quietKey } from './scenarios/quiet-key.js'
 import * as race from './scenarios/race.js'
+import { rules, secrets } from './scenarios/rules.js'
 import { slowDisk } from './scenarios/slow-disk.js'
 import { crash, soak } from './scenarios/soaks.js'
 import { run, startup } from './scenarios/startup.js'
@@ -31,14 +34,19 @@ const USUAL = {
   ledger,
   portal,
   queries,
+  'many-tools': manyTools,
+  rules,
+  secrets,
+  postgres,
+  cluster,
   crash,
 }
-const SCENARIOS = { ...USUAL, soak }
+const SCENARIOS = { ...USUAL, soak, recall }
 
 const HELP = `npm run bench -- [SCENARIO…] [OPTION…]
 
 Scenarios: ${Object.keys(USUAL).join(' ')}
-With none named, all of those run. soak runs only when named.
+With none named, all of those run. soak runs only when named, and so does recall, which needs SEARCH_DATA.
 
 ${Object.entries(OPTIONS)
   .map(([name, option]) => `--${name.padEnd(14)}${option.help}${option.default ? ` (${option.default})` : ''}`)

@@ -1,6 +1,7 @@
 import { once } from 'node:events'
 import { createServer, type RequestListener, type Server, type ServerResponse } from 'node:http'
-import type { AddressInfo } from 'node:net'
+import { type AddressInfo, Server as TcpServer } from 'node:net'
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises'
 import { getRequestListener } from '@hono/node-server'
 import type { Gateway } from '../gateway/gateway.ts'
 import { Problem } from '../problem.ts'
@@ -21,12 +22,19 @@ export interface ListenOptions {
 
 export interface Listening {
   url: string
+  /**
+   * For a node behind a balancer: takes no new connections, and closes each open one after its next answer. Closing an
+   * idle one at once could cut a request that is already on its way, which the balancer must not send again.
+   */
+  handOver(): Promise<void>
   /** Takes no new connections, and drops the rest once `drained` has resolved. */
   close(drained: Promise<void>): Promise<void>
 }
 
 /** Longer than a reverse proxy's or a client's usual, so that they are the ones to close an idle connection. */
 const KEEP_ALIVE_MS = 125_000
+/** Longer than the documented balancer keeps an idle connection. */
+const HAND_OVER_MS = 2000
 
 function router(gateway: Gateway, counts: CallCounts, options: ListenOptions): RequestListener {
   const { allowedHosts, allowedOrigins = [], publicUrl } = options
@@ -65,6 +73,17 @@ export async function listen(gateway: Gateway, counts: CallCounts, options: List
   server.on('error', (error) => gateway.reportFault(error))
   return {
     url: `${tls ? 'https' : 'http'}://${host.includes(':') ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`,
+    async handOver() {
+      server.prependListener('request', (_request, response) => (response.shouldKeepAlive = false))
+      // Connections that the system has already taken would be reset, so they are accepted first.
+      for (let isArriving = true, turns = 0; isArriving && turns < 100; turns++)
+        isArriving = await Promise.race([
+          once(server, 'connection').then(() => true),
+          nextTurn().then(() => nextTurn(false)),
+        ])
+      const drained = new Promise((resolve) => TcpServer.prototype.close.call(server, resolve))
+      await Promise.race([drained, sleep(HAND_OVER_MS, undefined, { ref: false })])
+    },
     async close(drained) {
       const closed = new Promise((resolve) => server.close(resolve))
       await drained

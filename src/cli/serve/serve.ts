@@ -73,6 +73,7 @@ export const serve: Command = command({
     await stopped
     log.say('info', 'Stopping once the calls in flight have finished. A second signal cuts them short.')
     void stopSignal().then(() => gateway.close(0))
+    if (store.home.databaseUrl) await listening.handOver()
     await listening.close(gateway.close())
     log.flush()
   },
