@@ -25,7 +25,13 @@ export async function startFirefox() {
   const profile = mkdtempSync(join(tmpdir(), 'sablegw-firefox-'))
   const lines = Object.entries(PREFERENCES).map(([name, value]) => `user_pref("${name}", ${JSON.stringify(value)});\n`)
   writeFileSync(join(profile, 'user.js'), lines.join(''))
-  const command = [process.env.FIREFOX ?? 'firefox-esr', '--headless', '--profile', profile, '--remote-debugging-port=0']
+  const command = [
+    process.env.FIREFOX ?? 'firefox-esr',
+    '--headless',
+    '--profile',
+    profile,
+    '--remote-debugging-port=0',
+  ]
   const running = new Running(command, { env: { HOME: profile } })
   const [address] = await running.waitFor(/ws:\/\/127\.0\.0\.1:\d+/)
   const socket = new WebSocket(`${address}/session`)
@@ -57,7 +63,8 @@ export async function startFirefox() {
   return {
     open: (url: string) => send('browsingContext.navigate', { context, url, wait: 'complete' }),
     evaluate: async (expression: string) => (await evaluate(expression)).value,
-    sees: (text: string | RegExp) => expect.poll(async () => (await evaluate('document.body.innerText')).value).toMatch(text),
+    sees: (text: string | RegExp) =>
+      expect.poll(async () => (await evaluate('document.body.innerText')).value).toMatch(text),
     resize: (viewport: { width: number; height: number }) => send('browsingContext.setViewport', { context, viewport }),
 
     /** Clicks the link, button or summary with this text, once it takes clicks. */
@@ -71,7 +78,11 @@ export async function startFirefox() {
     },
 
     async chooseFile(file: string) {
-      await send('input.setFiles', { context, element: await find("document.querySelector('[type=file]')"), files: [file] })
+      await send('input.setFiles', {
+        context,
+        element: await find("document.querySelector('[type=file]')"),
+        files: [file],
+      })
     },
 
     async stop() {

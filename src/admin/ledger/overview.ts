@@ -30,7 +30,9 @@ async function keysBySpend(store: Store): Promise<Key[]> {
     const keys = await store.keys.page({ all: false, limit: BATCH, after })
     const meters = await store.meters.readMany(keys.map(({ id }) => id))
     for (const [index, key] of keys.entries()) {
-      const shares = budgetStates(key.limits, meters[index] as Meter, now).map(({ spent, budget }) => share(spent, budget))
+      const shares = budgetStates(key.limits, meters[index] as Meter, now).map(({ spent, budget }) =>
+        share(spent, budget),
+      )
       if (key.ended_at === null) ranked.push([Math.max(-1, ...shares), key])
     }
     if (keys.length < BATCH) return ranked.sort(([a], [b]) => b - a).map(([, key]) => key)
@@ -42,7 +44,9 @@ async function keysBySpend(store: Store): Promise<Key[]> {
 async function firstActive(store: Store, keys: Key[]): ReturnType<typeof keyViews> {
   const active: Awaited<ReturnType<typeof keyViews>> = []
   for (let start = 0; start < keys.length && active.length < SHOWN; start += 10 * SHOWN) {
-    active.push(...(await keyViews(store, keys.slice(start, start + 10 * SHOWN))).filter(({ status }) => status === 'active'))
+    active.push(
+      ...(await keyViews(store, keys.slice(start, start + 10 * SHOWN))).filter(({ status }) => status === 'active'),
+    )
   }
   return active
 }
@@ -58,7 +62,11 @@ export const showOverview = operation({
       mandate: (await listMandates(admin, {})).data.filter(({ status }) => status === 'active'),
     }
     const budgets = (['key', 'mandate'] as const)
-      .flatMap((type) => holders[type].flatMap(({ id, name, budgets }) => budgets.map((budget): NearBudget => ({ type, id, name, ...budget }))))
+      .flatMap((type) =>
+        holders[type].flatMap(({ id, name, budgets }) =>
+          budgets.map((budget): NearBudget => ({ type, id, name, ...budget })),
+        ),
+      )
       .sort((a, b) => share(b.spent_micro_usd, b.budget_micro_usd) - share(a.spent_micro_usd, a.budget_micro_usd))
     return {
       has_active_key: holders.key.length > 0,

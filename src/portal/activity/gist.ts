@@ -9,6 +9,10 @@ export interface Gist {
   /** Words of ours, for a record with no such name. */
   title?: string
   actor?: string
+  /** The id of the policy, mandate or person that was changed. */
+  subject?: string
+  /** The settings that an edit gave. */
+  changed?: string
   outcome: string
   tone: Tone
 }
@@ -28,6 +32,8 @@ const DEEDS: Record<string, string> = {
   remove: 'removed',
   revoke: 'revoked',
   delegate: 'delegated',
+  rotate: 'rotated',
+  withdraw: 'withdrawn',
   accept: 'definitions accepted',
   start: 'started',
   link: 'link made',
@@ -39,6 +45,8 @@ const DEEDS: Record<string, string> = {
 
 /** `key.create` gives "Key created". */
 const deedOf = (action: string): string => words(action.replace(/\w+$/, (verb) => DEEDS[verb] ?? verb))
+
+export const settingName = (field: string): string => words(field.replace(/_micro_usd|_ids?$/, ''))
 
 const ending = (status: string): Pick<Gist, 'outcome' | 'tone'> =>
   status === 'ok' ? { outcome: 'OK', tone: 'good' } : { outcome: words(status), tone: 'bad' }
@@ -59,8 +67,13 @@ export function gistOf(record: LedgerRecord): Gist {
     }
     case 'tool_change':
       return { name: record.tool, outcome: 'Tool changed', tone: 'warn' }
-    case 'admin':
-      return { title: deedOf(record.action), actor: record.actor, outcome: 'Admin', tone: 'plain' }
+    case 'admin': {
+      const { action, actor, key_id, server_id, details = {} } = record
+      const settings = action.endsWith('.edit') ? Object.keys(details).filter((name) => name !== 'id') : []
+      const changed = settings.map((name) => settingName(name).toLowerCase()).join(', ')
+      const subject = key_id || server_id ? undefined : record.subject
+      return { title: deedOf(action), actor, subject, changed, outcome: 'Admin', tone: 'plain' }
+    }
     case 'run':
       return { title: words(record.event), outcome: 'Run', tone: 'plain' }
     case 'prune':

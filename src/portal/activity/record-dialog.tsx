@@ -1,58 +1,26 @@
 import type { VNode } from 'preact'
+import { useState } from 'preact/hooks'
 import type { showReceipt } from '../../admin/ledger/receipts.ts'
-import { formatUsd } from '../../policy/money.ts'
-import type { LedgerRecord } from '../../receipts/record.ts'
 import type { Answer } from '../api.ts'
 import { saveFile } from '../download.ts'
-import { count, latency, longTime } from '../format.ts'
+import { count } from '../format.ts'
 import { Button } from '../ui/button.tsx'
 import { Copyable } from '../ui/copyable.tsx'
 import { Dialog } from '../ui/dialog.tsx'
-import { More } from '../ui/fields.tsx'
-import { Loaded } from '../ui/page.tsx'
-import { Badge, type Fact, Facts, Name, NameLink } from '../ui/text.tsx'
+import { More, TextField, textOf } from '../ui/fields.tsx'
+import { Failure } from '../ui/notice.tsx'
+import { Loading } from '../ui/page.tsx'
+import { Badge, Facts, Name } from '../ui/text.tsx'
 import { useQuery } from '../use-query.ts'
 import { useVerifier, Verification } from '../verify/verification.tsx'
 import { gistOf } from './gist.ts'
+import { recordFacts } from './record-facts.tsx'
 import { RulesInForce, type StoredRules } from './rules-in-force.tsx'
 
 type Shown = Answer<typeof showReceipt>
 
-const fingerprint = (fp: string | null, bytes: number): VNode | null =>
-  fp === null ? null : (
-    <>
-      <span class="mono">{fp.slice(0, 16)}…</span> <span class="muted">· {count(bytes)} bytes</span>
-    </>
-  )
-
-function ownFacts(record: LedgerRecord): Fact[] {
-  if (record.kind === 'mcp_refusal') return [['Reason', <Name key="reason" of={record.reason} />]]
-  if (record.kind !== 'mcp_call') return []
-  const [{ args_fp, args_len }] = record.actions.calls
-  return [
-    ['Cost', formatUsd(record.cost_micro_usd)],
-    ['Latency', latency(record.latency_ms)],
-    ['Approved by', record.approval && <Name of={record.approval.approved_by} />],
-    ['Arguments', fingerprint(args_fp, args_len)],
-    ['Result', fingerprint(record.result_fp, record.result_len)],
-  ]
-}
-
-function recordFacts({ receipt, names }: Shown): Fact[] {
-  const { key_id, server_id, run_id } = receipt
-  const { actor } = gistOf(receipt)
-  return [
-    ['Time', longTime(receipt.created_at)],
-    ['By', actor && <Name of={actor} />],
-    ['Key', key_id && <NameLink page="keys" id={key_id} name={names[key_id]} />],
-    ['Server', server_id && <Name of={names[server_id] ?? server_id} />],
-    ['Run', run_id && <NameLink page="runs" id={run_id} />],
-    ...ownFacts(receipt),
-  ]
-}
-
 function Record({ shown }: { shown: Shown }): VNode {
-  const { receipt, rules } = shown
+  const { receipt, rules, names } = shown
   const { name, title, outcome, tone } = gistOf(receipt)
   const text = JSON.stringify(receipt, null, 2)
   const verifier = useVerifier()
@@ -65,10 +33,10 @@ function Record({ shown }: { shown: Shown }): VNode {
           </h3>
           <Badge tone={tone}>{outcome}</Badge>
         </div>
-        <Facts facts={recordFacts(shown)} />
+        <Facts facts={recordFacts(receipt, names)} />
         {rules !== null && (
-          <More label="The rules that it was made under">
-            <RulesInForce rules={rules as StoredRules} />
+          <More label={`The rules that it was ${receipt.kind === 'mcp_refusal' ? 'refused' : 'made'} under`}>
+            <RulesInForce rules={rules as StoredRules} tool={receipt.tool} names={names} />
           </More>
         )}
         <More label="The signed record">
@@ -93,11 +61,39 @@ function Record({ shown }: { shown: Shown }): VNode {
   )
 }
 
-export function RecordDialog({ seq, onClose }: { seq: number; onClose(): void }): VNode {
-  const query = useQuery<Shown>(`receipts/${seq}`)
+/** `id` is a request id, a `seq` or `NODE:SEQ`. */
+export function RecordDialog({ id, onClose }: { id: string; onClose(): void }): VNode {
+  const query = useQuery<Shown>(`receipts/${encodeURIComponent(id)}`)
   return (
-    <Dialog title={`Record ${count(seq)}`} onClose={onClose}>
-      <Loaded query={query}>{(shown) => <Record shown={shown} />}</Loaded>
+    <Dialog title={query.data ? `Record ${count(query.data.receipt.seq)}` : 'Record'} onClose={onClose}>
+      {query.data ? (
+        <Record shown={query.data} />
+      ) : (
+        <div class="dialog-body">{query.error ? <Failure error={query.error} /> : <Loading />}</div>
+      )}
+    </Dialog>
+  )
+}
+
+export function FindRecord({ onClose }: { onClose(): void }): VNode {
+  const [id, setId] = useState<string>()
+  if (id) return <RecordDialog id={id} onClose={onClose} />
+
+  function find(event: Event): void {
+    event.preventDefault()
+    // A number may be copied from a page, which groups its digits.
+    setId(textOf(new FormData(event.currentTarget as HTMLFormElement), 'id').replaceAll(',', ''))
+  }
+  return (
+    <Dialog title="Go to a record" onClose={onClose}>
+      <form onSubmit={find}>
+        <div class="dialog-body">
+          <TextField label="Its number or request id" name="id" required hint="An agent’s receipt holds both." />
+        </div>
+        <div class="dialog-foot">
+          <Button label="Show" kind="primary" />
+        </div>
+      </form>
     </Dialog>
   )
 }

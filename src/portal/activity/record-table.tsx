@@ -17,19 +17,19 @@ export function RecordTable({ page, form }: { page: RecordPage; form?: 'timeline
   const nameOf = (id: string | undefined): string => (id ? (page.names[id] ?? id) : '')
 
   function subject(record: LedgerRecord): VNode {
-    const { name, title, actor } = gistOf(record)
-    const parties = [nameOf(record.key_id), nameOf(record.server_id)].filter(Boolean).join(' → ')
+    const { name, title, actor, subject, changed } = gistOf(record)
+    const parties = nameOf(subject) || [nameOf(record.key_id), nameOf(record.server_id)].filter(Boolean).join(' → ')
     return (
       <>
         <button
           type="button"
           class="link"
-          onClick={() => show((close) => <RecordDialog seq={record.seq} onClose={close} />)}
+          onClick={() => show((close) => <RecordDialog id={`${record.node_id}:${record.seq}`} onClose={close} />)}
         >
           <Name of={name || title || 'Request'} mono={Boolean(name)} />
         </button>
         <small>
-          <Name of={[parties, actor && `by ${actor}`].filter(Boolean).join(' · ')} />
+          <Name of={[parties, changed, actor && `by ${actor}`].filter(Boolean).join(' · ')} />
         </small>
       </>
     )
@@ -60,7 +60,11 @@ export function RecordTable({ page, form }: { page: RecordPage; form?: 'timeline
   ]
   return (
     <div class={form}>
-      <Table columns={form === 'brief' ? columns.slice(0, 3) : columns} rows={page.data} idOf={({ seq }) => seq} />
+      <Table
+        columns={form === 'brief' ? columns.slice(0, 3) : columns}
+        rows={page.data}
+        idOf={({ node_id, seq }) => `${node_id}:${seq}`}
+      />
       {dialog}
     </div>
   )

@@ -1,11 +1,10 @@
 import type { VNode } from 'preact'
-import type { KeyView } from '../../admin/keys/view.ts'
 import type { ServerView } from '../../admin/servers/view.ts'
 import { linkTo } from '../route.ts'
 import { Icon } from '../ui/icon.tsx'
 import { Card } from '../ui/page.tsx'
 
-export function FirstSteps({ servers, keys }: { servers: ServerView[]; keys: KeyView[] }): VNode {
+export function FirstSteps({ servers, hasKey }: { servers: ServerView[]; hasKey: boolean }): VNode {
   const steps = [
     {
       title: 'Add a server',
@@ -16,7 +15,7 @@ export function FirstSteps({ servers, keys }: { servers: ServerView[]; keys: Key
     {
       title: 'Create a key',
       text: 'Give an agent a budget, and paste the key’s snippet into its MCP client.',
-      isDone: keys.some(({ status }) => status === 'active'),
+      isDone: hasKey,
       page: 'keys',
     },
     {

@@ -2,7 +2,7 @@ import type { VNode } from 'preact'
 import { useEffect, useState } from 'preact/hooks'
 import { isSigner } from '../../receipts/crypto.ts'
 import { count } from '../format.ts'
-import { Check, Field, More, TextField } from '../ui/fields.tsx'
+import { Check, More, TextArea } from '../ui/fields.tsx'
 import { Icon } from '../ui/icon.tsx'
 import { Notice } from '../ui/notice.tsx'
 import { Page } from '../ui/page.tsx'
@@ -36,58 +36,52 @@ function DropZone({ file, onFile }: { file?: File; onFile(file: File | undefined
 
 export function VerifyPage(): VNode {
   const [source, setSource] = useState<File | string>()
-  const [signer, setSigner] = useState('')
+  const [signers, setSigners] = useState<string[]>([])
   const [args, setArgs] = useState('')
   const [complete, setComplete] = useState(false)
   const verifier = useVerifier()
-  const isSignerBad = signer !== '' && !isSigner(signer)
+  const badSigner = signers.findIndex((signer) => !isSigner(signer))
+  const isSignerBad = badSigner >= 0
 
   useEffect(() => {
     verifier.start()
     if (!source || isSignerBad) return
-    const order = { input: new Blob([source]), trusted: signer ? [signer] : undefined, args, complete }
+    const order = { input: new Blob([source]), trusted: signers.length > 0 ? signers : undefined, args, complete }
     const timer = setTimeout(() => verifier.start(order), TYPING_PAUSE_MS)
     return () => clearTimeout(timer)
-  }, [source, signer, args, complete])
+  }, [source, signers, args, complete])
 
   return (
     <Page title="Verify" about="Check that records are intact, and who signed them. They never leave this browser.">
       <div class="card padded stack">
         <DropZone file={source instanceof File ? source : undefined} onFile={setSource} />
         {isSignerBad ? (
-          <Notice tone="bad">The signer is not a key as “sablegw receipts signer” prints it.</Notice>
+          <Notice tone="bad">Signer {badSigner + 1} is not a key as “sablegw receipts signer” prints it.</Notice>
         ) : (
           <Verification of={verifier} />
         )}
-        <Field label="Or paste it" name="text">
-          {(wiring) => (
-            <textarea
-              {...wiring}
-              rows={6}
-              spellcheck={false}
-              value={typeof source === 'string' ? source : ''}
-              onInput={({ currentTarget }) => setSource(currentTarget.value)}
-            />
-          )}
-        </Field>
+        <TextArea
+          label="Or paste it"
+          name="text"
+          rows={6}
+          value={typeof source === 'string' ? source : ''}
+          onInput={({ currentTarget }) => setSource(currentTarget.value)}
+        />
         <More label="Signer, arguments and completeness">
-          <TextField
-            label="Trusted signer"
-            name="signer"
+          <TextArea
+            label="Trusted signers"
+            name="signers"
+            rows={2}
             placeholder="This gateway’s keys"
-            hint="For another gateway’s records, give the key that its operator gave you."
-            onInput={({ currentTarget }) => setSigner(currentTarget.value.trim())}
+            hint="For another gateway’s records, give the keys that its operator gave you, one on each line."
+            onInput={({ currentTarget }) => setSigners(currentTarget.value.split(/[\s,]+/).filter(Boolean))}
           />
-          <Field label="Arguments" name="args" hint="As JSON. A record must then be for a call with exactly these.">
-            {(wiring) => (
-              <textarea
-                {...wiring}
-                rows={3}
-                spellcheck={false}
-                onInput={({ currentTarget }) => setArgs(currentTarget.value.trim())}
-              />
-            )}
-          </Field>
+          <TextArea
+            label="Arguments"
+            name="args"
+            hint="As JSON. A record must then be for a call with exactly these."
+            onInput={({ currentTarget }) => setArgs(currentTarget.value.trim())}
+          />
           <Check label="Demand a whole, unfiltered export" checked={complete} onChange={() => setComplete(!complete)} />
         </More>
       </div>
