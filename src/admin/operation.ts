@@ -1,4 +1,5 @@
 import type { z } from 'zod'
+import type { Gateway } from '../gateway/gateway.ts'
 import { Problem } from '../problem.ts'
 import type { Store } from '../store/store.ts'
 import { inputMessage } from './input-messages.ts'
@@ -17,6 +18,8 @@ export interface Admin {
   expectedVersions?: string[]
   /** Aborts when the caller has gone, so that an operation which dials first need not save afterwards. */
   signal?: AbortSignal
+  /** The gateway that the request came to. The command line has none. */
+  gateway?: Gateway
 }
 
 interface Definition<Schema extends z.ZodObject, Output> {

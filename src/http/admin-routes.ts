@@ -4,8 +4,10 @@ import { listStandingApprovals, withdrawStandingApproval } from '../admin/approv
 import { showKeyAccess } from '../admin/keys/access.ts'
 import { listKeys } from '../admin/keys/list.ts'
 import { createKey, editKey, resetKey, revokeKey, rotateKey, showKey } from '../admin/keys/operations.ts'
+import { tryTool } from '../admin/keys/try-tool.ts'
 import { setKillSwitch, showKillSwitch } from '../admin/kill-switch.ts'
 import { listFilterChoices } from '../admin/ledger/names.ts'
+import { showOverview } from '../admin/ledger/overview.ts'
 import { listReceipts, showReceipt } from '../admin/ledger/receipts.ts'
 import { listRuns } from '../admin/ledger/runs.ts'
 import { usage } from '../admin/ledger/usage.ts'
@@ -58,6 +60,7 @@ export const ADMIN_ROUTES = [
   ['PATCH', '/v1/keys/:id', editKey],
   ['DELETE', '/v1/keys/:id', revokeKey],
   ['GET', '/v1/keys/:id/access', showKeyAccess],
+  ['POST', '/v1/keys/:id/call', tryTool],
   ['POST', '/v1/keys/:id/reset', resetKey],
   ['POST', '/v1/keys/:id/rotate', rotateKey],
 
@@ -85,6 +88,7 @@ export const ADMIN_ROUTES = [
   ['POST', '/v1/approvals/:id/approve', approveCall],
   ['POST', '/v1/approvals/:id/deny', denyCall],
 
+  ['GET', '/v1/overview', showOverview],
   ['GET', '/v1/usage', usage],
   ['GET', '/v1/receipts', listReceipts],
   ['GET', '/v1/receipts/export', downloadExport],

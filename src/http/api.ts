@@ -80,6 +80,7 @@ export function createApi(gateway: Gateway, counts: CallCounts): Hono<NodeEnv> {
         ...(await authenticateAdmin(c, store)),
         expectedVersions: expectedVersions(c),
         signal: c.req.raw.signal,
+        gateway,
       }
       const result = await operation(admin, (await readInput(c, operation.input)) as never)
       if (result instanceof Response) return c.newResponse(result.body, result)

@@ -64,7 +64,7 @@ test('a key is shown once, and its copied snippet connects a client', async () =
   await field('Budget').fill('5')
   await audit()
   await button('Create').click()
-  await page.getByRole('radio', { name: 'JSON config' }).check()
+  await field('Client').selectOption('Cursor')
   await audit()
   await button('Copy the snippet').click()
   await submit('Done')
@@ -109,6 +109,7 @@ test('a gated call waits in the inbox until it is approved', async () => {
   answer = await calling
   expect(answer.content[0].text).toContain('42')
   expect(answer._meta.sable_receipt.approval.approved_by).toBe('portal')
+  await sees('It ran.')
   await sees('Recently decided')
 })
 

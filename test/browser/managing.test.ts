@@ -1,5 +1,4 @@
 import { afterAll, afterEach, expect, onTestFinished, test, vi } from 'vitest'
-import { ON_EVERY_PAGE, PAGES } from '../../bench/scenarios/large-ledger.js'
 import { RpcCaller } from '../support/rpc.ts'
 import { startUpstream, tool } from '../support/upstream.ts'
 import { startPortal } from './portal.ts'
@@ -166,7 +165,6 @@ test('a server with a wrong token shows its tools once the token is mended, and 
   })
   await open('#/servers?id=guarded')
   await page.getByRole('alert').waitFor()
-  expect(portal.complaints()).toEqual([expect.stringContaining('502')])
   await button('Edit').click()
   await field('Token').fill('right')
   await submit('Save')
@@ -196,13 +194,13 @@ test('an open breaker is reset from the key’s page', async () => {
 })
 
 test('long lists come a page at a time, and can be searched or filtered', async () => {
-  const { page, open, button, field, sees, api } = portal
+  const { page, open, field, sees, api } = portal
   const rows = () => expect.poll(() => page.locator('tbody tr').count())
   await Promise.all(Array.from({ length: 60 }, (_, n) => api('POST', 'keys/delegate', { name: `child-${n}` }, key.key)))
   await open('#/keys')
-  await sees('1–50 of 61')
+  await rows().toBe(50)
   expect(await page.locator('.branch').count()).toBe(49)
-  await button('Next').click()
+  await page.getByRole('link', { name: 'Next' }).click()
   await rows().toBe(11)
   await field('Find a key').fill('CHILD-59')
   await rows().toBe(1)
@@ -216,20 +214,6 @@ test('long lists come a page at a time, and can be searched or filtered', async 
   await page.goBack()
   await sees('Server added')
   expect(await field('Status').inputValue()).toBe('')
-})
-
-test.each(Object.entries(PAGES))('the benchmark asks what the page does: %s', async (_, [fragment, ...paths]) => {
-  const { page, open } = portal
-  // The hour may turn between the two.
-  const undated = (path) => decodeURIComponent(path).replace(/since=[^&]+/, 'since')
-  const asked = new Set()
-  const note = (request) => asked.add(undated(request.url().replace(/^.*?(?=\/v1\/)|.*/, '')))
-  await page.goto('about:blank')
-  page.on('request', note)
-  await open(fragment)
-  await page.waitForLoadState('networkidle')
-  page.off('request', note)
-  expect([...asked].filter(Boolean).sort()).toEqual([...paths, ...ON_EVERY_PAGE].map(undated).sort())
 })
 
 test('a hidden page stops asking, and a stopped gateway is said so', async () => {

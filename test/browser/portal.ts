@@ -1,3 +1,4 @@
+import { basename, join } from 'node:path'
 import axe from 'axe-core'
 import { chromium } from 'playwright-core'
 import { expect } from 'vitest'
@@ -8,11 +9,19 @@ const LAN_NAME = 'gateway.test'
 const PHONE = { width: 375, height: 740 }
 const DESKTOP = { width: 1280, height: 800 }
 
+let screenshots = 0
+
+/** With SCREENSHOTS set to a folder, every screen that is audited is saved there. */
+function screenshotFile(theme: string) {
+  const name = basename(expect.getState().testPath, '.test.ts')
+  return join(process.env.SCREENSHOTS, `${name}-${String(screenshots++ >> 1).padStart(2, '0')}-${theme}.png`)
+}
+
 /** A new home, its gateway, and a browser that is not signed in yet. */
-export async function startPortal() {
+export async function startPortal({ isOnLan = true } = {}) {
   const home = new TempHome()
   const gateway = await home.serve(['--allow-host', LAN_NAME])
-  const onLan = (url: string) => url.replace('127.0.0.1', LAN_NAME)
+  const onLan = (url: string) => (isOnLan ? url.replace('127.0.0.1', LAN_NAME) : url)
   const browser = await chromium.launch({
     executablePath: process.env.CHROMIUM ?? '/usr/bin/chromium',
     args: [`--host-resolver-rules=MAP ${LAN_NAME} 127.0.0.1`],
@@ -61,6 +70,11 @@ export async function startPortal() {
       ] as const) {
         await page.setViewportSize(viewport)
         await page.emulateMedia({ colorScheme })
+        if (process.env.SCREENSHOTS)
+          await page.screenshot({
+            path: screenshotFile(colorScheme),
+            fullPage: !(await page.locator('dialog').count()),
+          })
         const { violations } = await page.evaluate(`axe.run({ resultTypes: ['violations'] })`)
         expect(violations.map(({ id, nodes }) => `${id} (${colorScheme}): ${nodes[0].html}`)).toEqual([])
         expect(await page.evaluate('document.documentElement.scrollWidth')).toBeLessThanOrEqual(viewport.width)

@@ -26,12 +26,12 @@ const RULES: [roles: string[], routes: string][] = [
     READERS,
     `GET /v1/mcp-servers, GET /v1/mcp-servers/:id, GET /v1/mcp-servers/:id/tools, GET /v1/policies, GET /v1/policies/:id, POST /v1/policies/check,
     GET /v1/mandates, GET /v1/mandates/:id, GET /v1/receipts/export, GET /v1/people, GET /v1/people/:id, GET /metrics,
-    POST /v1/policies/suggest`,
+    POST /v1/policies/suggest, GET /v1/overview`,
   ],
   [[...DECIDERS, 'auditor'], 'GET /v1/approvals/standing'],
   [DECIDERS, 'DELETE /v1/approvals/standing/:id'],
   [DECIDERS, 'GET /v1/approvals, GET /v1/approvals/:id, POST /v1/approvals/:id/approve, POST /v1/approvals/:id/deny'],
-  [KEY_OWNERS, 'POST /v1/keys, DELETE /v1/keys/:id, POST /v1/keys/:id/rotate'],
+  [KEY_OWNERS, 'POST /v1/keys, DELETE /v1/keys/:id, POST /v1/keys/:id/rotate, POST /v1/keys/:id/call'],
   [
     EVERYONE,
     `GET /v1/keys, GET /v1/keys/:id, GET /v1/usage, GET /v1/receipts, GET /v1/receipts/:id, GET /v1/me,
@@ -149,7 +149,9 @@ test("a member sees nothing of another's keys or calls", async () => {
     expect((await api.send(route, undefined, mia.token)).status, route).toBe(404)
   }
   expect((await api.send('POST /v1/keys', { name: 'posing', owner: 'max' }, mia.token)).status).toBe(403)
-  expect(await api.call(other.key)).toBe('ok')
+  const tryAs = (token) => api.send(`POST /v1/keys/${other.id}/call`, { server: 'mock', tool: 'echo' }, token)
+  expect([(await tryAs(mia.token)).status, (await tryAs(api.token)).status]).toEqual([404, 403])
+  expect((await tryAs(max.token)).body.answer_json).toContain('ran echo')
 })
 
 test('an approver decides the calls of others, by name, and never their own', async () => {

@@ -1,11 +1,14 @@
-/** The servers and the policy of a key, a person or a consent. Their choices stay as they were when the form opened. */
+/** The servers and the policy of a key, a person or a consent. */
+
 import type { VNode } from 'preact'
-import { useState } from 'preact/hooks'
-import { useMe } from '../me.ts'
+import type { Me } from '../../admin/people/me.ts'
+import { MeContext, useMe } from '../me.ts'
 import { Check, optionsOf, SelectField, textOf } from '../ui/fields.tsx'
 import type { Input } from '../ui/form.tsx'
 import { OpenOrListed } from '../ui/list-field.tsx'
+import { Failure } from '../ui/notice.tsx'
 import { Name } from '../ui/text.tsx'
+import { useFirst, useQuery } from '../use-query.ts'
 
 interface Access {
   server_ids: string[] | null
@@ -14,8 +17,14 @@ interface Access {
   policy_name: string | null
 }
 
+/** Shows a form once its choices have been read afresh, and keeps them as they were then. */
+export function WithChoices({ children }: { children: VNode }): VNode {
+  const { data, error } = useFirst(useQuery<Me>('me'))
+  return data ? <MeContext.Provider value={data}>{children}</MeContext.Provider> : <Failure error={error} />
+}
+
 export function ServersField({ of }: { of?: Access }): VNode {
-  const [offered] = useState(useMe().servers)
+  const offered = useMe().servers
   const held = of?.server_ids?.map((id, index) => ({ id, name: of.server_names?.[index] ?? id })) ?? []
   const servers = new Map([...offered, ...held].map(({ id, name }) => [id, name]))
   return (
@@ -47,7 +56,7 @@ interface PolicyProps {
 }
 
 export function PolicyField({ of, none, onChange }: PolicyProps): VNode | null {
-  const [offered] = useState(useMe().policies)
+  const offered = useMe().policies
   const held = of?.policy_id ? [{ id: of.policy_id, name: of.policy_name ?? of.policy_id }] : []
   const policies = [...held, ...offered.filter(({ id }) => id !== of?.policy_id)]
   if (policies.length === 0) return null

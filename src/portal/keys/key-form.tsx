@@ -13,7 +13,7 @@ import { RuleFields, readRules } from '../ui/rule-fields.tsx'
 import { restrictionFacts } from '../ui/rules.tsx'
 import { Facts } from '../ui/text.tsx'
 import { useFirst, useList } from '../use-query.ts'
-import { PolicyField, readAccess, ServersField } from './access-fields.tsx'
+import { PolicyField, readAccess, ServersField, WithChoices } from './access-fields.tsx'
 import { BudgetFields, PaceFields, readLimits } from './limit-fields.tsx'
 
 const readKey = (form: FormData): Input => ({
@@ -58,16 +58,18 @@ export function KeyForm<Saved>({ current, ...editing }: Editing<Saved> & { curre
   const { isAdmin } = useMe()
   const [policyId, setPolicyId] = useState(current?.policy_id)
   return (
-    <Editor noun="key" path="keys" current={current} read={readKey} {...editing}>
-      <TextField label="Name" name="name" required placeholder="coding-agent" defaultValue={current?.name} />
-      <BudgetFields of={current} />
-      <ServersField of={current} />
-      {isAdmin && !current && <Holders />}
-      <PolicyField of={current} none="None: rules of its own" onChange={setPolicyId} />
-      {policyId ? current && <RulesThatGo of={current} /> : <RuleFields rules={current ?? NO_RULES} />}
-      <More label="Rate limit, circuit breaker and expiry">
-        <PaceFields of={current} />
-      </More>
-    </Editor>
+    <WithChoices>
+      <Editor noun="key" path="keys" current={current} read={readKey} {...editing}>
+        <TextField label="Name" name="name" required placeholder="coding-agent" defaultValue={current?.name} />
+        <BudgetFields of={current} />
+        <ServersField of={current} />
+        {isAdmin && !current && <Holders />}
+        <PolicyField of={current} none="None: rules of its own" onChange={setPolicyId} />
+        {policyId ? current && <RulesThatGo of={current} /> : <RuleFields rules={current ?? NO_RULES} />}
+        <More label="Rate limit, circuit breaker and expiry">
+          <PaceFields of={current} />
+        </More>
+      </Editor>
+    </WithChoices>
   )
 }

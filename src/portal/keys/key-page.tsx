@@ -12,6 +12,7 @@ import { allowlist, restrictionFacts, ruleFacts } from '../ui/rules.tsx'
 import { type Fact, Name, NameLink } from '../ui/text.tsx'
 import { useQuery } from '../use-query.ts'
 import { FlowState } from './flow-state.tsx'
+import { KeyAccess } from './key-access.tsx'
 import { KeyForm } from './key-form.tsx'
 import { KeysCard } from './key-tree.tsx'
 import { LimitedPage } from './limited-page.tsx'
@@ -86,6 +87,7 @@ export function KeyPage({ id }: { id: string }): VNode {
       link={<a href={linkTo('activity', { key: key.id })}>Activity</a>}
       action={!key.run_id && !key.client_id && <RotateButton of={key} />}
     >
+      {key.status === 'active' && <KeyAccess of={key} />}
       {key.effective.flow && <FlowState of={key} />}
       <KeysCard title="Delegation" filter={{ root_id: key.root_id }} />
     </LimitedPage>

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact'
 import type { ConsentView } from '../../admin/sign-in/consent.ts'
 import { request } from '../api.ts'
-import { PolicyField, readAccess, ServersField } from '../keys/access-fields.tsx'
+import { PolicyField, readAccess, ServersField, WithChoices } from '../keys/access-fields.tsx'
 import { BudgetFields, readBudgets } from '../keys/limit-fields.tsx'
 import { useMe } from '../me.ts'
 import { Brand } from '../ui/brand.tsx'
@@ -94,7 +94,13 @@ export function ConsentPage({ id }: { id: string }): VNode {
       <Brand />
       <div class="card padded stack">
         {!query.data && <h1>Connect a client</h1>}
-        <Loaded query={query}>{(asked) => <Consent path={path} asked={asked} />}</Loaded>
+        <Loaded query={query}>
+          {(asked) => (
+            <WithChoices>
+              <Consent path={path} asked={asked} />
+            </WithChoices>
+          )}
+        </Loaded>
       </div>
     </main>
   )

@@ -20,6 +20,7 @@ import { useAction } from '../use-action.ts'
 import { useList, useQuery } from '../use-query.ts'
 import { Changes } from './changes.tsx'
 import { EditServer } from './server-forms.tsx'
+import { ServerLog } from './server-log.tsx'
 import { addressOf, ServerStanding } from './standing.tsx'
 import { ToolPicker } from './tool-picker.tsx'
 
@@ -146,6 +147,7 @@ function Server({ server, error }: { server: ServerDetails; error?: Error }): VN
           </div>
         </Card>
       </div>
+      {isAdmin && server.transport === 'stdio' && <ServerLog path={path} />}
       {dialog}
     </Page>
   )
