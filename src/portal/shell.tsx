@@ -2,9 +2,7 @@ import type { VNode } from 'preact'
 import { useLayoutEffect, useRef } from 'preact/hooks'
 import type { ApprovalList } from '../admin/approvals/operations.ts'
 import type { KillSwitchView } from '../admin/kill-switch.ts'
-import { LedgerPage } from './activity/ledger-page.tsx'
-import { RunPage } from './activity/run-page.tsx'
-import { RunsPage } from './activity/runs-page.tsx'
+import { ActivityPage } from './activity/page.tsx'
 import { signOut } from './api.ts'
 import { ApprovalsPage } from './approvals/page.tsx'
 import { KeyPage } from './keys/key-page.tsx'
@@ -14,11 +12,13 @@ import { MandatesPage } from './keys/mandates-page.tsx'
 import { PoliciesPage } from './keys/policies-page.tsx'
 import { useMe, type Viewer } from './me.ts'
 import { PausedNotice } from './overview/kill-switch.tsx'
-import { OverviewPage } from './overview/page.tsx'
+import { OverviewPage } from './overview/overview-page.tsx'
 import { MyPage } from './people/my-page.tsx'
 import { PeoplePage } from './people/people-page.tsx'
 import { PersonPage } from './people/person-page.tsx'
 import { linkTo, type Route, useRoute } from './route.ts'
+import { RunsPage } from './runs/list-page.tsx'
+import { RunPage } from './runs/run-page.tsx'
 import { ServerPage } from './servers/server-page.tsx'
 import { ServersPage } from './servers/servers-page.tsx'
 import { Brand } from './ui/brand.tsx'
@@ -74,9 +74,9 @@ function pageFor({ page, params }: Route, { me, approvals, paused }: Shared): VN
     case 'people':
       return id ? <PersonPage key={id} id={id} /> : <PeoplePage />
     case 'activity':
-      return <LedgerPage params={params} />
+      return <ActivityPage params={params} />
     case 'runs':
-      return id ? <RunPage key={id} id={id} after={params.after} /> : <RunsPage />
+      return id ? <RunPage key={id} id={id} params={params} /> : <RunsPage params={params} />
     case 'approvals':
       return <ApprovalsPage key={id} id={id} approvals={approvals} />
     case 'verify':
@@ -99,7 +99,7 @@ export function Shell(): VNode {
   useLayoutEffect(() => {
     main.current?.focus({ preventScroll: true })
     scrollTo(0, 0)
-  }, [route.page, route.params.id, route.params.before, route.params.after])
+  }, [route.page, route.params.id, route.params.before, route.params.after, route.params.offset])
 
   return (
     <div class="shell">

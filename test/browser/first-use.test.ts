@@ -143,7 +143,7 @@ test('an answer and an export verify in the browser, and altered ones do not', a
   await sees('Not verified')
   await field('Or paste it').fill(JSON.stringify(answer))
   await page.getByText('Signer, arguments and completeness').click()
-  await field('Trusted signer').fill('A'.repeat(43))
+  await field('Trusted signers').fill('A'.repeat(43))
   await sees('Unknown signer.')
 })
 

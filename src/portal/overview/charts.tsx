@@ -21,7 +21,7 @@ const MEASURES: Measure[] = [
     format: count,
     least: 4,
     parts: [
-      ['ok', '--chart-main', ({ calls, errors }) => calls - errors],
+      ['ok', '--chart-main', ({ calls, errors }) => Math.max(0, calls - errors)],
       ['errors', '--chart-bad', ({ errors }) => errors],
       ['refused', '--chart-warn', ({ refusals }) => refusals],
     ],
