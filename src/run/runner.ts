@@ -58,7 +58,15 @@ export function confined(folder: string, { home, agentfile, command, onUncovered
   if (process.platform !== 'linux') throw cannotConfine('Confining an agent needs Linux and bubblewrap: use those')
   const cwd = process.cwd()
   const mounts = ['.', ...agentfile.mounts, ...run.mounts].map(readMount)
-  const layout = planLayout({ home, mounts, command, cwd, code: selfCommand(), hidden: [run.agentfilePath] })
+  const layout = planLayout({
+    home,
+    mounts,
+    command,
+    cwd,
+    code: selfCommand(),
+    hidden: [run.agentfilePath],
+    startsAnything: true,
+  })
   const bubblewrap = findBubblewrap(layout)
   if (!bubblewrap) throw cannotConfine('Confining an agent needs bubblewrap: install it (apt install bubblewrap)')
   const sandbox = new Sandbox({ bubblewrap, layout, folder, allowedHosts: agentfile.allowedHosts, onUncovered })

@@ -10,7 +10,7 @@ import { mandateFor } from './mandate.ts'
 import type { RunServer } from './servers.ts'
 
 /** What the gate presents to the gateway for one of the agent's servers. The secret never leaves this process. */
-export interface Route {
+interface Route {
   secret: string
   serverRef: string
 }

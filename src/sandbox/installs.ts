@@ -17,16 +17,24 @@ export interface InstallContext {
   searchPath: string[]
   userHome: string
   writable: string[]
+  /** Whether it may start programs that nothing names, as an agent does. */
+  startsAnything?: boolean
 }
 
 /** What must be readable for a command, and the programs on PATH, to start: wherever they were installed. */
-export function findInstalls(command: string[], { cwd, searchPath, userHome, writable }: InstallContext): Trace[] {
+export function findInstalls(
+  command: string[],
+  { cwd, searchPath, userHome, writable, startsAnything }: InstallContext,
+): Trace[] {
   const found: Trace[] = []
+  const added = new Set<string>()
   const followed = new Set<string>()
   const isShared = (folder: string): boolean =>
     [join(userHome, '.local/share'), join(userHome, '.config'), tmpdir(), '/tmp'].some((each) => isWithin(each, folder))
 
   function add(path: string): void {
+    if (added.has(path)) return
+    added.add(path)
     const traced = trace(path)
     if (traced && !isSteerable(traced, writable) && !isShared(traced.real)) found.push(traced)
   }
@@ -76,8 +84,8 @@ export function findInstalls(command: string[], { cwd, searchPath, userHome, wri
   const script = command.slice(1).find((word) => !word.startsWith('-'))
   if (script && SCRIPT.test(script)) follow(resolve(cwd, script), true)
   for (const name of startedBy(command)) follow(findProgram(name, searchPath), true)
-  // The command may start any other program on PATH, and an installer often leaves only a link there.
-  for (const link of searchPath.flatMap(linksOutOfSystem)) {
+  // An installer often leaves only a link on PATH.
+  for (const link of startsAnything ? searchPath.flatMap(linksOutOfSystem) : []) {
     if (!isProgram(link)) continue
     add(link)
     follow(link, false)

@@ -32,6 +32,8 @@ interface LayoutRequest {
   code: string[]
   /** Files that it may not read, besides the home and the master key. */
   hidden?: string[]
+  /** Whether every program on PATH must work, and not just those that the command names. */
+  startsAnything?: boolean
 }
 
 /** The files that a sandbox sees. Everything is at its real path, and the links that lead there are copied. */
@@ -66,7 +68,7 @@ export function planLayout({ home, mounts, command, cwd, path, code, ...request 
     ...code
       .flatMap((word) => (isAbsolute(word) && trace(word)) || [])
       .filter((traced) => !isSteerable(traced, writable)),
-    ...findInstalls(command, context),
+    ...findInstalls(command, { ...context, startsAnything: request.startsAnything }),
     // A runtime may need libraries beside it, but nothing else that lies there.
     ...(/\/bin\/[^/]+$/.test(process.execPath) ? [trace(resolve(process.execPath, '../../lib')) ?? []].flat() : []),
   ]

@@ -35,7 +35,7 @@ export function openStdio({ target = {}, server = {}, ...options } = {}) {
       unconfined: true,
       ...target,
     },
-    { rootOf: (keyId) => keyId.split('/')[0], ...options },
+    options,
   )
   onTestFinished(() => transport.close(true))
   return transport
@@ -57,7 +57,15 @@ export class Caller {
     let sending: Sending
     const done = new Promise((resolve) => {
       sending = this.transport.send(
-        { method, headers: this.headers, message, edits: [], keyId: this.keyId, listening: method === 'GET' },
+        {
+          method,
+          headers: this.headers,
+          message,
+          edits: [],
+          keyId: this.keyId,
+          rootId: this.keyId.split('/')[0],
+          listening: method === 'GET',
+        },
         {
           delivered: () => Object.assign(heard, { delivered: true }),
           head: (status, headers) => Object.assign(heard, { status, headers }),

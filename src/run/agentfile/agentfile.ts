@@ -8,14 +8,14 @@ interface ServerEntry {
   rules: Rules
 }
 
-export interface DeclaredServer extends ServerEntry {
+interface DeclaredServer extends ServerEntry {
   url: URL
   authHeaderEnv: string | undefined
   priceMicroUsd: number | undefined
   settings: Pick<Server, 'labels' | 'meters'>
 }
 
-export interface UsedServer extends ServerEntry {
+interface UsedServer extends ServerEntry {
   /** The name or id of a registered server. */
   use: string
 }
@@ -49,7 +49,7 @@ export interface Guard {
 }
 
 /** In micro-USD. */
-export interface Spending {
+interface Spending {
   run: number | undefined
   day: number | undefined
   month: number | undefined

@@ -8,7 +8,7 @@ interface ResolvedAddress {
 }
 
 /** What the guard asks of the outside world. */
-export interface EgressNetwork {
+interface EgressNetwork {
   resolve(hostname: string): Promise<ResolvedAddress[]>
   classify(address: string): 'public' | 'private' | 'forbidden'
   connect(addresses: ResolvedAddress[], port: number): Promise<Socket>

@@ -1,11 +1,11 @@
 import type { JsonNode } from '../../wire/json.ts'
-import type { Exchange } from './exchange.ts'
+import type { RelayedAnswer } from '../relayed-answer.ts'
 
 /** One of the several clients of a process that all keys share. */
 export interface Client {
   keyId: string
   /** For what concerns it outside its calls. */
-  stream: Exchange
+  stream: RelayedAnswer
 }
 
 /** A caller's request. The process knows it only by `id`. */
@@ -20,7 +20,7 @@ export interface Call {
   /** Another call with the same id was abandoned, and a cancellation that follows may mean that one. */
   sharedItsId?: boolean
   listening: boolean
-  exchange: Exchange
+  answer: RelayedAnswer
   /** Until it is sent. */
   line: Buffer | undefined
   /** Sees the response before the caller does. */

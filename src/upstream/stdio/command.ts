@@ -14,10 +14,14 @@ export interface CommandOptions {
   server: Server
   target: StdioTarget
   home: Home
+  personId?: string
 }
 
 /** A server's command, confined as its target says. */
-export function confinedCommand({ server, target, home }: CommandOptions, events: ConfinementEvents): Command {
+export function confinedCommand(
+  { server, target, home, personId }: CommandOptions,
+  events: ConfinementEvents,
+): Command {
   const plain = { words: [target.command, ...target.args], env: childEnvironment(target), cwd: target.cwd }
   if (target.unconfined && !target.sandbox) return plain
   const obstacle = confinementObstacle()
@@ -27,7 +31,7 @@ export function confinedCommand({ server, target, home }: CommandOptions, events
   }
   // Once it is inside another program's words, a missing program would be just an exit code.
   accessSync(target.command, constants.X_OK)
-  if (target.sandbox) return sandboxedCommand(server.id, target, home, events)
+  if (target.sandbox) return sandboxedCommand({ serverId: server.id, personId }, target, home, events)
   const { prefix, covered, onSpawn } = hideHome(home)
   return {
     ...plain,

@@ -1,16 +1,16 @@
 import type { JsonNode } from '../../wire/json.ts'
-import { Exchange } from './exchange.ts'
+import { RelayedAnswer } from '../relayed-answer.ts'
 import { errorBytes } from './messages.ts'
 import type { Session } from './session.ts'
 
-export function denyDiscovery(request: JsonNode, exchange: Exchange): void {
-  exchange.finish(404, errorBytes((request.get('id') as JsonNode).text(), -32601, 'Method not found'))
+export function denyDiscovery(request: JsonNode, answer: RelayedAnswer): void {
+  answer.finish(404, errorBytes((request.get('id') as JsonNode).text(), -32601, 'Method not found'))
 }
 
 interface Discovery {
   session: Session
   request: JsonNode
-  exchange: Exchange
+  answer: RelayedAnswer
   patienceMs: number
   onResponse(response: JsonNode): void
 }
@@ -19,7 +19,7 @@ interface Discovery {
  * Passes on `server/discover`. An older server may meet it with silence or by exiting, and an HTTP client falls back
  * to `initialize` only on an error, so it is given one.
  */
-export function discover({ session, request, exchange, patienceMs, onResponse }: Discovery): void {
+export function discover({ session, request, answer, patienceMs, onResponse }: Discovery): void {
   let patience: NodeJS.Timeout | undefined
   let status = 200
   let body: Buffer | undefined
@@ -29,12 +29,12 @@ export function discover({ session, request, exchange, patienceMs, onResponse }:
   }
   const fallBack = (): void => {
     abandoned()
-    denyDiscovery(request, exchange)
+    denyDiscovery(request, answer)
   }
-  const attempt: Exchange = new Exchange({
+  const attempt: RelayedAnswer = new RelayedAnswer({
     delivered() {
       patience = setTimeout(fallBack, patienceMs)
-      exchange.delivered()
+      answer.delivered()
     },
     head(answered) {
       status = answered
@@ -44,10 +44,10 @@ export function discover({ session, request, exchange, patienceMs, onResponse }:
     },
     end() {
       clearTimeout(patience)
-      exchange.finish(status, body)
+      answer.finish(status, body)
     },
-    fail: (failure) => (patience ? fallBack() : exchange.fail(failure)),
+    fail: (failure) => (patience ? fallBack() : answer.fail(failure)),
   })
-  exchange.attachment = { pause: () => undefined, abandoned }
+  answer.attachment = { pause: () => undefined, abandoned }
   session.request(request, 'server/discover', attempt, { onResponse })
 }

@@ -3,16 +3,16 @@ import type { JsonNode } from '../../wire/json.ts'
 import { META_PREFIX } from '../../wire/mcp.ts'
 import { errorText, idKey, isId, resultText } from '../../wire/rpc.ts'
 import { type Edit, replaceValue } from '../../wire/splice.ts'
+import type { RelayedAnswer } from '../relayed-answer.ts'
 import { ById } from './by-id.ts'
 import type { Call } from './call.ts'
-import type { Exchange } from './exchange.ts'
 import { editedBytes, editedLine, lineOf, metaOf, noticeLine, numberOf, SUBSCRIPTION_ID } from './messages.ts'
 import { type Task, Tasks } from './tasks.ts'
 
 /** Whom a process serves. */
 export type Callers = 'one client' | 'one key' | 'all keys'
 
-export const ABOUT_THE_SESSION: RegExp = /\/list_changed$|^notifications\/resources\/updated$/
+const ABOUT_THE_SESSION = /\/list_changed$|^notifications\/resources\/updated$/
 /** The requests during which a server has reason to ask its client something. */
 const DOES_WORK = /^(tools\/call|prompts\/get|resources\/read|tasks\/result)$/
 /** A server may speak as soon as it is initialized, a moment before its client opens the listening stream. */
@@ -34,7 +34,7 @@ export class Router {
   readonly calls: ById<Call> = new ById()
   readonly tasks: Tasks = new Tasks()
   /** The session's GET stream. */
-  listener: Exchange | undefined
+  listener: RelayedAnswer | undefined
   readonly #callers: Callers
   readonly #write: (line: Buffer) => void
   // A random start keeps the ids in a server's log output from matching ours.
@@ -83,10 +83,10 @@ export class Router {
       const call = this.calls.get(numberOf(token))
       const task = call ? undefined : this.tasks.madeBy(numberOf(token))
       const own = call?.callerToken?.text() ?? task?.callerToken
-      if (own) (task ? this.#streamOfTask(task) : call?.exchange)?.event(edited(replaceValue(token, own)))
+      if (own) (task ? this.#streamOfTask(task) : call?.answer)?.event(edited(replaceValue(token, own)))
     } else if (subscription) {
       const call = this.calls.get(numberOf(subscription))
-      call?.exchange.event(edited(replaceValue(subscription, call.callerId.text())))
+      call?.answer.event(edited(replaceValue(subscription, call.callerId.text())))
     } else if (cancelled) {
       const [ownId] = [...this.#serverRequests].find(([, askedAs]) => askedAs === cancelled.text()) ?? []
       if (ownId === undefined) return
@@ -96,7 +96,7 @@ export class Router {
   }
 
   /** A new listening stream takes all that waits. A call takes the requests, since it may be stuck behind them. */
-  offer(stream: Exchange, call?: Call): void {
+  offer(stream: RelayedAnswer, call?: Call): void {
     if (this.#waiting.size === 0 || (call && !DOES_WORK.test(call.method))) return
     for (const waiting of this.#waiting) {
       if (call && waiting.ownId === undefined) continue
@@ -129,7 +129,7 @@ export class Router {
     return this.calls.values().filter(({ callerId }) => idKey(callerId) === key)
   }
 
-  #pass(stream: Exchange | undefined, bytes: Buffer, ownId?: number): void {
+  #pass(stream: RelayedAnswer | undefined, bytes: Buffer, ownId?: number): void {
     if (stream) return void stream.event(bytes)
     if (this.#callers !== 'one client' || this.#waiting.size >= MAX_WAITING) return void this.#decline(ownId)
     const waiting = { bytes, ownId }
@@ -145,7 +145,7 @@ export class Router {
   }
 
   /** On stdio only a task's messages say what they are about. Among several callers there is no guessing. */
-  #streamFor(message: JsonNode): Exchange | undefined {
+  #streamFor(message: JsonNode): RelayedAnswer | undefined {
     const taskId = (metaOf(message)?.get(`${META_PREFIX}related-task`) ?? message.get('params'))
       ?.get('taskId')
       ?.string()
@@ -153,15 +153,15 @@ export class Router {
     if (task) return this.#streamOfTask(task)
     const running = this.calls.values().filter(({ listening, line }) => !listening && !line)
     const working = running.findLast(({ method }) => DOES_WORK.test(method))
-    if (this.#callers === 'one client') return working?.exchange ?? this.listener ?? running.at(-1)?.exchange
+    if (this.#callers === 'one client') return working?.answer ?? this.listener ?? running.at(-1)?.answer
     const isClear =
       this.#callers === 'one key' ? running.length === 1 : taskId === undefined && this.#isOneKeyCalling(running)
-    return isClear ? (this.#callers === 'one key' ? running[0] : working)?.exchange : undefined
+    return isClear ? (this.#callers === 'one key' ? running[0] : working)?.answer : undefined
   }
 
-  #streamOfTask({ id, client }: Task): Exchange | undefined {
+  #streamOfTask({ id, client }: Task): RelayedAnswer | undefined {
     const waiting = this.calls.values().find(({ method, taskId }) => method === 'tasks/result' && taskId === id)
-    return waiting?.exchange ?? client?.stream ?? this.listener
+    return waiting?.answer ?? client?.stream ?? this.listener
   }
 
   #isOneKeyCalling(running: Call[]): boolean {

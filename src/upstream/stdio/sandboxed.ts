@@ -28,8 +28,12 @@ export interface ConfinementEvents {
 
 const folderOf = (home: Home, serverId: string): string => join(home.folder, 'sandboxes', serverId)
 
-export function removeSandboxCache(home: Home, serverId: string): void {
-  rmSync(folderOf(home, serverId), { recursive: true, force: true })
+/** A server may keep tokens there, so each person's processes have their own. */
+const cacheName = (personId?: string): string => (personId ? `cache-${personId}` : 'cache')
+
+/** Removes what a server has kept, or only what it has kept for one person. */
+export function removeSandboxCache(home: Home, serverId: string, personId?: string): void {
+  rmSync(join(folderOf(home, serverId), personId ? cacheName(personId) : ''), { recursive: true, force: true })
 }
 
 /** Throws if the sandbox could not be built as the target asks. */
@@ -61,7 +65,7 @@ function plan(target: StdioTarget, home: Home): { bubblewrap: string; layout: La
 }
 
 export function sandboxedCommand(
-  serverId: string,
+  { serverId, personId }: { serverId: string; personId?: string },
   target: StdioTarget,
   home: Home,
   events: ConfinementEvents,
@@ -70,8 +74,9 @@ export function sandboxedCommand(
   const own = folderOf(home, serverId)
   makePrivateFolder(own)
   sweep(own)
-  mkdirSync(join(own, 'cache'), { recursive: true })
-  layout.mounts.unshift({ path: CACHE, access: 'write', source: join(own, 'cache') })
+  const cache = join(own, cacheName(personId))
+  mkdirSync(cache, { recursive: true })
+  layout.mounts.unshift({ path: CACHE, access: 'write', source: cache })
   const folder = mkdtempSync(join(own, 'process-'))
   const sandbox = new Sandbox({ bubblewrap, layout, folder, allowedHosts, onUncovered: events.onUncovered })
   const proxy = new EgressProxy({

@@ -6,9 +6,9 @@ import { replaceValue } from '../../wire/splice.ts'
 import { ownInitialize } from '../client/handshake.ts'
 import { isStanding } from '../client/standing-requests.ts'
 import { unusable } from '../failures.ts'
+import type { RelayedAnswer } from '../relayed-answer.ts'
 import type { Call } from './call.ts'
 import type { Connection, ConnectionEvents, Ending } from './connection.ts'
-import type { Exchange } from './exchange.ts'
 import {
   editedBytes,
   editedLine,
@@ -84,9 +84,9 @@ export class Session implements PoolMember {
     )
   }
 
-  request(message: JsonNode, method: string, exchange: Exchange, { client, onResponse }: RequestOptions = {}): void {
+  request(message: JsonNode, method: string, answer: RelayedAnswer, { client, onResponse }: RequestOptions = {}): void {
     if (this.#process?.isBackedUp) {
-      exchange.fail(this.#failure('has too much input that it has not read; try again shortly'))
+      answer.fail(this.#failure('has too much input that it has not read; try again shortly'))
       return
     }
     const id = this.#router.newId()
@@ -98,7 +98,7 @@ export class Session implements PoolMember {
       client,
       taskId: method.startsWith('tasks/') ? message.get('params')?.get('taskId')?.string() : undefined,
       listening: method === 'subscriptions/listen',
-      exchange,
+      answer,
       line: requestLine(message, id),
       onResponse:
         !client && isStanding(method)
@@ -108,7 +108,7 @@ export class Session implements PoolMember {
     this.#router.calls.add(id, call)
     if (!call.listening) this.#working++
     this.#clientLeft = false
-    exchange.attachment = { pause: () => this.#process?.pause(), abandoned: () => this.#cancel(call) }
+    answer.attachment = { pause: () => this.#process?.pause(), abandoned: () => this.#cancel(call) }
     this.#slot ??= this.#context.pool.request(this)
     if (this.#process?.hasStarted && this.#replayId === undefined) this.#send(call)
   }
@@ -125,11 +125,11 @@ export class Session implements PoolMember {
     }
   }
 
-  listen(exchange: Exchange): void {
+  listen(answer: RelayedAnswer): void {
     this.#router.listener?.finish(200)
-    this.#router.listener = exchange
+    this.#router.listener = answer
     this.#clientLeft = false
-    exchange.attachment = {
+    answer.attachment = {
       pause: () => this.#process?.pause(),
       abandoned: () => {
         this.#router.listener = undefined
@@ -137,8 +137,8 @@ export class Session implements PoolMember {
         this.#noteIdle()
       },
     }
-    exchange.startStream()
-    this.#router.offer(exchange)
+    answer.startStream()
+    this.#router.offer(answer)
   }
 
   async drained(): Promise<void> {
@@ -177,8 +177,8 @@ export class Session implements PoolMember {
   #send(call: Call): void {
     this.#process?.write(call.line as Buffer)
     call.line = undefined
-    call.exchange.delivered()
-    this.#router.offer(call.exchange, call)
+    call.answer.delivered()
+    this.#router.offer(call.answer, call)
   }
 
   #sendWaiting(): void {
@@ -190,12 +190,12 @@ export class Session implements PoolMember {
     const id = message?.get('id')
     const method = message?.get('method')?.string()
     if (!message) this.#reject(idAtEdges(edgesOf(line)), unusable(this.#context.server, 'it is not readable JSON-RPC'))
-    else if (method === undefined) this.#answer(message, id)
+    else if (method === undefined) this.#onResponse(message, id)
     else if (id) this.#router.onRequest(message, method, id)
     else this.#router.onNotification(message, method)
   }
 
-  #answer(response: JsonNode, id: JsonNode | undefined): void {
+  #onResponse(response: JsonNode, id: JsonNode | undefined): void {
     const ownId = numberOf(id)
     if (ownId === this.#replayId) this.#finishReplay(response)
     const call = this.#router.calls.get(ownId)
@@ -206,7 +206,7 @@ export class Session implements PoolMember {
     this.#router.tasks.noteResponse(call, response.get('result'))
     this.#forget(call)
     call.onResponse?.(response)
-    call.exchange.finish((code && ERROR_STATUSES[numberOf(code)]) ?? 200, editedBytes(response, edits))
+    call.answer.finish((code && ERROR_STATUSES[numberOf(code)]) ?? 200, editedBytes(response, edits))
   }
 
   #finishReplay(response: JsonNode): void {
@@ -223,14 +223,14 @@ export class Session implements PoolMember {
     const call = this.#router.calls.get(id)
     if (!call) return
     this.#forget(call)
-    call.exchange.startStream()
-    call.exchange.fail(failure)
+    call.answer.startStream()
+    call.answer.fail(failure)
   }
 
   #cancel(call: Call, notice?: JsonNode): void {
     this.#router.cancel(call, notice)
     this.#forget(call)
-    call.exchange.fail(new Refusal('cancelled', 'The caller cancelled the request.'))
+    call.answer.fail(new Refusal('cancelled', 'The caller cancelled the request.'))
     // A process that never answers its opening would otherwise stay for as long as calls keep coming.
     if (this.#replayId !== undefined && this.#router.calls.size === 0) this.evict()
   }
@@ -289,7 +289,7 @@ export class Session implements PoolMember {
     clearTimeout(this.#idleTimer)
     for (const call of this.#router.calls.values()) {
       this.#forget(call)
-      call.exchange.fail(failure)
+      call.answer.fail(failure)
     }
   }
 }

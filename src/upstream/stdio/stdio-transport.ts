@@ -6,9 +6,9 @@ import { type JsonNode, readJson } from '../../wire/json.ts'
 import { SESSION_HEADER, VERSION_META } from '../../wire/mcp.ts'
 import { applyEdits } from '../../wire/splice.ts'
 import { credentialsOf } from '../credentials/of-target.ts'
+import { RelayedAnswer } from '../relayed-answer.ts'
 import type { Sending, Transport, UpstreamRequest, UpstreamSink } from '../transport.ts'
 import { denyDiscovery, discover } from './discover.ts'
-import { Exchange } from './exchange.ts'
 import { errorBytes, metaOf, numberOf } from './messages.ts'
 import { evictionOrder, type Owner, ProcessPool } from './pool.ts'
 import { MAX_HANDSHAKE_BYTES, Replay } from './replay.ts'
@@ -21,8 +21,9 @@ import { SharedConnection, SharedServer } from './shared/connection.ts'
 const MAX_SESSIONS_PER_ROOT = 1000
 
 export interface StdioOptions {
-  /** The first key of a key's delegation line. */
-  rootOf(keyId: string): string | Promise<string>
+  rootOf?(keyId: string): unknown
+  /** Whose credential its processes get, on a server that has one for each person. */
+  personId?: string
   /** What the processes may not see. */
   home: Home
   log: ServerLog
@@ -43,16 +44,11 @@ export class StdioTransport implements Transport {
   readonly #credentials: string[]
   /** By key and session id, or by key and kind. */
   readonly #sessions = new Map<string, Session>()
-  readonly #roots = new Map<string, Promise<string>>()
   readonly #shared: SharedServer | undefined
   #lacksDiscovery = false
   #isClosed = false
 
-  constructor(
-    server: Server,
-    target: StdioTarget,
-    given: Partial<StdioOptions> & Pick<StdioOptions, 'rootOf' | 'home'>,
-  ) {
+  constructor(server: Server, target: StdioTarget, given: Partial<StdioOptions> & Pick<StdioOptions, 'home'>) {
     const options = { ...DEFAULTS, log: new ServerLog(), ...given, server, target }
     const shared = target.shared ? new SharedServer(options) : undefined
     this.#shared = shared
@@ -67,12 +63,9 @@ export class StdioTransport implements Transport {
   }
 
   send(request: UpstreamRequest, sink: UpstreamSink): Sending {
-    const exchange = new Exchange(sink)
-    this.#rootOf(request.keyId).then(
-      (rootId) => exchange.isOpen && this.#serve(request, rootId, exchange),
-      () => exchange.fail(new Refusal('ledger_unavailable', 'The gateway cannot read its store. Try again.')),
-    )
-    return exchange
+    const answer = new RelayedAnswer(sink)
+    void Promise.resolve().then(() => answer.isOpen && this.#serve(request, answer))
+    return answer
   }
 
   credentials(): string[] {
@@ -81,7 +74,7 @@ export class StdioTransport implements Transport {
 
   async close(force: boolean): Promise<void> {
     // What was sent in this turn has yet to be served.
-    await Promise.allSettled(this.#roots.values())
+    await Promise.resolve()
     this.#isClosed = true
     const end = async (session: Session): Promise<void> => {
       if (!force) await session.drained()
@@ -92,32 +85,20 @@ export class StdioTransport implements Transport {
     await this.#shared?.close(force)
   }
 
-  /** A key's requests all wait on one promise, which keeps them in order. */
-  #rootOf(keyId: string): Promise<string> {
-    let root = this.#roots.get(keyId)
-    if (!root) {
-      root = Promise.resolve(this.#context.rootOf(keyId))
-      this.#roots.set(keyId, root)
-      root.catch(() => this.#roots.delete(keyId))
-    }
-    return root
-  }
-
   #serve(
-    { method: verb, headers, message: sent, edits, keyId, scope }: UpstreamRequest,
-    rootId: string,
-    exchange: Exchange,
+    { method: verb, headers, message: sent, edits, keyId, rootId = keyId, scope }: UpstreamRequest,
+    answer: RelayedAnswer,
   ): void {
     const owner = { serverId: this.#context.server.id, keyId, rootId }
     const message = sent && edits.length > 0 ? readJson(applyEdits(sent.source, edits)) : sent
     const method = message?.get('method')?.string()
     const isRequest = method !== undefined && message?.get('id') !== undefined
     if (this.#isClosed && (isRequest || !message)) {
-      exchange.fail(new Refusal('upstream_unreachable', `The server "${this.#context.server.name}" is stopping.`))
+      answer.fail(new Refusal('upstream_unreachable', `The server "${this.#context.server.name}" is stopping.`))
       return
     }
     if (message && isRequest && method === 'initialize') {
-      this.#initialize(owner, message, exchange)
+      this.#initialize(owner, message, answer)
       return
     }
 
@@ -129,48 +110,48 @@ export class StdioTransport implements Transport {
         ? this.#sessionless(owner, scope, isStateless ? 'stateless' : 'anonymous')
         : this.#sessions.get(name)
 
-    if (sessionId === undefined && verb !== 'POST') exchange.finish(405)
+    if (sessionId === undefined && verb !== 'POST') answer.finish(405)
     else if (!session) {
-      exchange.finish(404, errorBytes(message?.get('id')?.text() ?? 'null', -32001, 'Session not found'))
+      answer.finish(404, errorBytes(message?.get('id')?.text() ?? 'null', -32001, 'Session not found'))
     } else if (verb === 'DELETE') {
       this.#end(name)
-      exchange.finish(200)
-    } else if (!message) session.listen(exchange)
+      answer.finish(200)
+    } else if (!message) session.listen(answer)
     else if (!isRequest) {
       session.tell(message, method)
-      exchange.delivered()
-      exchange.finish(202)
-    } else if (isStateless && method === 'server/discover') this.#discover(session, message, exchange)
-    else session.request(message, method, exchange)
+      answer.delivered()
+      answer.finish(202)
+    } else if (isStateless && method === 'server/discover') this.#discover(session, message, answer)
+    else session.request(message, method, answer)
   }
 
-  #initialize(owner: Owner, request: JsonNode, exchange: Exchange): void {
+  #initialize(owner: Owner, request: JsonNode, answer: RelayedAnswer): void {
     if (request.end - request.start > MAX_HANDSHAKE_BYTES) {
       const limit = `A stdio server takes an initialize request of at most ${MAX_HANDSHAKE_BYTES} bytes.`
-      exchange.finish(400, errorBytes((request.get('id') as JsonNode).text(), -32600, limit))
+      answer.finish(400, errorBytes((request.get('id') as JsonNode).text(), -32600, limit))
       return
     }
     const sessionId = randomUUID()
     const name = `${owner.keyId} id ${sessionId}`
     const session = this.#open(name, owner, 'client')
-    exchange.headers[SESSION_HEADER] = sessionId
+    answer.headers[SESSION_HEADER] = sessionId
     const onResponse = (response: JsonNode): void => {
       if (response.get('result')) session.replay = new Replay(request)
-      else delete exchange.headers[SESSION_HEADER]
+      else delete answer.headers[SESSION_HEADER]
     }
-    session.request(request, 'initialize', exchange, { onResponse })
+    session.request(request, 'initialize', answer, { onResponse })
     void session.drained().then(() => session.replay || this.#end(name))
   }
 
-  #discover(session: Session, request: JsonNode, exchange: Exchange): void {
+  #discover(session: Session, request: JsonNode, answer: RelayedAnswer): void {
     const onResponse = (response: JsonNode): void => {
       const error = response.get('error')
       this.#lacksDiscovery = numberOf(error?.get('code')) === -32601
       // The client will come back with `initialize`, which gets a process of its own.
       if (error && !session.isBusy && !session.isListenedTo) session.evict()
     }
-    if (this.#lacksDiscovery) denyDiscovery(request, exchange)
-    else discover({ session, request, exchange, patienceMs: this.#context.discoverMs, onResponse })
+    if (this.#lacksDiscovery) denyDiscovery(request, answer)
+    else discover({ session, request, answer, patienceMs: this.#context.discoverMs, onResponse })
   }
 
   #sessionless(owner: Owner, scope: string | undefined, kind: SessionKind): Session {
@@ -188,9 +169,7 @@ export class StdioTransport implements Transport {
   }
 
   #end(name: string): void {
-    const session = this.#sessions.get(name)
-    if (session) this.#roots.delete(session.owner.keyId)
-    session?.end()
+    this.#sessions.get(name)?.end()
     this.#sessions.delete(name)
   }
 }

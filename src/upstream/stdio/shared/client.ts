@@ -5,11 +5,11 @@ import { toLine } from '../../../wire/lines.ts'
 import { resultText } from '../../../wire/rpc.ts'
 import { replaceValue } from '../../../wire/splice.ts'
 import { StandingRequests } from '../../client/standing-requests.ts'
+import { RelayedAnswer } from '../../relayed-answer.ts'
 import { OversizedAnswer } from '../../transport.ts'
 import type { Client } from '../call.ts'
 import { MAX_UNREAD_BYTES } from '../connection.ts'
 import { denyDiscovery } from '../discover.ts'
-import { Exchange } from '../exchange.ts'
 import { editedBytes, lineOf, numberOf } from '../messages.ts'
 import type { Session } from '../session.ts'
 import type { Control } from './protocol.ts'
@@ -20,11 +20,11 @@ const MAX_ASKED = 1000
 /** One session's use of a shared process. It can cancel only its own calls, and answer only what it was asked. */
 export class SharedClient implements Client {
   readonly keyId: string
-  readonly stream: Exchange = this.#exchange(Number.NaN)
+  readonly stream: RelayedAnswer = this.#answerTo(Number.NaN)
   readonly #socket: Socket
   readonly #session: Session
   readonly #all: Set<SharedClient>
-  readonly #calls = new Map<number, Exchange>()
+  readonly #calls = new Map<number, RelayedAnswer>()
   readonly #asked = new Set<number>()
   readonly #standing = new StandingRequests()
 
@@ -41,7 +41,7 @@ export class SharedClient implements Client {
     if (method === undefined) {
       if (this.#asked.delete(id)) this.#session.tell(message, undefined)
     } else if (method === 'notifications/cancelled') this.#abandon(numberOf(message.get('params')?.get('requestId')))
-    else if (message.get('id')) this.#request(message, method, this.#exchange(id))
+    else if (message.get('id')) this.#request(message, method, this.#answerTo(id))
   }
 
   /** A server may report a change to something below the URI that was subscribed to. */
@@ -59,37 +59,37 @@ export class SharedClient implements Client {
     this.#socket.destroySoon()
   }
 
-  #request(request: JsonNode, method: string, exchange: Exchange): void {
+  #request(request: JsonNode, method: string, answer: RelayedAnswer): void {
     const params = request.get('params')
     const note = (): unknown => this.#standing.note(method, params)
-    if (method === 'initialize' || method === 'server/discover') return void this.#open(request, method, exchange)
+    if (method === 'initialize' || method === 'server/discover') return void this.#open(request, method, answer)
     if (method === 'resources/unsubscribe') {
       note()
       const uri = JSON.stringify(params?.get('uri')?.string())
       const isStillWanted = [...this.#all].some((client) => client.#standing.uris.has(uri))
-      if (isStillWanted) return void exchange.finish(200, Buffer.from(resultText(`${request.get('id')?.text()}`, '{}')))
+      if (isStillWanted) return void answer.finish(200, Buffer.from(resultText(`${request.get('id')?.text()}`, '{}')))
     }
     const onResponse =
       method === 'resources/subscribe' ? (response: JsonNode) => response.get('result') && note() : undefined
-    this.#session.request(request, method, exchange, { client: this, onResponse })
+    this.#session.request(request, method, answer, { client: this, onResponse })
   }
 
   /** The process has one handshake, the gateway's. A ping is answered only after it. */
-  #open(request: JsonNode, method: string, exchange: Exchange): void {
+  #open(request: JsonNode, method: string, answer: RelayedAnswer): void {
     const opened = (): void => {
       const response = this.#session.replay?.response as JsonNode
-      if (method === 'initialize') exchange.finish(200, answerAs(request, response))
-      else if (response.get('result')) denyDiscovery(request, exchange)
-      else if (exchange.isOpen) this.#session.request(request, method, exchange, { client: this })
+      if (method === 'initialize') answer.finish(200, answerAs(request, response))
+      else if (response.get('result')) denyDiscovery(request, answer)
+      else if (answer.isOpen) this.#session.request(request, method, answer, { client: this })
     }
-    const ping = new Exchange({
+    const ping = new RelayedAnswer({
       delivered() {},
       head() {},
       message() {},
       end: opened,
-      fail: (why) => exchange.fail(why),
+      fail: (why) => answer.fail(why),
     })
-    exchange.attachment = { pause: () => undefined, abandoned: () => ping.abort() }
+    answer.attachment = { pause: () => undefined, abandoned: () => ping.abort() }
     this.#session.request(PING, 'ping', ping, { client: this })
   }
 
@@ -98,23 +98,20 @@ export class SharedClient implements Client {
     this.#calls.delete(id)
   }
 
-  #exchange(id: number): Exchange {
-    let isStream = false
-    const exchange = new Exchange({
+  #answerTo(id: number): RelayedAnswer {
+    const answer = new RelayedAnswer({
       delivered() {},
-      head(_, headers) {
-        isStream = headers['content-type'] === 'text/event-stream'
-      },
-      message: (bytes) => this.#write(bytes, isStream),
+      head() {},
+      message: (bytes) => this.#write(bytes),
       end: () => this.#calls.delete(id),
       fail: (failure) => this.#fail(id, failure),
     })
-    if (!Number.isNaN(id)) this.#calls.set(id, exchange)
-    return exchange
+    if (!Number.isNaN(id)) this.#calls.set(id, answer)
+    return answer
   }
 
-  #write(bytes: Buffer, mayBeRequest: boolean): void {
-    const message = mayBeRequest ? readJson(bytes) : undefined
+  #write(bytes: Buffer): void {
+    const message = bytes.includes('"method"') ? readJson(bytes) : undefined
     if (message?.get('method') && message.get('id') && this.#asked.add(numberOf(message.get('id'))).size > MAX_ASKED) {
       this.#asked.delete(this.#asked.values().next().value as number)
     }

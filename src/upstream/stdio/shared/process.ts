@@ -3,8 +3,8 @@ import { createServer, type Socket } from 'node:net'
 import { type JsonNode, readJson } from '../../../wire/json.ts'
 import { LineReader } from '../../../wire/lines.ts'
 import { ownInitialize } from '../../client/handshake.ts'
+import { RelayedAnswer } from '../../relayed-answer.ts'
 import type { Ending } from '../connection.ts'
-import { Exchange } from '../exchange.ts'
 import { ProcessPool } from '../pool.ts'
 import { Replay } from '../replay.ts'
 import { type ProcessOptions, ServerProcess } from '../server-process.ts'
@@ -26,7 +26,7 @@ export class SharedProcess {
   readonly #stopping = new Set<Promise<void>>()
   readonly #settings: string
   readonly #session: Session
-  #changes: Exchange | undefined
+  #changes: RelayedAnswer | undefined
   #isClosed = false
 
   constructor(options: ProcessOptions & { idleMs: number }) {
@@ -95,7 +95,7 @@ export class SharedProcess {
     const client = new SharedClient(keyId, socket, this.#session, this.#clients)
     if (this.#clients.add(client).size === 1) {
       const message = (bytes: Buffer): void => this.#broadcast(bytes)
-      this.#changes = new Exchange({ delivered() {}, head() {}, message, end() {}, fail() {} })
+      this.#changes = new RelayedAnswer({ delivered() {}, head() {}, message, end() {}, fail() {} })
       this.#session.listen(this.#changes)
     }
     client.send(['ready'])
