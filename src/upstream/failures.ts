@@ -4,12 +4,17 @@ import type { Server } from '../store/registry/entities.ts'
 import { AddressRefused } from './address/guard.ts'
 import { ProxyFailed } from './address/proxy.ts'
 
-type Named = Pick<Server, 'name' | 'run_id'>
+type Named = Pick<Server, 'name' | 'run_id' | 'per_person'>
 
 const ASK_TO_TEST = 'Try again, or ask the operator to run: sablegw servers test'
 /** A server that an Agentfile declares is known to no `servers` command. */
 const askToTest = ({ name, run_id }: Named): string =>
   run_id ? 'Try again, or ask the operator to check its "url" in the Agentfile.' : `${ASK_TO_TEST} ${name}`
+
+export const askToLogIn = ({ name, per_person }: Named): string =>
+  per_person
+    ? `Connect the account again in the portal, or ask the operator to run: sablegw servers login ${name} --for PERSON`
+    : `Ask the operator to run: sablegw servers login ${name}`
 
 /** The message without the advice that is meant for agents. */
 export const forOperator = ({ message }: Refusal): string => message.split(` ${ASK_TO_TEST}`)[0] as string
@@ -54,10 +59,12 @@ export function httpFailure(server: Named, status: number, headers: Record<strin
   if (status === 401 || status === 403) {
     const remedy = server.run_id
       ? 'Ask the operator to check its "auth_header_env" in the Agentfile.'
-      : `Ask the operator to renew it with "sablegw servers edit ${server.name}" or run: sablegw servers login ${server.name}`
+      : server.per_person
+        ? askToLogIn(server)
+        : `Ask the operator to renew it with "sablegw servers edit ${server.name}" or run: sablegw servers login ${server.name}`
     return new Refusal(
       'upstream_auth',
-      `The server "${server.name}" refused the gateway's credential (HTTP ${status}). ${remedy}`,
+      `The server "${server.name}" refused ${server.per_person ? 'this account' : "the gateway's credential"} (HTTP ${status}). ${remedy}`,
     )
   }
   const wait = retryAfterSeconds(headers['retry-after'])

@@ -13,18 +13,18 @@ export function openTransport(
   store: Store,
   server: Server,
   target: Target,
-  { network }: { network?: Network; personId?: string } = {},
+  { network, personId }: { network?: Network; personId?: string } = {},
 ): Transport {
   if (target.transport === 'stdio') {
     return new StdioTransport(server, target, {
       home: store.home,
       log: serverLog(store, server.id),
-      rootOf: async (keyId) => (await store.keys.byId(keyId))?.root_id ?? keyId,
+      personId,
     })
   }
   return new OAuthTransport(
     store,
-    { server, target, network },
+    { server, target, network, personId },
     new EitherHttpTransport(new HttpTransport(server, target, network)),
   )
 }

@@ -14,6 +14,8 @@ interface UpstreamOptions {
   credential?: string
   isCommand?: boolean
   onHealth?(problem: string | null): void
+  /** Given the `WWW-Authenticate` of a refusal. */
+  onChallenge?(challenge: string): void
 }
 
 /** One server, with the transport that reaches it. */
@@ -30,7 +32,8 @@ export class Upstream implements Route, ExchangeHost {
   /** Whether a request may start a process. */
   readonly isCommand: boolean
   readonly requestIds: RequestIds = new RequestIds()
-  readonly #onHealth: ((problem: string | null) => void) | undefined
+  readonly #onHealth: UpstreamOptions['onHealth']
+  readonly #onChallenge: UpstreamOptions['onChallenge']
   /** A server that fails its calls is not healthy again because it lists its tools. */
   #failsCalls = false
   #scrubbing: { credentials: string[]; scrub: (bytes: Buffer) => Buffer } | undefined
@@ -38,13 +41,14 @@ export class Upstream implements Route, ExchangeHost {
   constructor(
     server: Server,
     transport: Transport,
-    { credential = '', isCommand = false, onHealth }: UpstreamOptions = {},
+    { credential = '', isCommand = false, onHealth, onChallenge }: UpstreamOptions = {},
   ) {
     this.credential = credential
     this.isCommand = isCommand
     this.server = server
     this.transport = transport
     this.#onHealth = onHealth
+    this.#onChallenge = onChallenge
   }
 
   ask(outgoing: OutgoingRequest, listener: Listener = {}): PendingRequest {
@@ -70,7 +74,7 @@ export class Upstream implements Route, ExchangeHost {
     return this.transport.credentials().length > 0 && this.scrub(Buffer.from(JSON.stringify(text))).includes('[sealed]')
   }
 
-  noteOutcome({ failure, status }: Outcome, request?: OutgoingRequest): void {
+  noteOutcome({ failure, status, headers }: Outcome, request?: OutgoingRequest): void {
     const isCall = (): boolean => request?.message?.get('method')?.string() === 'tools/call'
     if (!failure) {
       this.answeredAt = Date.now()
@@ -78,6 +82,9 @@ export class Upstream implements Route, ExchangeHost {
       if (!this.#failsCalls) this.#onHealth?.(null)
       return
     }
+    if (headers['www-authenticate']) this.#onChallenge?.(headers['www-authenticate'])
+    // One person's expired token says nothing of the server.
+    if (this.credential !== '' && failure.code === 'upstream_auth') return
     const isServersFault = failure.code.startsWith('upstream_') && !(failure instanceof OversizedAnswer)
     if (!isServersFault || STEERING_STATUSES.includes(status)) return
     this.#failsCalls = failure.code !== 'upstream_unreachable' && (this.#failsCalls || isCall())

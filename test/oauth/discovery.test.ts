@@ -2,7 +2,8 @@
 import { once } from 'node:events'
 import { connect } from 'node:net'
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest'
-import { authorize, explainLoginFailure } from '../../src/upstream/oauth/authorize.ts'
+import { newServer } from '../../src/admin/servers/defaults.ts'
+import { beginAuthorization, explainLoginFailure } from '../../src/upstream/oauth/authorize.ts'
 import { discover } from '../../src/upstream/oauth/discovery.ts'
 import { guardedFetch } from '../../src/upstream/oauth/guarded-fetch.ts'
 import { serveOnLoopback } from '../support/loopback.ts'
@@ -24,8 +25,8 @@ const network = {
   },
 }
 const site = (allow_private = true) => ({
-  server: { name: 'hosted', allow_private },
-  target: { url: 'http://mcp.test/mcp?key=in-the-query', headers: { 'x-api-key': 'in-a-header' } },
+  server: { ...newServer('hosted'), allow_private },
+  target: { transport: 'http', url: 'http://mcp.test/mcp?key=in-the-query', headers: { 'x-api-key': 'in-a-header' } },
   network,
 })
 
@@ -61,12 +62,9 @@ beforeEach(() => {
 })
 
 async function failureOfLogin() {
-  const request = {
-    redirectUrl: 'http://127.0.0.1:1/',
-    visit: () => Promise.reject(new Error('it got to the browser')),
-  }
   return discover(site())
-    .then((found) => authorize(site(), found, request))
+    .then((found) => beginAuthorization(site(), found, { redirectUrl: 'http://127.0.0.1:1/', state: 's' }))
+    .then(() => 'it got to the browser')
     .catch(explainLoginFailure)
 }
 

@@ -42,7 +42,7 @@ test.each([
   const metadata = { issuer: origin, token_endpoint: authority.url }
   const tokens = { access: 'first', refresh: 'refresh' }
   const login = { origin, resource: upstream.url, metadata, client: { client_id: 'id' }, tokens }
-  await store.change(({ store }) => saveLogin(store, serverId, login))
+  await store.change(({ store }) => saveLogin(store, { serverId }, login))
   upstream.on['tools/call'] = (seen) =>
     seen.headers.authorization === 'Bearer first' ? seen.send(401, body(seen.message.id), headers) : seen.reply({})
   await agent.call('echo')

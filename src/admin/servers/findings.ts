@@ -59,11 +59,16 @@ const publicCause = ({ message }: Problem, { name }: Server): string =>
 export const causeFor = ({ isLocal }: Admin, server: Server, failure: Problem): string =>
   isLocal ? failure.message : publicCause(failure, server)
 
+/** A per-person server may well refuse the gateway itself. */
+const wantsAccount = ({ per_person }: Server, { failure }: ProbeFailed): boolean =>
+  per_person === true && failure.code === 'upstream_auth'
+
 /** Does nothing if the server was removed or pointed elsewhere meanwhile. */
 export function recordFindings(admin: Admin, server: Server, { target, found }: Findings): Promise<void> {
   return change(admin, async ({ store, record }) => {
     if (JSON.stringify(await storedTarget(store, server)) !== JSON.stringify(target)) return
-    await store.servers.setHealth(server.id, found instanceof Problem ? publicCause(found, server) : null)
+    const isFailing = found instanceof Problem && !wantsAccount(server, found)
+    await store.servers.setHealth(server.id, isFailing ? publicCause(found, server) : null)
     if (found instanceof Problem) return
     await recordListing(store, { server, credential: '', capabilities: NO_CAPABILITIES }, found)
     if (found.movedTo === undefined || target.transport !== 'http') return
@@ -142,7 +147,10 @@ export async function triedView(
 ): Promise<TriedServerView> {
   const view = await serverView(admin.store, server)
   if (found instanceof Problem) {
-    return { ...view, test: null, warnings: [`Saved, but its test failed. ${causeFor(admin, server, found)}`] }
+    const warning = wantsAccount(server, found)
+      ? 'Saved. Its tools will be known once someone has connected an account.'
+      : `Saved, but its test failed. ${causeFor(admin, server, found)}`
+    return { ...view, test: null, warnings: [warning] }
   }
   const test = await testResult(admin.store, server, found, before)
   return { ...view, test, warnings: test.warnings }

@@ -1,7 +1,9 @@
 import { forgetListings } from '../../gateway/listings/record.ts'
 import { Problem } from '../../problem.ts'
 import type { Server, Target } from '../../store/registry/entities.ts'
+import { personPrefix, vaultOwner } from '../../upstream/credentials/accounts.ts'
 import { valuesOf } from '../../upstream/credentials/of-target.ts'
+import { forgetChallenge } from '../../upstream/oauth/challenges.ts'
 import type { Admin } from '../operation.ts'
 import { isSameOrigin, storedTarget, withTarget } from './target.ts'
 import type { TargetInput } from './target-fields.ts'
@@ -29,8 +31,8 @@ export async function replaceTarget(
   const current = await storedTarget(admin.store, server)
   const target = withTarget(admin, current, input)
   const hasMoved = !isSameOrigin(current, target)
-  const logins = hasMoved ? await vault.owners(`${server.id}:oauth`) : []
-  const accounts = hasMoved ? await vault.owners(`${server.id}:person:`) : []
+  const logins = hasMoved ? await vault.owners(vaultOwner({ serverId: server.id }, 'oauth')) : []
+  const accounts = hasMoved ? await vault.owners(personPrefix(server.id)) : []
   const dropped = leftBehind(current, target, input)
   if (logins.length > 0) dropped.push('the OAuth login')
   if (accounts.length > 0) dropped.push("people's own accounts")
@@ -40,6 +42,7 @@ export async function replaceTarget(
   }
   await servers.setTarget(server.id, target)
   await forgetListings(admin.store, server)
+  if (input.url !== undefined) await forgetChallenge(admin.store, server.id)
   for (const owner of [...logins, ...accounts]) await vault.delete(owner)
   const cause = hasMoved ? 'The server has moved' : `Its ${input.command ? 'command' : 'URL'} was replaced whole`
   return dropped.length > 0 ? [`${cause}, so these were dropped: ${dropped.join(', ')}.`] : []

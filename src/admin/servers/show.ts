@@ -7,6 +7,7 @@ import { type ToolClass, UNKNOWN_TOOL } from '../../policy/known-tool.ts'
 import { toolFilter } from '../../policy/review-rules.ts'
 import type { Server } from '../../store/registry/entities.ts'
 import type { Store } from '../../store/store.ts'
+import { type AccountKind, accountsOn } from '../../upstream/credentials/accounts.ts'
 import { byRef, noInput } from '../fields.ts'
 import { operation } from '../operation.ts'
 import { AUDITORS } from '../roles.ts'
@@ -39,6 +40,8 @@ export interface ServerDetails extends ServerView {
   definitions: ToolView[]
   /** The tools that the one URL adapts or leaves out. */
   tool_notes: ToolNote[]
+  /** Who has connected an account of their own. */
+  accounts: { person_id: string; person_name: string; kind: AccountKind }[]
 }
 
 async function toolViews(store: Store, server: Server, tools: Item[]): Promise<ToolView[]> {
@@ -75,8 +78,14 @@ export const showServer = operation({
       seen_fp,
       diff: definitionDiff(accepted, seen),
     }))
-    const listing = await listingOnRecord(store, listingKey({ server, credential: '', capabilities: NO_CAPABILITIES }))
+    const kinds = await accountsOn(store, server.id)
+    const people = await store.people.byIds([...kinds.keys()])
+    const accounts = [...kinds].map(([id, kind]) => ({ person_id: id, person_name: people.get(id)?.name ?? id, kind }))
+    // A server that lists nothing to the gateway itself is shown as someone's account saw it.
+    const listingOf = (credential = ''): ReturnType<typeof listingOnRecord> =>
+      listingOnRecord(store, listingKey({ server, credential, capabilities: NO_CAPABILITIES }))
+    const listing = (await listingOf()) ?? (await listingOf(accounts[0]?.person_id))
     const definitions = await toolViews(store, server, listing?.tools ?? [])
-    return { ...(await serverView(store, server)), changes, definitions, tool_notes: listing?.notes ?? [] }
+    return { ...(await serverView(store, server)), changes, definitions, tool_notes: listing?.notes ?? [], accounts }
   },
 })

@@ -42,7 +42,7 @@ export const HTTP_FIELDS = {
   url: url.optional(),
   auth_header: headerValue.nullish().describe("The whole value of the upstream's Authorization header"),
   headers: headers.nullish().describe('Other headers to send. Null removes one, or all'),
-  ca: z.string().refine(isCertificate, 'must be a certificate in PEM').nullish(),
+  ca: z.string().trim().refine(isCertificate, 'must be a certificate in PEM').nullish(),
 }
 
 const argument = z.string().refine((text) => !text.includes('\0'), 'must not hold a NUL character')

@@ -1,6 +1,8 @@
 import { Problem } from '../../problem.ts'
 import type { HttpTarget, Server, StdioTarget, Target } from '../../store/registry/entities.ts'
 import type { Store } from '../../store/store.ts'
+import { credentialNames } from '../../upstream/credentials/accounts.ts'
+import { valuesOf } from '../../upstream/credentials/of-target.ts'
 import { given, merged } from '../change.ts'
 import type { Admin } from '../operation.ts'
 import { checkUrlField } from './address.ts'
@@ -106,9 +108,16 @@ export function withTarget(admin: Planner, current: Target | undefined, input: T
 
 /** Refuses settings that cannot go together. */
 export function checkTogether(server: Server, target: Target | undefined): void {
-  if (server.per_person && target?.transport === 'stdio' && target.shared) {
+  if (!server.per_person || !target) return
+  if (target.transport === 'stdio' && target.shared) {
     throw new Problem('invalid_input', 'A server cannot be both shared and per person: its one process has one login.')
   }
+  const replaceable = credentialNames(target)
+  const common = valuesOf(target).find(({ name, credentials }) => credentials.length > 0 && !replaceable.includes(name))
+  if (!common) return
+  const cause = `Everyone would share the credential in "${common.name}", which no account can replace`
+  const remedy = "Move it to a header or variable, or mark it as plain if it is nobody's account"
+  throw new Problem('invalid_input', `Invalid per_person: ${cause}. ${remedy}.`)
 }
 
 export async function checkAddress(server: Server, target: Target, admin?: Admin): Promise<void> {

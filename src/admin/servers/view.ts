@@ -106,7 +106,8 @@ export async function serverView(store: Store, server: Server): Promise<ServerVi
     store.servers.health(server.id),
     changedPins(store, server),
   ])
-  const login = target?.transport === 'http' ? await readLogin(store, server.id, target).catch(() => {}) : undefined
+  const login =
+    target?.transport === 'http' ? await readLogin(store, { serverId: server.id }, target).catch(() => {}) : undefined
   return {
     ...settings,
     ...targetView(target),

@@ -32,7 +32,7 @@ function commandFacts({ program, sandbox, unconfined, shared, mounts, allowed_ho
   ]
 }
 
-export function describeServer(server: ServerView): string {
+export function describeServer(server: ServerView, more: Fact[] = []): string {
   const { health } = server
   return facts([
     ['name', server.name],
@@ -42,6 +42,7 @@ export function describeServer(server: ServerView): string {
     ['address', address(server) + (server.allow_private ? ' (private permitted)' : '')],
     ...valueFacts(server),
     ['login', server.per_person ? "each person's own" : server.has_login && 'OAuth'],
+    ...more,
     ['CA', server.has_ca && 'its own'],
     ...commandFacts(server),
     ['proxy URL', server.proxy_url],

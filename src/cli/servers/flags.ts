@@ -156,6 +156,10 @@ const OWN_FLAGS = {
   },
 } as const satisfies Settings<ServerView>
 
+export const FOR_FLAG = {
+  for: { type: 'string', valueHint: 'PERSON', description: 'Whose account, on a --per-person server' },
+} as const
+
 const ALL_TOOLS = {
   type: 'boolean',
   description: 'Permit every tool, those that the server adds later too',
@@ -209,7 +213,7 @@ export async function readServerFlags(
     command: command.length > 0 ? command : undefined,
     env: readMap(
       'env',
-      variables?.map((name) => [name, readVariable('env', name)]),
+      variables?.map((name) => [name, readVariable('env', name).replace(/\r$/, '')]),
     ),
     secret: readNames(args.secret),
     plain: readNames(args.plain),

@@ -2,18 +2,22 @@ import { once } from 'node:events'
 import { createServer } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { createInterface } from 'node:readline'
-import type { Browser } from '../../admin/servers/login.ts'
+import { type Browser, LOGIN_MINUTES } from '../../admin/servers/login.ts'
 import { MINUTE_MS } from '../../policy/periods.ts'
 import { Problem } from '../../problem.ts'
 import { note } from '../terminal/output.ts'
 
-const PATIENCE_MINUTES = 10
-
 /** Hears the redirect on loopback, or as an address pasted from a browser on another machine. */
 export class TerminalBrowser implements Browser {
   readonly #listener = createServer()
+  readonly #chosenUrl: string | undefined
 
-  async listen(redirectUrl: string | undefined): Promise<string> {
+  constructor(chosenUrl: string | undefined) {
+    this.#chosenUrl = chosenUrl
+  }
+
+  async listen(knownUrl: string | undefined): Promise<string> {
+    const redirectUrl = this.#chosenUrl ?? knownUrl
     const { hostname, port } = new URL(redirectUrl ?? 'http://127.0.0.1:0')
     this.#listener.listen(Number(port || 80), hostname === '[::1]' ? '::1' : '127.0.0.1')
     await once(this.#listener, 'listening').catch(({ code }: NodeJS.ErrnoException) => {
@@ -55,8 +59,8 @@ export class TerminalBrowser implements Browser {
           note('That address is not from this login. Paste the whole of it, with its "state".')
       })
       pasted.on('SIGINT', () => reject(new Problem('unavailable', 'Cancelled; nothing was changed.')))
-      const late = new Problem('unavailable', `The login was not finished within ${PATIENCE_MINUTES} minutes.`)
-      timer = setTimeout(reject, PATIENCE_MINUTES * MINUTE_MS, late)
+      const late = new Problem('unavailable', `The login was not finished within ${LOGIN_MINUTES} minutes.`)
+      timer = setTimeout(reject, LOGIN_MINUTES * MINUTE_MS, late)
     }).finally(() => {
       clearTimeout(timer)
       pasted.close()

@@ -14,9 +14,15 @@ export const show: Command = command({
   args: NAMED,
   async run({ args, json, admin, show }) {
     const server = await showServer(await admin(), { id: args.name })
-    show(server, ({ changes, tool_notes }) => {
+    show(server, ({ changes, tool_notes, accounts }) => {
+      const connected = accounts.map(({ person_name, kind }) => `${person_name} (${kind})`).join(', ')
       const notes = tool_notes.map(({ tool, note }) => printable(`On the one URL, ${tool}: ${note}`)).join('\n')
-      return [describeServer(server), describeLabels(server), notes, ...changes.map(describeChange)]
+      return [
+        describeServer(server, [['accounts', connected]]),
+        describeLabels(server),
+        notes,
+        ...changes.map(describeChange),
+      ]
         .filter(Boolean)
         .join('\n\n')
     })

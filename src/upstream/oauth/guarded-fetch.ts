@@ -9,9 +9,11 @@ export const FETCH_TIMEOUT_MS = 15_000
 const MAX_BODY_BYTES = 1 << 20
 
 /** The server that a login is for, and how the outside world is reached. */
-export interface Site {
+export interface ProtectedServer {
   server: Server
   target: HttpTarget
+  /** Whose login it is, on a per-person server. */
+  personId?: string
   network?: Network
 }
 
@@ -26,7 +28,7 @@ export class FetchFailed extends TypeError {
 }
 
 /** A `fetch` for URLs that the server chose. Each passes the server's address guard, and no redirect is followed. */
-export const guardedFetch = ({ server, target, network }: Site): FetchLike =>
+export const guardedFetch = ({ server, target, network }: ProtectedServer): FetchLike =>
   fetchThroughGuard({ allowPrivate: server.allow_private, ca: target.ca, network })
 
 export function fetchThroughGuard(options: GuardOptions): FetchLike {

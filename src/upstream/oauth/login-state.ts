@@ -5,6 +5,7 @@ import type {
 } from '@modelcontextprotocol/client'
 import type { HttpTarget } from '../../store/registry/entities.ts'
 import type { Store } from '../../store/store.ts'
+import { type Account, vaultOwner } from '../credentials/accounts.ts'
 
 const REFRESH_AHEAD_MS = 60_000
 
@@ -21,37 +22,37 @@ export interface Tokens {
 export interface Login {
   /** The tokens go to this origin and to no other, whatever the server's URL is changed to. */
   origin: string
-  resource: string
+  resource: string | undefined
   metadata: AuthorizationServerMetadata
   client: OAuthClientInformationMixed
-  /** Set for a client that the operator registered, which the next login uses again. */
+  /** Only the first release set it, for a client that the operator had registered. */
   redirectUrl?: string
   /** What the next login asks for: the scopes of this one, and any that the server has missed since. */
   scope?: string
   tokens: Tokens
 }
 
-const ownerOf = (serverId: string): string => `${serverId}:oauth`
+const ownerOf = (account: Account): string => vaultOwner(account, 'oauth')
 
-export async function readLogin(store: Store, serverId: string, target: HttpTarget): Promise<Login | undefined> {
-  const login = await store.vault.get<Login>(ownerOf(serverId))
+export async function readLogin(store: Store, account: Account, target: HttpTarget): Promise<Login | undefined> {
+  const login = await store.vault.get<Login>(ownerOf(account))
   return login?.origin === new URL(target.url).origin ? login : undefined
 }
 
 /** Belongs in a transaction. */
-export const saveLogin = async (store: Store, serverId: string, login: Login): Promise<void> =>
-  store.vault.set(ownerOf(serverId), login)
+export const saveLogin = async (store: Store, account: Account, login: Login): Promise<void> =>
+  store.vault.set(ownerOf(account), login)
 
 /** Changes the stored login, if there still is one and `change` returns another. Gives the login as it then stands. */
 export function updateLogin(
   store: Store,
-  serverId: string,
+  account: Account,
   change: (login: Login) => Login | undefined,
 ): Promise<Login | undefined> {
   return store.change(async ({ store }) => {
-    const login = await store.vault.get<Login>(ownerOf(serverId))
+    const login = await store.vault.get<Login>(ownerOf(account))
     const changed = login && change(login)
-    if (changed) await saveLogin(store, serverId, changed)
+    if (changed) await saveLogin(store, account, changed)
     return changed ?? login
   })
 }

@@ -1,8 +1,10 @@
 import { Refusal } from '../../policy/refusal.ts'
 import type { Store } from '../../store/store.ts'
+import type { Account } from '../credentials/accounts.ts'
+import { askToLogIn } from '../failures.ts'
 import type { Sending, Transport, UpstreamRequest, UpstreamSink } from '../transport.ts'
 import { AuthorizedSending, type TokenSource } from './authorized-sending.ts'
-import type { Site } from './guarded-fetch.ts'
+import type { ProtectedServer } from './guarded-fetch.ts'
 import { joinScopes, type Login, readLogin, updateLogin } from './login-state.ts'
 
 /** After a refresh that did not help, calls fail for this long without another, to spare the authorization server. */
@@ -12,16 +14,18 @@ const MAX_SCOPE_LENGTH = 2000
 /** Adds the login of a server, if it has one, to what its HTTP transport sends. */
 export class OAuthTransport implements Transport, TokenSource {
   readonly #store: Store
-  readonly #site: Site
+  readonly #site: ProtectedServer
+  readonly #account: Account
   readonly #inner: Transport
   #login: Login | undefined
   #credentials: string[]
   readonly #renewals = new Map<string, Promise<string | Refusal>>()
   #setback: { token: string; until: number; refusal: Refusal } | undefined
 
-  constructor(store: Store, site: Site, inner: Transport) {
+  constructor(store: Store, site: ProtectedServer, inner: Transport) {
     this.#store = store
     this.#site = site
+    this.#account = { serverId: site.server.id, personId: site.personId }
     this.#inner = inner
     this.#credentials = inner.credentials()
   }
@@ -42,7 +46,7 @@ export class OAuthTransport implements Transport, TokenSource {
   }
 
   async reload(): Promise<void> {
-    const login = await readLogin(this.#store, this.#site.server.id, this.#site.target)
+    const login = await readLogin(this.#store, this.#account, this.#site.target)
     const last = this.#login?.tokens
     this.#login = login
     if (!login || login.tokens.access === last?.access) return
@@ -77,7 +81,7 @@ export class OAuthTransport implements Transport, TokenSource {
       return scope && scope !== login.scope && scope.length <= MAX_SCOPE_LENGTH ? { ...login, scope } : undefined
     }
     // If this is lost, the next such answer stores it.
-    if (this.#login && widen(this.#login)) updateLogin(this.#store, this.#site.server.id, widen).catch(() => {})
+    if (this.#login && widen(this.#login)) updateLogin(this.#store, this.#account, widen).catch(() => {})
     return this.#needsLogin('wants more permission than the login gave')
   }
 
@@ -93,7 +97,7 @@ export class OAuthTransport implements Transport, TokenSource {
     } catch {
       const { name } = this.#site.server
       const cause = `The login to the server "${name}" could not be renewed just now`
-      const remedy = `Try again, and if this lasts ask the operator to run: sablegw servers login ${name}`
+      const remedy = `Try again, and if this lasts: ${askToLogIn(this.#site.server)}`
       return this.#noteSetback(stale, new Refusal('upstream_unreachable', `${cause}. ${remedy}`))
     }
   }
@@ -105,9 +109,6 @@ export class OAuthTransport implements Transport, TokenSource {
 
   #needsLogin(cause: string): Refusal {
     const { name } = this.#site.server
-    return new Refusal(
-      'upstream_auth',
-      `The server "${name}" ${cause}. Ask the operator to run: sablegw servers login ${name}`,
-    )
+    return new Refusal('upstream_auth', `The server "${name}" ${cause}. ${askToLogIn(this.#site.server)}`)
   }
 }
