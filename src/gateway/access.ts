@@ -137,7 +137,8 @@ export class Access {
     const server = named(servers, serverRef)
     const closed = endOf(earlier, agent) ?? (server && closedTo(agent, server))
     if (closed || !server) return closed ?? UNKNOWN_SERVER
-    const upstream = await known.upstreams.get(server.id, () => this.#upstreams.get(server))
+    const ownerId = server.per_person ? agent.personId : undefined
+    const upstream = await known.upstreams.get(`${server.id} ${ownerId}`, () => this.#upstreams.get(server, ownerId))
     if (upstream instanceof Refusal) return upstream
     const terms = await known.terms.get(termsName(agent, server), () => loadTerms(this.#store, agent, server))
     const grant = { ...terms, revision: known.revision, agent, server, upstream, isPaused }

@@ -90,8 +90,8 @@ export class Gateway {
   /** Takes a request for one server through the pipeline, and gives its answer. */
   async handle(agent: Agent, serverRef: string, request: McpRequest, caller: Caller, via?: Via): Promise<void> {
     const grant = await this.access.grant(agent, serverRef)
-    if (grant instanceof Refusal) return this.refuse(agent, caller, grant, request, serverRef)
     caller.takesResult = takesResult(caller, request, grant)
+    if (grant instanceof Refusal) return this.refuse(agent, caller, grant, request, serverRef)
     const call = newCall(request, caller, grant, via)
     const entry = this.inFlight.add(call)
     followCaller(call)
@@ -189,6 +189,7 @@ function followCaller(call: Call): void {
 }
 
 /** A call that asks for a task expects no tool's result, and a tool that is not permitted is one that does not exist. */
-function takesResult({ isMcpClient }: Caller, { tool, params }: McpRequest, { permissions }: Grant): boolean {
-  return isMcpClient && tool !== undefined && params.task?.type !== 'object' && permissions.listsTool(tool)
+function takesResult({ isMcpClient }: Caller, { tool, params }: McpRequest, grant: Grant | Refusal): boolean {
+  if (!isMcpClient || tool === undefined || params.task?.type === 'object') return false
+  return grant instanceof Refusal || grant.permissions.listsTool(tool)
 }
