@@ -33,34 +33,32 @@ export async function ledger(settings) {
   return rows
 }
 
-const startOf = (stepMs, steps) => new Date((Math.floor(Date.now() / stepMs) - steps + 1) * stepMs).toISOString()
-const LAST_DAY = `since=${startOf(3_600_000, 24)}`
-const LAST_MONTH = `since=${startOf(86_400_000, 30)}`
-const REGISTRY = ['/v1/keys', '/v1/mcp-servers']
+function overview(by, hours) {
+  const since = new Date((Math.floor(Date.now() / 3_600_000) - hours) * 3_600_000).toISOString()
+  const usage = [`by=${by}&since=${since}`, `by=server-tool&since=${since}&sort=calls&limit=5`]
+  return [...usage.map((query) => `/v1/usage?${query}`), '/v1/overview', '/v1/mcp-servers']
+}
+
+const CHOICES = ['key', 'server'].map((of) => `/v1/receipts/choices?of=${of}&limit=200`)
 
 /** Each page of the portal: its address, then what it asks the admin API for. A browser test holds the portal to this list. */
 export const PAGES = {
-  Overview: ['#/', `/v1/usage?by=hour&${LAST_DAY}`, `/v1/usage?by=tool&${LAST_DAY}`, '/v1/mandates', ...REGISTRY],
-  'Overview, 30 days': [
-    '#/?range=30d',
-    `/v1/usage?by=day&${LAST_MONTH}`,
-    `/v1/usage?by=tool&${LAST_MONTH}`,
-    '/v1/mandates',
-    ...REGISTRY,
-  ],
+  Overview: ['#/', ...overview('hour', 24)],
+  'Overview, 30 days': ['#/?range=30d', ...overview('day', 30 * 24)],
   Servers: ['#/servers', '/v1/mcp-servers'],
-  Keys: ['#/keys', '/v1/keys'],
-  Activity: ['#/activity', '/v1/receipts', ...REGISTRY],
-  'Activity, filtered to nothing': ['#/activity?tool=never-called', '/v1/receipts?tool=never-called', ...REGISTRY],
-  Runs: ['#/runs', `/v1/usage?by=run&${LAST_MONTH}`],
-  Approvals: ['#/approvals', '/v1/receipts?kind=approval&limit=20'],
+  Keys: ['#/keys', '/v1/keys?status=active&limit=50', '/v1/keys?limit=1'],
+  Activity: ['#/activity', '/v1/receipts', ...CHOICES],
+  'Activity, filtered to nothing': ['#/activity?tool=never-called', '/v1/receipts?tool=never-called', ...CHOICES],
+  Runs: ['#/runs', '/v1/runs'],
+  'Runs, searched': ['#/runs?search=task-7', '/v1/runs?search=task-7'],
+  Approvals: ['#/approvals', '/v1/receipts?kind=approval&limit=20', '/v1/approvals/standing'],
 }
-export const ON_EVERY_PAGE = ['/v1/approvals', '/v1/kill-switch']
+export const ON_EVERY_PAGE = ['/v1/me', '/v1/approvals', '/v1/kill-switch']
 
 /** Questions that no page asks by itself, but a person can, each with the time that its answer may take. */
 const QUERIES = {
+  '/v1/overview': 300,
   '/v1/runs': 300,
-  '/v1/runs?search=task-7': 300,
   '/v1/runs?offset=50000': 300,
   '/v1/receipts?key=agent-7': 300,
   '/v1/receipts?kind=mcp_refusal': 300,
