@@ -14,7 +14,7 @@ const SAMPLES_A_KIND = 200
 
 export async function rules(settings) {
   // The call is private and outbound, so the flow rule both notes it and checks it.
-  const labels = ['--untrusted', 'tool_0', '--outbound', 'sm*']
+  const labels = ['--untrusted', 'tool_0', '--outbound', 'sm*', '--allow-unknown-tools']
   const gateway = await Sablegw.start(settings, await startUpstream(), labels)
   const lists = '--tools mock/@read-only,sm*,tool_* --deny tool_1*,tool_2 --approve mock/@read-only,tool_3*'
   const keys = [

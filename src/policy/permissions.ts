@@ -50,6 +50,10 @@ interface Scope {
   template: Test
 }
 
+/** Most lists are empty, and there is a scope for each layer of each key on each server. */
+const NO_ENTRIES = new ToolList([], { server: { id: '', name: '' }, isServersOwn: false, isGuard: true })
+const [ALWAYS, NEVER]: [Test, Test] = [() => true, () => false]
+
 export const ALLOW: Decision = { verdict: 'allow', reason: 'Every rule permits it.' }
 
 export const ruleName = ({ type, id }: RuleLayer, name: keyof Rules, entry?: string): RuleName =>
@@ -66,8 +70,9 @@ export function withGate({ gates = [], reason }: Decision, layer: RuleLayer, rul
 function scopeOf(server: ServerFacts, layer: RuleLayer): Scope {
   const { allowed_tools, allowed_prompts, allowed_resources, ...guards } = layer.rules
   const permitting = { server, isServersOwn: layer.type === 'server', isGuard: false }
-  const guard = (entries: string[]): ToolList => new ToolList(entries, { ...permitting, isGuard: true })
-  const unlisted: Test = () => allowed_tools === null
+  const guard = (entries: string[]): ToolList =>
+    entries.length === 0 ? NO_ENTRIES : new ToolList(entries, { ...permitting, isGuard: true })
+  const unlisted = allowed_tools === null ? ALWAYS : NEVER
   const prompts = allowed_prompts && new ToolList(allowed_prompts.map(withoutClass), permitting)
   return {
     layer,
@@ -79,6 +84,16 @@ function scopeOf(server: ServerFacts, layer: RuleLayer): Scope {
     resource: allowed_resources ? resourceMatcher(allowed_resources) : unlisted,
     template: allowed_resources ? templateMatcher(allowed_resources) : unlisted,
   }
+}
+
+/** A server's own rules are the same for every key. */
+const serverScopes = new WeakMap<ServerFacts, Scope>()
+
+function serversScope(server: ServerFacts, layer: RuleLayer): Scope {
+  const kept = serverScopes.get(server)
+  const scope = kept?.layer.rules === layer.rules ? kept : scopeOf(server, layer)
+  serverScopes.set(server, scope)
+  return scope
 }
 
 /** The entries that hold a tool back. A misspelt one holds nothing back. */
@@ -104,7 +119,9 @@ export class Permissions {
   readonly #special = new Map<string, Set<string>>()
 
   constructor(server: ServerFacts, layers: RuleLayer[], tools: KnownTools = new Map()) {
-    this.#scopes = layers.map((layer) => scopeOf(server, layer))
+    this.#scopes = layers.map((layer) =>
+      layer.type === 'server' ? serversScope(server, layer) : scopeOf(server, layer),
+    )
     this.#holding = this.#scopes.filter(mayHoldCalls)
     this.#tools = tools
     const guards = this.#scopes.flatMap((scope) => [scope.denied, scope.gated, ...scope.argumentRules.map(([l]) => l)])

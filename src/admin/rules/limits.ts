@@ -6,8 +6,6 @@ import { Problem } from '../../problem.ts'
 import { given, merged } from '../change.ts'
 import { futureTime, microUsd, orDefault } from '../fields.ts'
 
-export type { Status } from '../../policy/liveness.ts'
-
 const period = z.enum(PERIODS)
 
 const budgetList = <Amount extends z.ZodType<number | null>>(amount: Amount) =>
