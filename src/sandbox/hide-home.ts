@@ -1,5 +1,6 @@
 /** The least confinement, which every stdio server gets: all stays as it is but for the gateway's own secrets. */
 import { type ChildProcess, spawnSync } from 'node:child_process'
+import { mkdirSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import type { Home } from '../store/home.ts'
 import { findProgram, isWithinAny, outermost, searchPath } from './paths.ts'
@@ -39,6 +40,12 @@ export interface Hiding {
 
 /** Call `confinementObstacle` first. */
 export function hideHome(home: Home): Hiding {
+  try {
+    // A node on PostgreSQL may have no home yet, and one that is made later would be in sight.
+    mkdirSync(home.folder, { recursive: true, mode: 0o700 })
+  } catch {
+    // Then it will have none.
+  }
   const homes = homeFolders(home)
   const ownFolders = keyFolders(home).filter((folder) => !isWithinAny(folder, homes) && holdsOnlyKeys(folder, home))
   const folders = outermost([...homes, ...ownFolders])
@@ -56,14 +63,13 @@ function foldersAbove({ folders, files }: Hidden): string[] {
 }
 
 function bubblewrapWords(hidden: Hidden): string[] {
-  // A mount point cannot be renamed. These are made in a second view of the disk, which the home's cover then hides,
+  // A mount point cannot be renamed. These are made in a second view of the disk, which /dev then covers again,
   // because in the first they would stop files from being moved between those folders.
-  const home = hidden.folders[0] as string
-  const view = join(home, 'view')
+  const view = '/dev/view'
   const pins = foldersAbove(hidden).flatMap((folder) => ['--tmpfs', join(view, folder)])
   return [
     ...[findBubblewrap() ?? 'bwrap', ...BUBBLEWRAP_FLAGS],
-    ...['--tmpfs', home, '--dev-bind', '/', view, ...pins],
+    ...['--tmpfs', '/dev', '--dev-bind', '/', view, ...pins, '--dev-bind', '/dev', '/dev'],
     ...hidden.folders.flatMap((folder) => ['--tmpfs', folder, '--remount-ro', folder]),
     ...hidden.files.flatMap((file) => ['--ro-bind', '/dev/null', file]),
   ]

@@ -33,9 +33,11 @@ describe.each(USERS)('a stdio server of $name', (user) => {
         umount home && echo uncovered; unshare -rm sh -c 'umount home; cat home/master.key'`),
     ).toBe('')
     const rename = `node -e 'fs.renameSync("notes/a", process.env.HOME + "/a")'`
-    expect(await sh(`${rename}; cat ~/a; echo new > new; curl -s -o /dev/null -d {} ${upstream.url} -m 1`)).toBe(
-      'words\n',
-    )
+    expect(
+      await sh(
+        `${rename}; cat ~/a > /dev/shm/$$ && cat /dev/shm/$$; rm /dev/shm/$$; echo new > new; curl -s -o /dev/null -d {} ${upstream.url} -m 1`,
+      ),
+    ).toBe('words\n')
     expect([existsSync(join(folder, 'new')), upstream.seen.length]).toEqual([true, 1])
   })
 

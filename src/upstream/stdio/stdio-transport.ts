@@ -21,7 +21,6 @@ import { SharedConnection, SharedServer } from './shared/connection.ts'
 const MAX_SESSIONS_PER_ROOT = 1000
 
 export interface StdioOptions {
-  rootOf?(keyId: string): unknown
   /** Whose credential its processes get, on a server that has one for each person. */
   personId?: string
   /** What the processes may not see. */
