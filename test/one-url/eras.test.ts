@@ -13,15 +13,18 @@ import { text } from '../support/upstream.ts'
 import { OWN_TOOLS, startSite } from './site.ts'
 
 /** Speaks 2026-07-28 alone, and wants an argument repeated in a header. */
-function startModernServer() {
+function startModernServer(legacy = 'reject') {
   const handler = createMcpHandler(
     () => {
       const server = new McpServer({ name: 'modern', version: '1' })
       const inputSchema = z.object({ region: z.string().meta({ 'x-mcp-header': 'Region' }) })
       server.registerTool('locate', { inputSchema }, ({ region }) => text(`in ${region}`))
+      const outputSchema = z.array(z.number())
+      if (legacy !== 'reject')
+        server.registerTool('count', { outputSchema }, () => ({ content: [], structuredContent: [1] }))
       return server
     },
-    { legacy: 'reject' },
+    { legacy },
   )
   return serveOnLoopback(toNodeHandler(handler))
 }
@@ -147,4 +150,17 @@ test('a pause cancels a call that waits at an old server for a new client', asyn
   const told = mock.next('notifications/cancelled')
   await site.run(setKillSwitch, { paused: true })
   expect((await told).message.params.requestId).toBe(mock.calls()[0].message.id)
+})
+
+test('a server of both eras that shapes an output for each is listed to each as it answers', async () => {
+  const { url, key, register } = await startSite()
+  const server = await startModernServer('stateless')
+  onTestFinished(server.stop)
+  await register('both', server.url)
+  const outputs = []
+  for (const client of ['TypeScript v1', 'TypeScript v2, negotiating']) {
+    const [{ result, error }] = (await CLIENTS[client]({ url, key, calls: [{ name: 'both__count' }] })).answers
+    outputs.push(error ?? result.structuredContent)
+  }
+  expect(outputs).toEqual([{ result: [1] }, [1]])
 })

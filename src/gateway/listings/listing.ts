@@ -1,7 +1,10 @@
 /** All that a server says of itself to one kind of client, as it is kept on record. */
 import { nodeCrypto } from '../../receipts/node-crypto.ts'
+import type { Server } from '../../store/registry/entities.ts'
+import type { Store } from '../../store/store.ts'
 import type { ListKind } from '../../upstream/client/listing.ts'
 import type { ServerListing } from '../../upstream/client/read-listing.ts'
+import { readJson } from '../../wire/json.ts'
 import { isCallableName } from '../../wire/tool-name.ts'
 import { pinnedDefinition } from './definition.ts'
 
@@ -68,4 +71,11 @@ export async function adaptListing(given: ServerListing, earlier: Listing | unde
     instructions: given.instructions,
     notes,
   }
+}
+
+/** The tools alone, as they were last seen. A store of the first release has nothing more on record. */
+export async function listingOfPins(store: Store, server: Server): Promise<Listing> {
+  const tools = (await store.toolPins.of(server.id)).map(({ seen }) => readJson(Buffer.from(seen)))
+  const rest = { prompts: [], resources: [], resourceTemplates: [], instructions: undefined, failed: [] }
+  return adaptListing({ tools, ...rest }, undefined)
 }

@@ -27,13 +27,16 @@ export interface Audience {
   credential: string
   /** In canonical form. */
   capabilities: string
+  /** Whether the client speaks 2026-07-28. */
+  isModern?: boolean
 }
 
 export const credentialPrefix = ({ server, credential }: Omit<Audience, 'capabilities'>): string =>
   `${server.id}:${credential}:`
 
 export const listingKey = (audience: Audience): string =>
-  credentialPrefix(audience) + nodeCrypto.sha256(audience.capabilities).slice(0, 32)
+  credentialPrefix(audience) +
+  nodeCrypto.sha256(audience.capabilities + (audience.isModern ? 'modern' : '')).slice(0, 32)
 
 export const listingHeads = (store: Store, keys: string[]): Promise<Map<string, ListingHead>> =>
   store.documents(HEADS).getMany(keys)
@@ -53,7 +56,7 @@ export async function recordListing(store: Store, audience: Audience, given: Ser
     await heads.put(key, { digest: listing.digest, fetchedAt: Date.now() })
     // What changed for one set of capabilities has very likely changed for the others, which are then fetched anew.
     const hasChanged = earlier !== undefined && earlier !== listing
-    const plain = listingKey({ ...audience, capabilities: NO_CAPABILITIES })
+    const plain = listingKey({ ...audience, capabilities: NO_CAPABILITIES, isModern: false })
     const others = (await heads.list({ prefix: credentialPrefix(audience) })).filter((head) => head.key !== key)
     for (const [age, other] of others.sort((a, b) => b.value.fetchedAt - a.value.fetchedAt).entries()) {
       if (age >= MAX_SETS && other.key !== plain) await forget(store, other.key)

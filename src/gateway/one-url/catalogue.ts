@@ -1,23 +1,25 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { HOUR_MS, MINUTE_MS } from '../../policy/periods.ts'
+import { MINUTE_MS } from '../../policy/periods.ts'
 import { newId } from '../../store/ids.ts'
 import type { Store } from '../../store/store.ts'
 import { readListing } from '../../upstream/client/read-listing.ts'
 import { ClientSession } from '../../upstream/client/session.ts'
 import { unusable } from '../../upstream/failures.ts'
 import { notSent } from '../../upstream/route.ts'
+import { isModern, MODERN_VERSION } from '../../wire/mcp.ts'
 import type { Grant } from '../access.ts'
+import { listingOfPins } from '../listings/listing.ts'
 import {
   type Audience,
   credentialPrefix,
   type ListingHead,
-  listingHeads,
   listingKey,
-  listingOnRecord,
   NO_CAPABILITIES,
   recordListing,
 } from '../listings/record.ts'
 import { ExposedListing } from './exposed-listing.ts'
+import { isWithin, ListingCache } from './listing-cache.ts'
+import type { ClientProfile } from './profile.ts'
 
 /** How long a listing waits for a server, and for one that failed the last time. */
 export const PATIENCE_MS = 5000
@@ -27,35 +29,34 @@ const BETWEEN_FETCHES_MS = 2000
 /** Clients choose their capabilities freely, and each new set may start a process. */
 const FETCHES_A_MINUTE = 30
 
-/** What this process knows of one listing on record. */
-interface Slot {
-  key: string
-  head?: ListingHead
-  /** The store's revision when the head was read, and the time. */
-  readAt?: [revision: number, time: number]
-  loaded?: { name: string; listing: Promise<ExposedListing | undefined> }
-  /** Resolves when the fetch that is under way has ended, or has had its time. */
-  fetching?: Promise<unknown>
-  triedAt: number
+/** The latest fetch of one listing. */
+interface Fetch {
+  /** Resolves when it has ended, or has had its time. */
+  awaited: Promise<unknown>
+  endedAt: number | undefined
   hasFailed: boolean
-  usedAt: number
+  standIn?: Promise<ExposedListing>
 }
 
-const audienceOf = ({ server, upstream }: Grant, capabilities: string): Audience => ({
+const PLAIN_CLIENT: ClientProfile = { capabilities: NO_CAPABILITIES }
+
+const audienceOf = ({ server, upstream }: Grant, { capabilities, version }: ClientProfile): Audience => ({
   server,
   credential: upstream.credential,
   capabilities,
+  isModern: isModern(version),
 })
 
-const isWithin = (time: number, milliseconds: number): boolean => Math.abs(Date.now() - time) < milliseconds
+export const isOld = ({ fetchedAt }: ListingHead): boolean => !isWithin(fetchedAt, MAX_AGE_MS)
 
-/** The listings on record, held once in memory for all keys, fetched when missing and refreshed when old. */
+/** Gives each server's listing from the record, which it fills when one is missing and refreshes when one is old. */
 export class Catalogue {
   /** Moves whenever a fetch has ended well. */
   fetched = 0
   readonly #store: Store
+  readonly #cache: ListingCache
   readonly #onFault: (error: unknown) => void
-  readonly #slots = new Map<string, Slot>()
+  readonly #fetches = new Map<string, Fetch>()
   /** When each server was lately asked, by credential. */
   readonly #fetchTimes = new Map<string, number[]>()
   readonly #underway = new Set<ClientSession>()
@@ -63,53 +64,34 @@ export class Catalogue {
 
   constructor(store: Store, onFault: (error: unknown) => void) {
     this.#store = store
+    this.#cache = new ListingCache(store)
     this.#onFault = onFault
   }
 
-  /** Each server's listing for such a client. Until one is on record, that for a client with no capabilities stands in. */
-  async listings(grants: Grant[], capabilities: string, waits: boolean): Promise<(ExposedListing | undefined)[]> {
-    const sets = new Set([capabilities, NO_CAPABILITIES])
-    const slots = grants.flatMap((grant) => [...sets].map((set) => this.#slot(grant, set)))
-    await this.#readHeads(waits ? slots : slots.filter((slot) => !this.#wasJustRead(slot)))
-    const listingOf = async (grant: Grant): Promise<ExposedListing | undefined> => {
-      const slot = this.#slot(grant, capabilities)
-      const isDue = !slot.head?.fetchedAt
-      // A command is not started for the sake of a listing. It is asked again when a session has started it.
-      if (isDue || (this.isOld(grant, capabilities) && !grant.upstream.isCommand)) {
-        const fetching = this.refresh(grant, capabilities)
-        if (isDue && waits) await fetching
-      }
-      return (await this.#load(grant, slot)) ?? this.#load(grant, this.#slot(grant, NO_CAPABILITIES))
-    }
-    return Promise.all(grants.map(listingOf))
+  /** With `waits`, a listing that is missing is waited for. */
+  async listings(grants: Grant[], client: ClientProfile, waits: boolean): Promise<(ExposedListing | undefined)[]> {
+    const keys = grants.flatMap((grant) => [client, PLAIN_CLIENT].map((it) => listingKey(audienceOf(grant, it))))
+    await this.#cache.read([...new Set(keys)], waits)
+    return Promise.all(grants.map((grant) => this.#listing(grant, client, waits)))
   }
 
   /** The head of the listing on record, read afresh. */
-  async head(grant: Grant, capabilities: string): Promise<ListingHead | undefined> {
-    const slot = this.#slot(grant, capabilities)
-    await this.#readHeads([slot])
-    return slot.head
+  async head(grant: Grant, client: ClientProfile): Promise<ListingHead | undefined> {
+    await this.#cache.read([listingKey(audienceOf(grant, PLAIN_CLIENT))], false)
+    const key = listingKey(await this.#audience(grant, client))
+    await this.#cache.read([key], true)
+    return this.#cache.head(key)
   }
 
-  isOld(grant: Grant, capabilities: string): boolean {
-    return !isWithin(this.#slot(grant, capabilities).head?.fetchedAt ?? 0, MAX_AGE_MS)
-  }
-
-  /** Asks the server in a session of its own, so that no client's state gets on record. Never rejects. */
-  async refresh(grant: Grant, capabilities: string): Promise<void> {
-    const slot = this.#slot(grant, capabilities)
-    if (!slot.fetching && !isWithin(slot.triedAt, BETWEEN_FETCHES_MS) && this.#takeTurn(grant)) {
-      const fetching = this.#fetch(grant, capabilities, slot)
-        .catch((error: unknown) => this.#isClosed || this.#onFault(error))
-        .finally(() => Object.assign(slot, { fetching: undefined, triedAt: Date.now() }))
-      const patience = slot.hasFailed ? SHORT_PATIENCE_MS : PATIENCE_MS
-      slot.fetching = Promise.race([fetching, sleep(patience, undefined, { ref: false })])
-    }
-    await slot.fetching
+  /** Asks the server in a session of its own, so that no client's state gets on record. */
+  async refresh(grant: Grant, client: ClientProfile): Promise<void> {
+    await this.#refresh(grant, await this.#audience(grant, client))
   }
 
   sweep(): void {
-    for (const { key, usedAt } of this.#slots.values()) if (!isWithin(usedAt, HOUR_MS)) this.#slots.delete(key)
+    this.#cache.sweep()
+    for (const [key, { endedAt }] of this.#fetches)
+      if (endedAt && !isWithin(endedAt, MINUTE_MS)) this.#fetches.delete(key)
     for (const [key, [latest = 0]] of this.#fetchTimes) if (!isWithin(latest, MINUTE_MS)) this.#fetchTimes.delete(key)
   }
 
@@ -118,57 +100,69 @@ export class Catalogue {
     await Promise.all([...this.#underway].map((session) => session.close()))
   }
 
-  #slot(grant: Grant, capabilities: string): Slot {
-    const key = listingKey(audienceOf(grant, capabilities))
-    const slot = this.#slots.get(key) ?? { key, triedAt: 0, hasFailed: false, usedAt: 0 }
-    slot.usedAt = Date.now()
-    this.#slots.set(key, slot)
-    return slot
+  /** With no capabilities on either side, the eras differ only where a server wraps outputs for the older one. */
+  async #audience(grant: Grant, client: ClientProfile): Promise<Audience> {
+    const own = audienceOf(grant, client)
+    if (!own.isModern || own.capabilities !== NO_CAPABILITIES) return own
+    const plain = audienceOf(grant, PLAIN_CLIENT)
+    return (await this.#cache.listing(listingKey(plain), grant.server.name))?.hasWrappedOutputs ? own : plain
   }
 
-  #wasJustRead({ readAt }: Slot): boolean {
-    return readAt?.[0] === this.#store.revision() && isWithin(readAt[1], BETWEEN_FETCHES_MS)
-  }
-
-  async #readHeads(slots: Slot[]): Promise<void> {
-    if (slots.length === 0) return
-    const readAt: Slot['readAt'] = [this.#store.revision(), Date.now()]
-    const heads = await listingHeads(
-      this.#store,
-      slots.map(({ key }) => key),
-    )
-    for (const slot of slots) Object.assign(slot, { head: heads.get(slot.key), readAt })
-  }
-
-  async #load({ server }: Grant, slot: Slot): Promise<ExposedListing | undefined> {
-    if (!slot.head) return undefined
-    const name = `${server.name} ${slot.head.digest}`
-    if (slot.loaded?.name !== name) {
-      const read = async (): Promise<ExposedListing | undefined> => {
-        const listing = await listingOnRecord(this.#store, slot.key)
-        return listing && new ExposedListing(server.name, listing)
-      }
-      const twin = [...this.#slots.values()].find(({ loaded }) => loaded?.name === name)
-      slot.loaded = twin?.loaded ?? { name, listing: read() }
+  async #listing(grant: Grant, client: ClientProfile, waits: boolean): Promise<ExposedListing | undefined> {
+    const audience = await this.#audience(grant, client)
+    const key = listingKey(audience)
+    const head = this.#cache.head(key)
+    const isDue = !head?.fetchedAt
+    // A command is not started for the sake of a listing. It is asked again when a session has started it.
+    if (isDue || (isOld(head) && !grant.upstream.isCommand)) {
+      const fetching = this.#refresh(grant, audience)
+      if (isDue && waits) await fetching
     }
-    return slot.loaded.listing.catch((error: unknown) => {
-      slot.loaded = undefined
-      throw error
-    })
+    return (await this.#cache.listing(key, grant.server.name)) ?? this.#standIn(grant, key)
   }
 
-  #takeTurn(grant: Grant): boolean {
-    const name = credentialPrefix(audienceOf(grant, NO_CAPABILITIES))
+  /** The listing for a plain client, or else, for a command that is still starting, the tools that its pins hold. */
+  async #standIn(grant: Grant, key: string): Promise<ExposedListing | undefined> {
+    const { server, upstream } = grant
+    const plain = await this.#cache.listing(listingKey(audienceOf(grant, PLAIN_CLIENT)), server.name)
+    const fetch = this.#fetches.get(key)
+    // Pins hold what was listed to anyone, and so cannot stand for one person's listing.
+    if (plain || !fetch || fetch.endedAt || !upstream.isCommand || upstream.credential) return plain
+    fetch.standIn ??= listingOfPins(this.#store, server).then((listing) => new ExposedListing(server.name, listing))
+    return fetch.standIn
+  }
+
+  /** Never rejects. */
+  #refresh(grant: Grant, audience: Audience): Promise<unknown> | undefined {
+    const key = listingKey(audience)
+    const last = this.#fetches.get(key)
+    if (last && (!last.endedAt || isWithin(last.endedAt, BETWEEN_FETCHES_MS))) return last.awaited
+    if (!this.#takeTurn(audience)) return undefined
+    const fetching = this.#fetch(grant, audience)
+      .catch((error: unknown) => void (this.#isClosed || this.#onFault(error)))
+      .then((isFetched) => Object.assign(fetch, { endedAt: Date.now(), hasFailed: !isFetched, standIn: undefined }))
+    const patience = sleep(last?.hasFailed ? SHORT_PATIENCE_MS : PATIENCE_MS, undefined, { ref: false })
+    const fetch: Fetch = { awaited: Promise.race([fetching, patience]), endedAt: undefined, hasFailed: false }
+    this.#fetches.set(key, fetch)
+    return fetch.awaited
+  }
+
+  #takeTurn(audience: Audience): boolean {
+    const name = credentialPrefix(audience)
     const recent = this.#fetchTimes.get(name)?.filter((time) => isWithin(time, MINUTE_MS)) ?? []
     if (recent.length >= FETCHES_A_MINUTE || this.#isClosed) return false
     this.#fetchTimes.set(name, [Date.now(), ...recent])
     return true
   }
 
-  async #fetch(grant: Grant, capabilities: string, slot: Slot): Promise<void> {
-    const { upstream, server, agent } = grant
-    const sender = { keyId: agent.key.id, rootId: agent.key.root_id, scope: newId('listing') }
-    const session = new ClientSession(upstream, { ...sender, capabilities })
+  async #fetch({ upstream, server, agent }: Grant, audience: Audience): Promise<boolean> {
+    const session = new ClientSession(upstream, {
+      keyId: agent.key.id,
+      rootId: agent.key.root_id,
+      scope: newId('listing'),
+      capabilities: audience.capabilities,
+      version: audience.isModern ? MODERN_VERSION : undefined,
+    })
     const late = notSent(unusable(server, `it did not list its tools within ${PATIENCE_MS / 1000} s`))
     const timer = setTimeout(() => upstream.isCommand || upstream.noteOutcome(late), PATIENCE_MS).unref()
     this.#underway.add(session)
@@ -176,10 +170,13 @@ export class Catalogue {
       clearTimeout(timer)
       void session.close().finally(() => this.#underway.delete(session))
     })
-    slot.hasFailed = 'failure' in given
-    if ('failure' in given) return upstream.noteOutcome(notSent(given.failure))
-    await recordListing(this.#store, audienceOf(grant, capabilities), given)
-    await this.#readHeads([slot])
+    if ('failure' in given) {
+      upstream.noteOutcome(notSent(given.failure))
+      return false
+    }
+    await recordListing(this.#store, audience, given)
+    await this.#cache.read([listingKey(audience)], true)
     this.fetched++
+    return true
   }
 }

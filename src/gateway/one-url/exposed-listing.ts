@@ -65,10 +65,16 @@ export class ExposedList {
   }
 }
 
+const isWrapped = (tool: string): boolean =>
+  tool.includes('"result"') &&
+  readJson(Buffer.from(tool)).get('outputSchema')?.get('properties')?.keys().join() === 'result'
+
 /** A server's listing as the one URL offers it. */
 export class ExposedListing {
   readonly digest: string
   readonly instructions: string | undefined
+  /** Whether it may have put an output that is not an object under `result`, as clients before 2026-07-28 need. */
+  readonly hasWrappedOutputs: boolean
   readonly lists: Record<ListKind, ExposedList>
   readonly #server: string
   #index: ToolIndex | undefined
@@ -77,6 +83,7 @@ export class ExposedListing {
     this.#server = server
     this.digest = listing.digest
     this.instructions = listing.instructions
+    this.hasWrappedOutputs = listing.tools.some(({ json }) => isWrapped(json))
     const lists = LIST_KINDS.map((kind) => [kind, new ExposedList(server, kind, listing[kind])])
     this.lists = Object.fromEntries(lists)
   }

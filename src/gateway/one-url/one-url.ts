@@ -34,7 +34,7 @@ export class OneUrl {
     const onFault = (error: unknown): void => gateway.reportFault(error)
     const catalogue = new Catalogue(store, onFault)
     const subscriptions = new Subscriptions(async (agent, session, request, caller) => {
-      await passToServer({ parts: this.#parts, agent, session, request, caller, isSearch: false })
+      await session.serve(() => passToServer({ parts: this.#parts, agent, session, request, caller, isSearch: false }))
     })
     this.#gateway = gateway
     this.#parts = {
@@ -81,6 +81,7 @@ export class OneUrl {
     const session = await (request.method === 'initialize'
       ? parts.sessions.open(agent, initializingClient(request))
       : parts.sessions.of(agent, request))
-    return session instanceof Refusal ? session : handler({ parts, agent, session, request, caller, isSearch })
+    if (session instanceof Refusal) return session
+    return session.serve(() => handler({ parts, agent, session, request, caller, isSearch }))
   }
 }

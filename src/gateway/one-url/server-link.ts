@@ -91,7 +91,7 @@ export class ServerLink implements Route {
     this.grant = grant
     this.#client = client
     this.session = new ClientSession(grant.upstream, { keyId, rootId, scope: client.scope, ...client.profile })
-    this.listing = new SessionListing(this, client.profile.capabilities, parts)
+    this.listing = new SessionListing(this, client.profile, parts)
     this.session.listen({ onEvent: (event) => this.#onEvent(event, undefined) })
   }
 

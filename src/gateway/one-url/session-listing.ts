@@ -5,8 +5,9 @@ import type { ClientSession } from '../../upstream/client/session.ts'
 import type { Grant } from '../access.ts'
 import { adaptListing, digestOf } from '../listings/listing.ts'
 import { noteDefinitions } from '../listings/pins.ts'
-import { type Catalogue, PATIENCE_MS } from './catalogue.ts'
+import { type Catalogue, isOld, PATIENCE_MS } from './catalogue.ts'
 import { ExposedListing } from './exposed-listing.ts'
+import type { ClientProfile } from './profile.ts'
 
 /** A server that announces changes without end is asked no more often than this. */
 const BETWEEN_LISTINGS_MS = 200
@@ -21,16 +22,16 @@ export interface SessionListingParts {
 /** What a server lists in one session, where that is not what is on record: a tool may have unlocked others there. */
 export class SessionListing {
   readonly #link: { grant: Grant; session: ClientSession }
-  readonly #capabilities: string
+  readonly #client: ClientProfile
   readonly #parts: SessionListingParts
   #own: ExposedListing | undefined
   #refreshing: Promise<void> | undefined
   #isDue = false
   #isClosed = false
 
-  constructor(link: { grant: Grant; session: ClientSession }, capabilities: string, parts: SessionListingParts) {
+  constructor(link: { grant: Grant; session: ClientSession }, client: ClientProfile, parts: SessionListingParts) {
     this.#link = link
-    this.#capabilities = capabilities
+    this.#client = client
     this.#parts = parts
   }
 
@@ -42,7 +43,7 @@ export class SessionListing {
   }
 
   async needsTask(tool: string | undefined): Promise<boolean> {
-    const [onRecord] = await this.#parts.catalogue.listings([this.#link.grant], this.#capabilities, true)
+    const [onRecord] = await this.#parts.catalogue.listings([this.#link.grant], this.#client, true)
     const listing = await this.or(onRecord, false)
     return listing?.lists.tools.items.some(({ id, needsTask }) => needsTask && id === tool) ?? false
   }
@@ -52,8 +53,8 @@ export class SessionListing {
     const { grant } = this.#link
     const { catalogue, onFault } = this.#parts
     const check = async (): Promise<void> => {
-      const head = grant.upstream.isCommand ? await catalogue.head(grant, this.#capabilities) : undefined
-      if (this.#own || (head && catalogue.isOld(grant, this.#capabilities))) this.refresh()
+      const head = grant.upstream.isCommand ? await catalogue.head(grant, this.#client) : undefined
+      if (this.#own || (head && isOld(head))) this.refresh()
     }
     check().catch(onFault)
   }
@@ -83,12 +84,12 @@ export class SessionListing {
     if ('failure' in given || given.failed.length > 0 || this.#isClosed) return
     const { grant } = this.#link
     const digest = digestOf(given)
-    const isAsOnRecord = digest === (await catalogue.head(grant, this.#capabilities))?.digest
+    const isAsOnRecord = digest === (await catalogue.head(grant, this.#client))?.digest
     if (digest === this.#own?.digest || (isAsOnRecord && !this.#own)) return
     await noteDefinitions(store, grant.server, given.tools)
     this.#own = isAsOnRecord ? undefined : new ExposedListing(grant.server.name, await adaptListing(given, undefined))
     onChange()
     // Only another session can show whether it has changed for everyone.
-    if (!isAsOnRecord) void catalogue.refresh(grant, this.#capabilities)
+    if (!isAsOnRecord) catalogue.refresh(grant, this.#client).catch(this.#parts.onFault)
   }
 }

@@ -23,6 +23,8 @@ export class Session implements LinkedClient {
   listingChanges = 0
   usedAt: number = Date.now()
   readonly #parts: SessionListingParts
+  #requests = 0
+  #isClosed = false
 
   constructor(
     identity: Pick<Session, 'id' | 'scope' | 'keyId' | 'profile'>,
@@ -36,7 +38,7 @@ export class Session implements LinkedClient {
   }
 
   get isIdle(): boolean {
-    return this.streams.size === 0 && [...this.links.values()].every(({ isIdle }) => isIdle)
+    return this.#requests + this.streams.size === 0 && [...this.links.values()].every(({ isIdle }) => isIdle)
   }
 
   /** The way to a server. When its address or credential has changed, what lay behind the old link is left behind. */
@@ -49,6 +51,17 @@ export class Session implements LinkedClient {
     }
     link.grant = grant
     return link
+  }
+
+  /** Serves one request. What it opens after the session has ended is closed when it is done. */
+  async serve<T>(work: () => T | Promise<T>): Promise<T> {
+    this.#requests++
+    try {
+      return await work()
+    } finally {
+      this.#requests--
+      if (this.#isClosed) void this.close()
+    }
   }
 
   send(event: RpcRequest): boolean {
@@ -65,6 +78,7 @@ export class Session implements LinkedClient {
   }
 
   async close(): Promise<void> {
+    this.#isClosed = true
     for (const stream of this.streams) stream.end()
     this.streams.clear()
     await Promise.all([...this.links.values()].map((link) => this.unlink(link)))

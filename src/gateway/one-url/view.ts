@@ -46,8 +46,8 @@ export async function viewOf(
   waits: boolean,
 ): Promise<ServerView[]> {
   const { store, catalogue } = parts
-  const { capabilities } = session.profile
-  const onRecord = await catalogue.listings(grants, capabilities, waits)
+  const { profile } = session
+  const onRecord = await catalogue.listings(grants, profile, waits)
   const views = grants.map(async (grant, index): Promise<ServerView[]> => {
     const link = session.links.get(grant.server.id)
     let listing =
@@ -57,8 +57,8 @@ export async function viewOf(
       pins?.get(id)?.accepted_fp !== fp && pins?.get(id)?.accepted_fp === pins?.get(id)?.seen_fp
     // The operator has accepted a definition that came by another way than this listing.
     if (pins && waits && listing?.lists.tools.items.some(isSuperseded)) {
-      await catalogue.refresh(grant, capabilities)
-      ;[listing] = await catalogue.listings([grant], capabilities, false)
+      await catalogue.refresh(grant, profile)
+      ;[listing] = await catalogue.listings([grant], profile, false)
     }
     return listing ? [{ grant, listing, pins }] : []
   })
