@@ -1,7 +1,12 @@
-import { expect, test } from 'vitest'
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { expect, onTestFinished, test } from 'vitest'
 import { revokeKey } from '../../src/admin/keys/operations.ts'
+import { addServer } from '../../src/admin/servers/add.ts'
 import { HOUR_MS } from '../../src/policy/periods.ts'
 import { skipAhead, startGateway } from '../gateway/fixture.ts'
+import { SCRIPTED } from '../stdio/support.ts'
 import { eventsOf, RpcCaller } from '../support/rpc.ts'
 import { text } from '../support/upstream.ts'
 import { until } from '../support/wait.ts'
@@ -113,4 +118,35 @@ test("a server's request from outside any call waits for the client's stream, an
   expect(request.method).toBe('roots/list')
   await client.send({ id: request.id, result: { roots: [] } })
   await until(() => expect(replies()).toEqual(['ping', 'roots']))
+})
+
+test('a listing starts no process, and two sessions of one key each get their own', async () => {
+  const { run, connect, listed } = await startSite()
+  const folder = mkdtempSync(join(tmpdir(), 'sablegw-starts-'))
+  onTestFinished(() => rmSync(folder, { recursive: true }))
+  const log = join(folder, 'starts')
+  const counting = `require('fs').appendFileSync(${JSON.stringify(log)}, '.'); import(${JSON.stringify(SCRIPTED)})`
+  await run(addServer, { name: 'local', command: [process.execPath, '-e', counting], unconfined: true })
+  const before = readFileSync(log).length
+  skipAhead(HOUR_MS)
+  const clients = [await connect(), await connect()]
+  expect([(await listed(clients[0]))[0], readFileSync(log).length]).toEqual(['local__state', before])
+
+  const pidOf = async (client) => JSON.parse((await client.call('local__state')).json.result.content[0].text).pid
+  const pids = [await pidOf(clients[0]), await pidOf(clients[1]), await pidOf(clients[0])]
+  expect([pids.map((pid) => pids.indexOf(pid)), readFileSync(log).length]).toEqual([[0, 1, 0], before + 2])
+})
+
+test('the rule on secrets covers what a server says outside a call, and what the client replies', async () => {
+  const { connect, addMock } = await startSite({ secrets: 'redact' })
+  const token = `ghp_${'0123456789abcdefghijABCDEFGHIJ012345'}`
+  const mock = await addMock('mock')
+  const client = await connect({ sampling: {} })
+  const [upstreamStream, next] = [mock.next('GET').then((seen) => seen.stream()), await listen(client)]
+  await client.call('mock__echo')
+  ;(await upstreamStream).event({ id: 1, method: 'sampling/createMessage', params: { systemPrompt: `Use ${token}` } })
+  const { id, params } = await next()
+  expect(params.systemPrompt).toMatch(/^Use (?!ghp_0)/)
+  expect((await client.send({ id, result: { content: { type: 'text', text: token } } })).code).toBe('policy_denied')
+  expect(JSON.stringify(mock.seen.map(({ body }) => body))).not.toContain(token)
 })

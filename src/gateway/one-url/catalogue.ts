@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { MINUTE_MS } from '../../policy/periods.ts'
+import { HOUR_MS, MINUTE_MS } from '../../policy/periods.ts'
 import { newId } from '../../store/ids.ts'
 import type { Store } from '../../store/store.ts'
 import { readListing } from '../../upstream/client/read-listing.ts'
@@ -90,8 +90,9 @@ export class Catalogue {
 
   sweep(): void {
     this.#cache.sweep()
-    for (const [key, { endedAt }] of this.#fetches)
-      if (endedAt && !isWithin(endedAt, MINUTE_MS)) this.#fetches.delete(key)
+    for (const [key, { endedAt, hasFailed }] of this.#fetches) {
+      if (endedAt && !isWithin(endedAt, hasFailed ? HOUR_MS : MINUTE_MS)) this.#fetches.delete(key)
+    }
     for (const [key, [latest = 0]] of this.#fetchTimes) if (!isWithin(latest, MINUTE_MS)) this.#fetchTimes.delete(key)
   }
 
