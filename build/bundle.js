@@ -2,6 +2,7 @@ import { mkdir, rename, writeFile } from 'node:fs/promises'
 import { dirname } from 'node:path'
 import { build } from 'esbuild'
 import { buildAnswerSchemas } from './answer-schemas.js'
+import { keepClassNames } from './class-names.js'
 import { writeNotices } from './notices.js'
 import { BUNDLE, ROOT } from './paths.js'
 import { buildPortal } from './portal.js'
@@ -42,6 +43,7 @@ export async function bundle({ entry = 'src/cli/main.ts', outfile = BUNDLE } = {
       READING_THREAD: await buildReadingThread(),
       ...buildAnswerSchemas(),
     },
+    plugins: [keepClassNames],
     banner: { js: "'use strict';" },
     logLevel: 'warning',
   })
