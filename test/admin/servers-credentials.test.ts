@@ -40,6 +40,11 @@ test('what the first release scrubbed stays so through an edit, until it is mark
   expect(await echoed()).toEqual({ ...scrubbed, url: ECHO.url })
 })
 
+test("a token in a URL's path is shown to nobody", async () => {
+  const { url } = await api.addServer({ url: `${api.upstream.url}/q7Zt2LmX9vRb4KcW8pYd/sse` })
+  expect([url, api.upstream.seen[0].url]).toEqual([`${api.upstream.url}/[sealed]/sse`, '/mcp/q7Zt2LmX9vRb4KcW8pYd/sse'])
+})
+
 test('a mark for a value that the server lacks is refused, without repeating it', async () => {
   await api.addServer({ headers: HEADERS })
   const answer = await api.send('PATCH /v1/mcp-servers/mock', { secret: ['marked-credential'] })

@@ -1,6 +1,6 @@
 import { mayPermit } from '../../gateway/listings/pins.ts'
 import { wholeRules } from '../../policy/rules.ts'
-import type { Server, Target } from '../../store/registry/entities.ts'
+import type { HttpTarget, Server, Target } from '../../store/registry/entities.ts'
 import type { ServerHealth } from '../../store/registry/servers.ts'
 import type { ToolPin } from '../../store/registry/tool-pins.ts'
 import type { Store } from '../../store/store.ts'
@@ -67,15 +67,20 @@ function valueViews(target: Target): ValueView[] {
     .filter(({ name, is_credential }) => is_credential || !name.startsWith('argument-'))
 }
 
+function shownUrl(target: HttpTarget): string {
+  const { origin, pathname } = new URL(target.url)
+  const hidden = valuesOf(target).flatMap(({ kind, credentials }) => (kind === 'path' ? credentials : []))
+  return origin + pathname.replace(/[^/]+/g, (segment) => (hidden.includes(segment) ? '[sealed]' : segment))
+}
+
 function targetView(target: Target | undefined): TargetView {
   const http = target?.transport === 'http' ? target : undefined
   const stdio = target?.transport === 'stdio' ? target : undefined
-  const url = http && new URL(http.url)
   const marks = Object.entries(target ? marksOf(target) : {})
   const marked = (wanted: string): string[] => marks.flatMap(([name, mark]) => (mark === wanted ? name : []))
   return {
     transport: target?.transport ?? null,
-    url: url ? url.origin + url.pathname : null,
+    url: http ? shownUrl(http) : null,
     program: stdio?.command ?? null,
     header_names: Object.keys(http?.headers ?? {}),
     env_names: Object.keys(stdio?.env ?? {}),
