@@ -15,7 +15,8 @@ import {
   type RpcResponse,
   resultText,
 } from '../wire/rpc.ts'
-import { httpFailure, timedOut, unusable } from './failures.ts'
+import { httpFailure, sessionLost, timedOut, unusable } from './failures.ts'
+import { wasRefusedForSession } from './not-run.ts'
 import { idName, type RequestIds, underOwnId } from './request-ids.ts'
 import type { Listener, Outcome, OutgoingRequest, PendingRequest } from './route.ts'
 import { type HeaderMap, isSuccess, type Sender, type Sending, type Transport, type UpstreamSink } from './transport.ts'
@@ -221,14 +222,21 @@ export class Exchange implements PendingRequest, UpstreamSink {
     if (!resolve) return
     const result = this.#result
     this.#resolve = undefined
-    if (result.status > 0 && !isSuccess(result.status))
-      result.failure = httpFailure(this.#upstream.server, result.status, result.headers)
+    if (result.status > 0 && !isSuccess(result.status)) result.failure = this.#httpFailure()
     result.response = result.failure?.code === 'upstream_auth' ? undefined : response
     if (this.#claimedId) this.#upstream.requestIds.release(this.#claimedId, result.delivered && !response)
     this.#upstream.noteOutcome(result, this.#outgoing)
     resolve(result)
     this.resume()
     if (!this.#ended) void this.outcome.then(() => this.#linger())
+  }
+
+  #httpFailure(): Refusal {
+    const [{ server }, { status, headers }] = [this.#upstream, this.#result]
+    const isLost = status === 404 && SESSION_HEADER in this.#outgoing.headers
+    return isLost && wasRefusedForSession(this.#outgoing, this.#result)
+      ? sessionLost(server)
+      : httpFailure(server, status, headers)
   }
 
   #linger(): void {

@@ -7,7 +7,7 @@ import type { UpstreamRequest } from './transport.ts'
 
 /** How the SDKs, and this gateway, turn away a session that they do not know. */
 const UNKNOWN_SESSION =
-  /\b(no valid|invalid|unknown|missing|expired|invalid or (missing|expired)) (mcp[ -])?session|\bsession( id)?( \S+)? (is )?(not found|unknown|invalid)|server not initialized/i
+  /\b(no valid|invalid|unknown|missing|expired|invalid or (missing|expired)) (mcp[ -])?session|\bsession( id)?( \S+)? (is )?(not found|unknown|invalid|has been terminated)|server not initialized/i
 
 /** A body that bears the request's id comes from past the point where the request was read, and perhaps run. */
 export function bearsIdOf({ message }: UpstreamRequest, body: Buffer | undefined): boolean {

@@ -110,6 +110,26 @@ test.each([404, 400])('a session that now gets %i is started again once, unseen 
   expect(mock.seen.filter(({ message }) => message?.method === 'initialize')).toHaveLength(2)
 })
 
+test('a call that ran and ended its session is not repeated', async () => {
+  const { mock, bridge } = await bridgeToMock()
+  const error = { code: -32000, message: 'The tool failed' }
+  mock.on['tools/call'] = mock.on.ping = (seen) =>
+    seen.send(400, JSON.stringify({ jsonrpc: '2.0', id: seen.message.id, error }))
+  bridge.say(`\ufeff${JSON.stringify({ jsonrpc: '2.0', ...INITIALIZE })}\r`, call(1))
+  expect([(await bridge.finish())[1], mock.calls().length]).toEqual([{ jsonrpc: '2.0', id: 1, error }, 1])
+})
+
+test('a session that the server behind a proxy URL has forgotten is started again', async () => {
+  const mock = await startUpstream()
+  onTestFinished(mock.stop)
+  await home.ok(['servers', 'add', 'forgetful', mock.url, '--allow-private', '--all-tools'])
+  mock.on['tools/call'] = mock.on.ping = (seen) =>
+    seen.headers['mcp-session-id'] === 'session-2' ? seen.send(404) : seen.reply(text('ran'))
+  const bridge = bridgeTo(`${origin}/v1/mcp/servers/forgetful`)
+  bridge.say(INITIALIZE, call(1))
+  expect([(await bridge.finish())[1].result, mock.calls().length]).toMatchObject([text('ran'), 2])
+})
+
 test('a request that is rejected in a live session is not repeated', async () => {
   const { mock, bridge } = await bridgeToMock()
   mock.on['tools/call'] = (seen) => seen.send(400)

@@ -30,6 +30,8 @@ export interface ToolView {
   fp: string
   /** As allowlists see them. */
   classes: ToolClass[]
+  /** As guards see them. */
+  possible_classes: ToolClass[]
   /** What the flow rule takes it for. */
   labels: FlowLabel[]
   permitted: boolean
@@ -52,6 +54,7 @@ async function toolViews(store: Store, server: Server, tools: Item[]): Promise<T
     description: String(JSON.parse(json).description ?? ''),
     fp,
     classes: (known.get(name) ?? UNKNOWN_TOOL).classes,
+    possible_classes: (known.get(name) ?? UNKNOWN_TOOL).possibleClasses,
     labels: labels.ofTool(name),
     permitted: permits(name, known.get(name)),
   }))
