@@ -1,4 +1,4 @@
-import type { FlowLabel } from '../policy/flow.ts'
+import { type FlowLabel, refuseFlow } from '../policy/flow.ts'
 import type { Decision, RuleName } from '../policy/permissions.ts'
 import { Refusal } from '../policy/refusal.ts'
 import type { ApprovalStamp } from '../receipts/record.ts'
@@ -42,7 +42,10 @@ export async function previewCall(
   if (grant instanceof Refusal) return { refusal: grant }
 
   const call = newCall(request, caller, grant)
-  const inPlaceOfHold: Next = async () => (await store.ledger.preview(agent.accounts, call.price)) ?? ownReply(call)
+  const inPlaceOfHold: Next = async ({ price, flow }) =>
+    (await store.ledger.preview(agent.accounts, price)) ??
+    (flow && !mustWait(call) ? refuseFlow(await store.meters.read(flow.root_id), flow) : undefined) ??
+    ownReply(call)
   const answer = await compose(decidingStages(store, onRecord(store)), inPlaceOfHold)(call)
   return {
     refusal: answer instanceof Refusal ? answer : undefined,

@@ -72,9 +72,9 @@ export function redactJson({ source, tape, token: first }: JsonNode, spared?: Js
     if (end - start < MIN_SECRET_LENGTH || source[start] !== QUOTE || start === spared?.start) continue
     // An AWS secret key has no form of its own, and is told by the name before it.
     const name = token > first && mayBeAwsSecretKey(end - start) ? `${stringAt(token - TOKEN_SIZE).slice(-20)}=` : ''
-    // Credentials are ASCII, so text without escapes need not be decoded to rule them out.
-    const isPlain = !((tape[token] as number) & HAS_ESCAPE)
-    if (isPlain && findSecrets(name + bytes.toString('latin1', start, end)).length === 0) continue
+    // Credentials are ASCII, so they can be ruled out without decoding the UTF-8, which takes longer than the search.
+    const raw = bytes.toString('latin1', start, end)
+    if (findSecrets(name + ((tape[token] as number) & HAS_ESCAPE ? JSON.parse(raw) : raw)).length === 0) continue
     const text = name + stringAt(token)
     const secrets = findSecrets(text).filter((secret) => secret.start >= name.length)
     if (secrets.length === 0) continue

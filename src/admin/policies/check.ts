@@ -5,11 +5,10 @@ import { previewCall } from '../../gateway/preview.ts'
 import type { FlowLabel } from '../../policy/flow.ts'
 import type { Decision, RuleName } from '../../policy/permissions.ts'
 import type { RefusalCode } from '../../policy/refusal.ts'
-import { Problem } from '../../problem.ts'
-import { JsonError, type JsonNode, readJson } from '../../wire/json.ts'
 import { ref } from '../fields.ts'
 import { operation } from '../operation.ts'
 import { AUDITORS } from '../roles.ts'
+import { readArguments } from '../tool-arguments.ts'
 
 export interface Check {
   verdict: Decision['verdict']
@@ -52,15 +51,3 @@ export const checkCall = operation({
     }
   },
 })
-
-export function readArguments(text = '{}'): JsonNode {
-  try {
-    const args = readJson(Buffer.from(text))
-    if (args.type === 'object') return args
-  } catch (error) {
-    if (error instanceof JsonError)
-      throw new Problem('invalid_input', `The arguments cannot be read: ${error.message}.`)
-    throw error
-  }
-  throw new Problem('invalid_input', 'The arguments must be a JSON object.')
-}

@@ -6,27 +6,35 @@ import { newRequestId } from '../../store/ids.ts'
 import type { Store } from '../../store/store.ts'
 import type { Call } from '../call.ts'
 import type { Answer, Next, Stage } from '../stage.ts'
-import { OUTDATED } from './decide-again.ts'
 
 /**
- * Labels a call under the flow rule, and stops an outbound one of a key that has seen too much. The hold asks again in
- * the transaction that notes the labels, and has the last word.
+ * Labels a call under the flow rule, and stops an outbound one of a key that has seen too much. The hold checks that, in
+ * the transaction that notes the labels, so most calls read nothing here.
  */
 export function checkFlow(store: Store): Stage {
-  async function checkOutbound(call: Call, next: Next, flow: FlowCall, layer: RuleLayer): Promise<Answer> {
+  /** Refuses the call, or adds the rule's gate to its decision. Undefined if the rule has no objection. */
+  async function objectTo(call: Call, next: Next, flow: FlowCall, layer: RuleLayer): Promise<Answer | undefined> {
     const meter = await store.meters.read(flow.root_id)
-    const rule = ruleName(layer, 'flow', layer.rules.flow as string)
     const cause = flowCause(meter, flow)
-    if (cause && layer.rules.flow === 'deny') {
-      const refusal = refuseFlow(meter, flow) as Refusal
-      call.decision = denial(rule, refusal.message)
-      return refusal
+    if (!cause) return undefined
+    const rule = ruleName(layer, 'flow', layer.rules.flow as string)
+    if (layer.rules.flow === 'approve') {
+      call.decision = withGate(call.decision ?? ALLOW, layer, rule, cause)
+      return next(call)
     }
-    if (cause) call.decision = withGate(call.decision ?? ALLOW, layer, rule, cause)
+    const refusal = refuseFlow(meter, flow) as Refusal
+    call.decision = denial(rule, refusal.message)
+    return refusal
+  }
+
+  async function checkOutbound(call: Call, next: Next, flow: FlowCall, layer: RuleLayer): Promise<Answer> {
+    // A person who is asked anyway should be told of this too, and an approval must be held against it.
+    const involvesPerson = call.decision?.gates || flow.isCleared
+    const objection = involvesPerson && (await objectTo(call, next, flow, layer))
+    if (objection) return objection
     const answer = await next(call)
-    if (cause || !(answer instanceof Refusal && answer.code === 'policy_denied')) return answer
-    // Another call may have got in before the hold, and then this one should wait for a person.
-    return flowCause(await store.meters.read(flow.root_id), flow) ? OUTDATED : answer
+    const isDenied = answer instanceof Refusal && answer.code === 'policy_denied'
+    return (isDenied && (await objectTo(call, next, flow, layer))) || answer
   }
 
   return (call, next) => {
