@@ -18,13 +18,24 @@ export function shareSqliteAddon(file: string): void {
   const module = { exports: {} }
   const folder = dirname(file)
   // While the folder is ours again, nobody else can put a file at that path.
-  if (process.platform !== 'win32') mkdirSync(folder, { mode: 0o700 })
+  if (process.platform !== 'win32') remakeFolder(folder)
   try {
     process.dlopen(module, file)
   } finally {
     if (process.platform !== 'win32') rmSync(folder, { recursive: true })
   }
   sqlite = module.exports
+}
+
+/** Another of our threads may have it for an instant. */
+function remakeFolder(folder: string, tries = 100): void {
+  try {
+    mkdirSync(folder, { mode: 0o700 })
+  } catch (error) {
+    if (tries === 1) throw error
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 10)
+    remakeFolder(folder, tries - 1)
+  }
 }
 
 /** Loaded once: two copies of SQLite in a process break each other's file locks. */

@@ -28,8 +28,10 @@ const SALT = { position: 16, length: 8 }
 /** One for each store and node that the home has been used with. */
 export function headMarkFile({ folder, databaseUrl, nodeId }: Home): string {
   if (!databaseUrl && nodeId === 'gateway') return join(folder, 'ledger-head')
-  const { host = '', pathname = '' } = databaseUrl && URL.canParse(databaseUrl) ? new URL(databaseUrl) : {}
-  return join(folder, `ledger-head-${nodeCrypto.sha256(`${host}${pathname} ${nodeId}`).slice(0, 12)}`)
+  const url = databaseUrl && URL.canParse(databaseUrl) ? new URL(databaseUrl) : undefined
+  // The options may choose a schema.
+  const store = url ? `${url.host}${url.pathname} ${url.searchParams.get('options')}` : ''
+  return join(folder, `ledger-head-${nodeCrypto.sha256(`${store} ${nodeId}`).slice(0, 12)}`)
 }
 
 const checksumOf = (json: string): string => nodeCrypto.sha256(json).slice(0, CHECKSUM_DIGITS)

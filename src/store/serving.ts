@@ -21,7 +21,7 @@ export class Serving {
   /** PostgreSQL does its work in processes of its own, and on one core a thread for commits would only add hops. */
   allowThreads(home: Home, engine: Engine, writer: LedgerWriter): void {
     if (!(engine instanceof SqliteEngine) || !HAS_THREADS) return
-    const reader = new ReaderThread(home)
+    const reader = new ReaderThread(home, engine.readers, this.#onFault)
     this.#threads.push(reader)
     engine.slowReads = reader
     if (availableParallelism() === 1) return

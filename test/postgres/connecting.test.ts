@@ -89,7 +89,8 @@ test('a database that was set back or emptied is refused, by a running node too'
   psql(env.SABLE_DATABASE_URL, 'DELETE FROM records WHERE id = 2')
   await expect(call(store)).rejects.toThrow(/older copy/)
   await expect(open(env)).rejects.toThrow(/older copy/)
-  await expect(open({ SABLE_DATABASE_URL: newUrl() })).rejects.toThrow(/is gone/)
+  psql(database.url, `DROP SCHEMA test_${schemas} CASCADE; CREATE SCHEMA test_${schemas}`)
+  await expect(open(env)).rejects.toThrow(/is gone/)
 })
 
 test('the holder of a lock is named', async () => {

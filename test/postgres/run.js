@@ -3,7 +3,7 @@ import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { startDatabase } from './database.js'
 
-const SUITES = 'postgres store ledger e2e gateway admin approvals http oauth one-url run'.split(' ')
+const SUITES = 'postgres store ledger e2e gateway admin approvals http oauth one-url people rules run'.split(' ')
 
 const given = process.argv.slice(2)
 // The tests that stop a database start a durable one of their own.

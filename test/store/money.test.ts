@@ -74,8 +74,6 @@ test('the ledger decides and charges as a plain list of charges would', { timeou
 
     async function crash(on: number) {
       await stores[on].close()
-      // On PostgreSQL a process that was just seen alive is not asked about again at once.
-      await stores[1 - on].presence.others()
       await stores[1 - on].ledger.recover()
       stores[on] = await openHome(folder)
       open = open.filter((call) => call.on !== on)

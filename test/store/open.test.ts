@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { afterEach, beforeEach, expect, test } from 'vitest'
 import { openSqlite } from '../../src/store/db/sqlite/driver.ts'
 import { TempHome } from '../support/cli.ts'
-import { openHome } from '../support/home.ts'
+import { ON_POSTGRES, openHome } from '../support/home.ts'
 import { call } from './calls.ts'
 
 let home: TempHome
@@ -13,6 +13,7 @@ beforeEach(() => {
 afterEach(() => home.remove())
 
 const inHome = (name: string) => join(home.path, name)
+const sqliteTest = test.skipIf(ON_POSTGRES)
 const signer = ['receipts', 'signer']
 
 function runSql(sql: string) {
@@ -29,7 +30,7 @@ async function expectRefusedUntouched(cause: RegExp) {
   expect(contents()).toEqual(before)
 }
 
-test('first use makes a private home, and says once where the master key is', async () => {
+sqliteTest('first use makes a private home, and says once where the master key is', async () => {
   expect((await home.ok(signer)).stderr).toContain(inHome('master.key'))
   expect((await home.ok(signer)).stderr).toBe('')
   const modes = ['', 'sablegw.db', 'master.key'].map((name) => statSync(inHome(name)).mode & 0o777)
@@ -42,7 +43,7 @@ test('processes that race to first use agree on one store and one master key', a
   expect(outcomes.filter(({ stderr }) => stderr.includes('master key'))).toHaveLength(1)
 })
 
-test.each<[string, () => void, RegExp]>([
+sqliteTest.each<[string, () => void, RegExp]>([
   ['a store from a newer version', () => runSql('PRAGMA user_version = 999'), /newer sablegw/],
   ["another program's database", () => runSql('PRAGMA application_id = 7'), /not a sablegw store/],
   ['an emptied store', () => writeFileSync(inHome('sablegw.db'), ''), /damaged/],
@@ -54,7 +55,7 @@ test.each<[string, () => void, RegExp]>([
   await expectRefusedUntouched(cause)
 })
 
-test('a backup that is copied over the store is refused, since it would fork the chain without a record', async () => {
+sqliteTest('a backup that is copied over the store is refused, since it would fork the chain without a record', async () => {
   await home.ok(signer)
   await home.ok(['backup', 'copy'])
   copyFileSync(join(home.folder, 'copy'), inHome('sablegw.db'))
@@ -83,8 +84,8 @@ test('a receipt with quotes and other scripts in its names is stored as it was s
 test('nothing is signed on top of an edited record', async () => {
   let store = await openHome(home.path)
   await call(store)
+  await store.db.query.updateTable('records').set({ cost_micro_usd: 0 }).execute()
   await store.close()
-  runSql('UPDATE records SET cost_micro_usd = 0')
   store = await openHome(home.path)
   await expect(call(store)).rejects.toThrow(/Record 1 .* does not match its signature/)
   await store.close()

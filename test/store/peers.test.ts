@@ -94,9 +94,7 @@ test("whoever settles a dead process's holds appends the records that it owed, o
   await hold(other, { person_id: 'per_a', extras: { labels: ['private'] } })
   const third = await open({ SABLE_NODE_ID: 'third' })
   await other.close()
-  await Promise.all(
-    [asker, third].map(({ ledger }) => expect.poll(() => ledger.recover().then(() => ledger.openHolds())).toEqual([])),
-  )
+  await Promise.all([asker.ledger.recover(), third.ledger.recover()])
 
   const closing = (await asker.records.list({})).filter(({ node_id }) => node_id !== 'other')
   expect(closing.toSorted((a, b) => a.kind.localeCompare(b.kind))).toMatchObject([

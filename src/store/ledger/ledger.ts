@@ -108,8 +108,10 @@ export class Ledger {
     const { writer, presence } = this.#shared
     const { connection, query } = this.#db
     const owners = 'SELECT process_id FROM holds UNION SELECT process_id FROM owed_records'
-    for (const { process_id } of await connection.all<{ process_id: string }>(owners)) {
-      if (await presence.isAlive(process_id)) continue
+    const others = (await connection.all<{ process_id: string }>(owners)).filter(({ process_id }) => process_id !== presence.id)
+    const alive = others.length > 0 ? await presence.others() : []
+    for (const { process_id } of others) {
+      if (alive.includes(process_id)) continue
       const holds = await listHolds(connection, process_id)
       const owed = await query.selectFrom('owed_records').selectAll().where('process_id', '=', process_id).execute()
       await Promise.all([

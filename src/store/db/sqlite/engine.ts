@@ -26,7 +26,7 @@ export class SqliteEngine implements Engine {
   readonly writer: SqliteWriter
   /** Where long reads go, once a gateway has given them a thread. */
   slowReads: Reads | undefined
-  readonly #readers: Readers
+  readonly readers: Readers
   #snapshots = 0
   #revision: number | undefined
 
@@ -34,7 +34,7 @@ export class SqliteEngine implements Engine {
     this.name = connection.name
     this.liveness = new FileLiveness(locksFolder)
     this.writer = new SqliteWriter(connection, QUICK_SYNC_MS)
-    this.#readers = new Readers(connection.file)
+    this.readers = new Readers(connection.file)
   }
 
   get syncMs(): number {
@@ -78,7 +78,7 @@ export class SqliteEngine implements Engine {
   }
 
   async snapshot<T>(work: (connection: Connection) => Promise<T>): Promise<T> {
-    const [reads, snapshot] = [this.slowReads ?? this.#readers, ++this.#snapshots]
+    const [reads, snapshot] = [this.slowReads ?? this.readers, ++this.#snapshots]
     const execute = (statement: Statement): Promise<Result> => reads.read(statement, snapshot)
     const all = async <Row>(sql: string, ...parameters: unknown[]) => (await execute({ sql, parameters })).rows as Row[]
     try {
@@ -115,13 +115,13 @@ export class SqliteEngine implements Engine {
 
   async close(): Promise<void> {
     this.link.close()
-    this.#readers.close()
+    this.readers.close()
     this.writer.close()
     this.liveness.leave()
   }
 
   #committed(): SqliteConnection {
-    return this.writer.isWriting ? this.#readers.connection() : this.writer.connection
+    return this.writer.isWriting ? this.readers.connection() : this.writer.connection
   }
 
   #forgetRevision(): void {
