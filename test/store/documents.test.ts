@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises'
 import { expect, test } from 'vitest'
 import { rotateMasterKey } from '../../src/store/upkeep/rotation.ts'
 import { storedBytes } from '../support/home.ts'
@@ -30,6 +31,18 @@ test('across processes, no update is lost and a document is taken once', async (
   const both = [(await open()).documents<number>(NOTES), (await open()).documents<number>(NOTES)]
   await Promise.all(Array.from({ length: 20 }, (_, index) => both[index % 2].update('n', (n = 0) => n + 1)))
   expect((await Promise.all([...both, ...both].map((notes) => notes.take('n')))).filter(Boolean)).toEqual([20])
+})
+
+test('no part of a change runs while another process is in one', async () => {
+  const { open } = newHome()
+  const steps = []
+  const work = async () => {
+    steps.push('in')
+    await sleep(30)
+    steps.push('out')
+  }
+  await Promise.all([await open(), await open()].map((store) => store.change(work)))
+  expect(steps).toEqual(['in', 'out', 'in', 'out'])
 })
 
 test('only a collection that asks for it moves the revision', async () => {

@@ -55,14 +55,17 @@ sqliteTest.each<[string, () => void, RegExp]>([
   await expectRefusedUntouched(cause)
 })
 
-sqliteTest('a backup that is copied over the store is refused, since it would fork the chain without a record', async () => {
-  await home.ok(signer)
-  await home.ok(['backup', 'copy'])
-  copyFileSync(join(home.folder, 'copy'), inHome('sablegw.db'))
-  await expectRefusedUntouched(/is a backup; run "sablegw restore/)
-  await home.ok(['restore', inHome('sablegw.db')])
-  expect((await home.json(['receipts', 'list'])).data).toMatchObject([{ kind: 'restore' }])
-})
+sqliteTest(
+  'a backup that is copied over the store is refused, since it would fork the chain without a record',
+  async () => {
+    await home.ok(signer)
+    await home.ok(['backup', 'copy'])
+    copyFileSync(join(home.folder, 'copy'), inHome('sablegw.db'))
+    await expectRefusedUntouched(/is a backup; run "sablegw restore/)
+    await home.ok(['restore', inHome('sablegw.db')])
+    expect((await home.json(['receipts', 'list'])).data).toMatchObject([{ kind: 'restore' }])
+  },
+)
 
 test('the master key may live outside the home, and be re-saved by an editor', async () => {
   const file = join(home.folder, 'elsewhere.key')

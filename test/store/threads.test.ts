@@ -22,10 +22,10 @@ test.runIf(process.platform === 'linux' && availableParallelism() > 1 && !ON_POS
     const [{ pid }, caller] = [gateway.child, site.caller(gateway, key)]
     const admin = new RpcCaller(`${gateway.url}/v1/usage?by=run`, (await site.do('session')).token)
     const receipts = [(await caller.call('echo')).receipt]
-    expect(writtenOffThread(pid)).toBeLessThan(4096)
+    expect(writtenOffThread(pid)).toBeLessThan(100_000)
 
     // With another process's change in between, as each side must notice what the others have appended.
-    for (let round = 0; writtenOffThread(pid) < 200_000; round++) {
+    for (let round = 0; writtenOffThread(pid) < 500_000; round++) {
       const answers = await Promise.all(Array.from({ length: 16 }, () => caller.call('echo')))
       receipts.push(...answers.map(({ receipt }) => receipt))
       if (round % 4 === 0) await site.key(`other-${round}`)

@@ -108,7 +108,9 @@ export class Ledger {
     const { writer, presence } = this.#shared
     const { connection, query } = this.#db
     const owners = 'SELECT process_id FROM holds UNION SELECT process_id FROM owed_records'
-    const others = (await connection.all<{ process_id: string }>(owners)).filter(({ process_id }) => process_id !== presence.id)
+    const others = (await connection.all<{ process_id: string }>(owners)).filter(
+      ({ process_id }) => process_id !== presence.id,
+    )
     const alive = others.length > 0 ? await presence.others() : []
     for (const { process_id } of others) {
       if (alive.includes(process_id)) continue

@@ -29,7 +29,7 @@ const BATCHES = `${WRITING}; SET idle_in_transaction_session_timeout = '4s'; SET
 
 const BEGIN = 'BEGIN ISOLATION LEVEL READ COMMITTED'
 /** Changes take turns on the one row of `revision`, which calls only read. */
-const BEGIN_CHANGE = `${BEGIN}; ${SELECT_REVISION} FOR UPDATE`
+const TAKE_TURN = `${SELECT_REVISION} FOR UPDATE`
 const BEGIN_SNAPSHOT = 'BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY'
 
 const LOCK_HOLDER = `
@@ -88,14 +88,15 @@ export class PostgresEngine implements Engine {
   }
 
   async change<T>(work: (tx: Transaction) => Promise<T>): Promise<T> {
-    const result = await this.#write(this.#changes, BEGIN_CHANGE, work)
+    // The work may read files and clocks too, so it does not start before its turn.
+    const result = await this.#write(this.#changes, (tx) => tx.all(TAKE_TURN).then(() => work(tx)))
     await this.freshRevision().catch(() => {})
     return result
   }
 
   batch<T>(work: (tx: Transaction) => Promise<T>): Promise<T> {
-    return this.#write(this.#batches, BEGIN, work).catch((error: unknown) =>
-      postgresCode(error) === DEADLOCK ? this.#write(this.#batches, BEGIN, work) : Promise.reject(error),
+    return this.#write(this.#batches, work).catch((error: unknown) =>
+      postgresCode(error) === DEADLOCK ? this.#write(this.#batches, work) : Promise.reject(error),
     )
   }
 
@@ -145,9 +146,9 @@ export class PostgresEngine implements Engine {
     await this.freshRevision()
   }
 
-  async #write<T>(pool: Pool, begin: string, work: (tx: Transaction) => Promise<T>): Promise<T> {
+  async #write<T>(pool: Pool, work: (tx: Transaction) => Promise<T>): Promise<T> {
     try {
-      return await pool.use((connection) => inTransaction(connection, begin, work))
+      return await pool.use((connection) => inTransaction(connection, BEGIN, work))
     } catch (error) {
       if (postgresCode(error) !== LOCK_TIMEOUT) throw error
       const [holder] = await this.all<{ name: string; pid: number }>(LOCK_HOLDER)
