@@ -5,6 +5,7 @@ import { Client } from '@modelcontextprotocol/sdk/client/index.js'
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js'
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test } from 'vitest'
 import { COMMAND, type Outcome, startEverything, TempHome } from '../support/cli.ts'
+import { ON_POSTGRES } from '../support/home.ts'
 
 const TOKEN = 'a-credential-the-agent-never-sees'
 
@@ -109,7 +110,7 @@ describe('a mistake gets one sentence, and nothing is lost', () => {
     expectOneLine(await serveWith('master.key', () => otherKey), 1, /master key/)
   })
 
-  test.each([0, 100])('a store damaged from byte %i', async (start) => {
+  test.skipIf(ON_POSTGRES).each([0, 100])('a store damaged from byte %i', async (start) => {
     expectOneLine(await serveWith('sablegw.db', (bytes) => bytes.fill(7, start)), 1, /damaged/)
   })
 })

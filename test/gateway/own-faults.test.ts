@@ -3,6 +3,7 @@ import { expect, onTestFinished, test, vi } from 'vitest'
 import { nodeCrypto } from '../../src/receipts/node-crypto.ts'
 import { openStore } from '../../src/store/open.ts'
 import { Upstream } from '../../src/upstream/upstream.ts'
+import { ON_POSTGRES } from '../support/home.ts'
 import { text } from '../support/upstream.ts'
 import { PRICE, startGateway } from './fixture.ts'
 
@@ -36,15 +37,18 @@ test('a fault after the tool ran is settled as an interruption, and does not cla
   expect(site.faults.splice(0)).toMatchObject([{ message: 'a bug' }])
 })
 
-test('a result is withheld if another process took this one for dead and settled the call', async () => {
-  const site = await startGateway()
-  const [held, calling] = [site.upstream.next(), site.agent.call('echo')]
-  const seen = await held
-  rmSync(site.store.home.locksFolder, { recursive: true })
-  await (await openStore(site.store.home)).close()
-  seen.reply(text('ran'))
-  const { json, code } = await calling
-  expect([json.result, code]).toEqual([undefined, 'ledger_unavailable'])
-  expect(await site.records('mcp_call')).toMatchObject([{ status: 'interrupted' }])
-  expect(site.faults.splice(0)).toMatchObject([{ message: expect.stringContaining('locks') }])
-})
+test.skipIf(ON_POSTGRES)(
+  'a result is withheld if another process took this one for dead and settled the call',
+  async () => {
+    const site = await startGateway()
+    const [held, calling] = [site.upstream.next(), site.agent.call('echo')]
+    const seen = await held
+    rmSync(site.store.home.locksFolder, { recursive: true })
+    await (await openStore(site.store.home)).close()
+    seen.reply(text('ran'))
+    const { json, code } = await calling
+    expect([json.result, code]).toEqual([undefined, 'ledger_unavailable'])
+    expect(await site.records('mcp_call')).toMatchObject([{ status: 'interrupted' }])
+    expect(site.faults.splice(0)).toMatchObject([{ message: expect.stringContaining('locks') }])
+  },
+)

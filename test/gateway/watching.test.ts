@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { readTail, startTail } from '../../src/admin/tail.ts'
 import { TempHome } from '../support/cli.ts'
-import { storedBytes } from '../support/home.ts'
+import { engineEnv, storedBytes } from '../support/home.ts'
 import { serveOnLoopback } from '../support/loopback.ts'
 import { text } from '../support/upstream.ts'
 import { startGateway } from './fixture.ts'
@@ -37,7 +37,7 @@ test('tail shows calls and refusals as they end, and only a full view, which is 
 
 test('the command follows a gateway in another process, and shows control characters as text', async () => {
   const { agent, folder } = await startGateway()
-  const home = new TempHome({ env: { SABLE_HOME: folder } })
+  const home = new TempHome({ env: { SABLE_HOME: folder, ...engineEnv(folder) } })
   onTestFinished(() => home.remove())
   const tail = home.start(['tail', '--full'])
   await tail.waitFor(/Watching calls/)
