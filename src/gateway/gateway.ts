@@ -34,7 +34,7 @@ const REVIEW_MS = 250
 const DRAIN_MS = 20_000
 
 const STOPPING = new Refusal('interrupted', 'The gateway is stopping. Try again when it is back.')
-export const UNRECORDED: Refusal = new Refusal(
+const UNRECORDED = new Refusal(
   'ledger_unavailable',
   'The gateway cannot use its ledger, so the tool did not run. Try again, or tell the operator.',
 )
@@ -53,7 +53,7 @@ export class Gateway {
   readonly #upstreams: Upstreams
   readonly #refusals: RefusalLog
   readonly #pipeline: Next
-  readonly #timer: NodeJS.Timeout
+  readonly #timers: NodeJS.Timeout[]
   #sweptAt = 0
   #isStopping = false
 
@@ -75,7 +75,11 @@ export class Gateway {
       reporter: this.#reporter,
     })
     this.oneUrl = new OneUrl(this)
-    this.#timer = this.#every(REVIEW_MS, () => this.#review())
+    // Apart, so that requests are kept alive while the store is slow or away.
+    this.#timers = [
+      this.#every(REVIEW_MS, async () => this.inFlight.keepAlive(Date.now())),
+      this.#every(REVIEW_MS, () => this.#review()),
+    ]
   }
 
   async authenticate(secret: string | undefined, path?: string): Promise<Agent | Refusal> {
@@ -101,10 +105,8 @@ export class Gateway {
       if (answer instanceof Refusal) await this.refuse(agent, caller, answer, request, call.grant)
       else sendReply(call, answer)
     } catch (error) {
-      if (!call.isForwarded && isUnreadable(error))
-        return await this.refuse(agent, caller, ambiguous(error.message), request, call.grant)
-      this.reportFault(error)
-      caller.refuse(call.isForwarded ? FAULTED : UNRECORDED)
+      if (call.isForwarded || !isUnreadable(error)) this.fail(caller, error)
+      else await this.refuse(agent, caller, ambiguous(error.message), request, call.grant)
     } finally {
       this.inFlight.delete(entry)
     }
@@ -142,6 +144,12 @@ export class Gateway {
     return this.#refusals.record(agent, event)
   }
 
+  /** Reports an unexpected error, and tells the caller only what is known. */
+  fail(caller: Caller, error: unknown): void {
+    this.reportFault(error)
+    caller.refuse(caller.wasForwarded ? FAULTED : UNRECORDED)
+  }
+
   reportFault(error: unknown): void {
     this.#reporter.fault(error)
   }
@@ -154,7 +162,7 @@ export class Gateway {
       for (const { outgoing, cancellation } of this.inFlight.list())
         if (outgoing.listening || Date.now() >= deadline) cancellation.cancel(STOPPING)
     }
-    clearInterval(this.#timer)
+    for (const timer of this.#timers) clearInterval(timer)
     await this.oneUrl.close()
     await Promise.all([this.#refusals.flush(Number.POSITIVE_INFINITY), this.#upstreams.close(), this.#reporter.close()])
   }

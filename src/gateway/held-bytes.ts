@@ -4,6 +4,7 @@ import { REQUEST_BYTES, Turns } from './turns.ts'
 const PER_ROOT_KEY = 100e6
 /** Past this, a key's answers are read one at a time, so that a caller who takes them in loses none. */
 const READ_IN_TURN_FROM = 75e6
+const NEVER_KEPT_WAITING = 32_768
 const PER_GATEWAY = 500e6
 /** A key that holds less than this is served even when others have filled the gateway. */
 const ALWAYS_SERVED = 2e6
@@ -84,8 +85,9 @@ export class Holding {
   receive(bytes: number, maxBytes: number): Refusal | Promise<void> | undefined {
     const share = this.#share
     if (!this.take(bytes, maxBytes)) return NO_ROOM_FOR_ANSWER
-    if (share.bytes >= READ_IN_TURN_FROM) share.reading ??= this
-    if (share.bytes < READ_IN_TURN_FROM || share.reading === this || share.waiting.has(this)) return this.turn(bytes)
+    const isCrowded = share.bytes >= READ_IN_TURN_FROM && this.#bytes > NEVER_KEPT_WAITING
+    if (isCrowded) share.reading ??= this
+    if (!isCrowded || share.reading === this || share.waiting.has(this)) return this.turn(bytes)
     return new Promise((resume) => share.waiting.set(this, resume))
   }
 

@@ -48,19 +48,25 @@ export class InFlight {
     )
   }
 
-  /** Ends what may no longer go on, and keeps the rest alive. */
+  /** Ends what may no longer go on. */
   async review(access: Access, revision: number, now: number): Promise<void> {
     for (const call of this.list()) {
-      const { grant, request, caller, cancellation } = call
+      const { grant, request, cancellation } = call
       const isCurrent = grant.revision === revision && !grant.agent.refusal(now)
       const fresh = isCurrent ? grant : await access.grant(grant.agent, grant.server.id)
       // A request that has yet to be held keeps the grant that it was decided under, so that the hold sees the change.
       if (!(fresh instanceof Refusal)) call.grant = call.isForwarded ? fresh : grant
       else if (fresh.code === 'key_revoked' || !call.isForwarded || request.outgoing.listening)
         cancellation.cancel(fresh)
+      if (call.isRecorded && (await access.isPaused())) cancellation.cancel(PAUSED)
+    }
+  }
+
+  keepAlive(now: number): void {
+    for (const call of this.list()) {
+      const { request, caller } = call
       // A request that was queued behind another on its connection is not told when that closes.
       if (caller.isGone) onHangUp(call)
-      if (call.isRecorded && (await access.isPaused())) cancellation.cancel(PAUSED)
       // The answer to `initialize` must be able to set the session's header.
       if (caller.isStreaming || (request.outgoing.id && request.method !== 'initialize')) caller.keepAlive(now)
     }

@@ -10,7 +10,7 @@ import { isModern, VERSION_HEADER } from '../wire/mcp.ts'
 import { isUnreadable } from '../wire/rpc.ts'
 import type { Caller } from './answer/caller.ts'
 import { HttpCaller } from './answer/http-caller.ts'
-import { type Gateway, UNRECORDED } from './gateway.ts'
+import type { Gateway } from './gateway.ts'
 import { NO_ROOM } from './held-bytes.ts'
 import { bearerChallenge } from './keys/access-tokens.ts'
 import type { Agent } from './keys/agent.ts'
@@ -61,8 +61,7 @@ export async function serveMcp(
     else if (route.serverRef === undefined) await gateway.oneUrl.handle(agent, request, caller, route.search)
     else await gateway.handle(agent, route.serverRef, request, caller)
   } catch (error) {
-    gateway.reportFault(error)
-    caller.refuse(UNRECORDED)
+    gateway.fail(caller, error)
   } finally {
     caller.releaseWhenSent()
   }

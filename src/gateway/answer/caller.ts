@@ -22,6 +22,8 @@ export class Caller {
   takesResult = false
   acceptsStream = false
   isStreaming = false
+  /** Whether anything of its request has gone to a server. */
+  wasForwarded = false
   /** Sent with the answer or the start of the stream. */
   readonly headers: HeaderMap = {}
   events: CallerEvents | undefined

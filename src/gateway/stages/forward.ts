@@ -30,7 +30,7 @@ export const forward =
     if (cancellation.reason) return replyOf(notSent(cancellation.reason))
     const relay = new Relay(call, parts)
     cancellation.pending = routeOf(call).ask(call.outgoing, relay)
-    call.isForwarded = true
+    call.isForwarded = call.caller.wasForwarded = true
     const outcome = await cancellation.pending.outcome
     if (relay.sessionSaved) await relay.sessionSaved
     return replyOf(outcome)

@@ -83,7 +83,10 @@ const failed = ({ isForwarded }: Call, failure: Refusal): Reply =>
   replyOf({ ...notSent(failure), delivered: isForwarded })
 
 const takenForDead = (): Problem =>
-  new Problem('unavailable', "The home's locks were removed, so this process was taken for dead; restart it.")
+  new Problem(
+    'unavailable',
+    'Another process took this one for dead and settled its call, as its locks were removed or it was cut off from the database.',
+  )
 
 function withheld({ result, delivered }: Settlement): Refusal {
   const ran = result ? 'The tool ran' : delivered ? 'The tool may have run' : 'The tool did not run'

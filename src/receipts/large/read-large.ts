@@ -76,8 +76,9 @@ export async function readLarge(bytes: Uint8Array, owner: string): Promise<JsonN
   const reading = await new Promise<Reading>((resolve, reject) => thread.add(owner, { bytes: own, resolve, reject }))
   const { tape, taken, fault } = reading
   if (fault) throw new JsonError(fault.reason, fault.offset)
-  if (taken) fingerprints.set(tape as Tape, taken)
-  return new JsonNode(Buffer.from(reading.bytes.buffer), tape as Tape, 0)
+  if (!tape) throw new Error('A large message could not be read')
+  if (taken) fingerprints.set(tape, taken)
+  return new JsonNode(Buffer.from(reading.bytes.buffer), tape, 0)
 }
 
 /** The fingerprint of a result, or of a tool's arguments, if it was taken as their message was read. */

@@ -27,8 +27,7 @@ export function readAndFingerprint(bytes: Uint8Array): Reading {
     const taken = fingerprintIn(node)
     return { bytes, tape, taken: taken && { ...taken, token: taken.token - node.token } }
   } catch (error) {
-    if (!(error instanceof JsonError)) throw error
-    return { bytes, fault: { reason: error.reason, offset: error.offset } }
+    return { bytes, fault: error instanceof JsonError ? { reason: error.reason, offset: error.offset } : undefined }
   }
 }
 
