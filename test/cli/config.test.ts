@@ -36,9 +36,12 @@ policies:
     flow: deny
 mandates:
   team: {budget: [20/month, 2/day], expires: 30d}
+people:
+  auditor: {role: auditor, email: Audit@example.org}
+  member: {role: member, policy: readers, budget: 1}
 keys:
   coder: {policy: readers, budget: 2/day, mandate: team, servers: [files, issues]}
-  own: {deny: files/rm, rate: 5}
+  own: {deny: files/rm, owner: member, rate: 5}
   plain:
 `
 
@@ -68,7 +71,7 @@ test('applying again changes and records nothing, however the file was saved, an
   const { changes, keys } = await apply(SAMPLE)
   expect(keys).toEqual(['coder', 'own', 'plain'].map((name) => ({ name, key: expect.stringMatching(/^sk-sable_/) })))
   const recorded = await actions()
-  expect([changes.length, recorded.length]).toEqual([7, 7])
+  expect([changes.length, recorded.length]).toEqual([9, 9])
   expect(await apply(SAMPLE, true)).toMatchObject({ changes: [], keys: [] })
   const windows = `\ufeff${SAMPLE.replaceAll('\n', ' \r\n\r\n')}`
   for (const saved of [windows, Buffer.from(windows, 'utf16le'), await exported()])
@@ -151,7 +154,7 @@ test('an error names its line and changes nothing', async () => {
   expect([await exported(), await actions()]).toEqual(before)
 })
 
-test('from the command line, diff exits 1 until the file is applied', async () => {
+test('from the command line, diff exits 1 until the file is applied, and serve applies it too', async () => {
   const [home, mock] = [new TempHome(), await startUpstream()]
   onTestFinished(() => Promise.all([home.remove(), mock.stop()]))
   const write = (keys: string) =>
@@ -165,5 +168,8 @@ test('from the command line, diff exits 1 until the file is applied', async () =
     changes: [expect.anything(), expect.anything()],
     keys: [{ name: 'one', key: expect.any(String) }],
   })
+  write('one, two')
+  const served = await home.serve(['--config', 'c.yaml'])
   await home.ok(['config', 'diff', 'c.yaml'])
+  expect(served.stderr + served.stdout).not.toContain('sk-sable_')
 }, 30_000)

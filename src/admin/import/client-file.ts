@@ -28,7 +28,7 @@ export const membersAt = (root: unknown, ...path: string[]): [string, unknown][]
 /** A single value counts as a list of one, so that a rule which lacks its brackets still restricts. */
 export const listAt = (root: unknown, ...path: string[]): unknown[] => [valueAt(root, ...path) ?? []].flat()
 
-export const isToml = (path: string): boolean => path.endsWith('.toml')
+export const isToml = (path: string): boolean => /\.toml$/i.test(path)
 
 function readToml(path: string, text: string): unknown {
   try {

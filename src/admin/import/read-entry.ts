@@ -75,7 +75,7 @@ function readCommand(declared: Declaration, entry: Entry, fill: Fill): TargetInp
 
   const own = { ...declared.env, ...declared.environment }
   const [first = '', ...args] = [declared.command ?? [], declared.args ?? []].flat()
-  const program = withHome(fill(first))
+  const program = withHome(fill(first).trim())
   // Cursor takes a whole command line here. One that needs a shell to read it is not guessed at.
   const isLine = args.length === 0 && !/["'\\|&;<>$]/.test(program) && !existsSync(resolve(cwd, program))
   const command = isLine ? program.trim().split(/\s+/) : [program, ...args.map((text) => fill(text, Object.keys(own)))]

@@ -123,5 +123,3 @@ export function clientSnippet(client: ClientName, connection: Connection, indent
   if (client === 'codex') return tomlTable([member, connection.name], entry(connection))
   return JSON.stringify(clientSettings(client, connection), null, indent)
 }
-
-export const mcpServersSnippet = (connection: Connection): string => clientSnippet('claude-code', connection)

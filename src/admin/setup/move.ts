@@ -2,6 +2,7 @@
 import { isDeepStrictEqual } from 'node:util'
 import { Problem } from '../../problem.ts'
 import { change } from '../change.ts'
+import { fewAtATime } from '../few-at-a-time.ts'
 import type { ClientConfig } from '../import/client-config.ts'
 import { readClientFile, valueAt } from '../import/client-file.ts'
 import type { Entry } from '../import/clients/client.ts'
@@ -27,6 +28,7 @@ export type Moving = Served & { row: SetupRow }
 export interface MoveOptions extends Pick<Connection, 'url' | 'program'> {
   /** Asks a server for its tools through the gateway, with this key. Gives the cause if that fails. */
   check(secret: string, serverId: string): Promise<string | undefined>
+  onProgress(line: string): void
 }
 
 type KeyedScope = Scope & { key: ClientKey }
@@ -160,11 +162,14 @@ export async function moveEntries(
   if (tried.length === 0) return []
   const history = await historyOf(admin.store, config.client.name, config.file.path)
   const given = await giveKeys(admin, config, history, tried)
-  for (const one of tried) {
+  await fewAtATime(tried, async (one, index) => {
+    options.onProgress(
+      `[${index + 1}/${tried.length}] Asking ${one.server.name} through the gateway, for ${config.client.name}`,
+    )
     const { key } = given.find(({ project }) => project === one.entry.project) as KeyedScope
     const failure = await options.check(key.secret, one.server.id)
     if (failure) leave(one, `It does not answer through the gateway. ${failure}`)
-  }
+  })
   const moving = movable(
     config,
     tried.filter(({ row }) => row.status === 'planned'),

@@ -1,5 +1,6 @@
 import { Problem } from '../../problem.ts'
 import type { Server } from '../../store/registry/entities.ts'
+import { fewAtATime } from '../few-at-a-time.ts'
 import { causeOf, loginAdvice, type Placement } from '../import/plan.ts'
 import { register } from '../import/register.ts'
 import type { Admin } from '../operation.ts'
@@ -10,7 +11,6 @@ import type { FilePlan, SetupRow } from './plan.ts'
 
 export interface SetupOptions extends MoveOptions {
   unconfined: boolean
-  onProgress(line: string): void
 }
 
 export interface SetupOutcome {
@@ -43,12 +43,12 @@ export async function runSetup(admin: Admin, plans: FilePlan[], options: SetupOp
     plans.flatMap(({ candidates }) => candidates.map(({ placement }) => [placement.server.name, placement])),
   )
   const prepared = new Map<string, Readiness>()
-  for (const [name, placement] of placements) {
-    options.onProgress(`[${prepared.size + 1}/${placements.size}] Trying ${name}`)
+  await fewAtATime([...placements], async ([name, placement], index) => {
+    options.onProgress(`[${index + 1}/${placements.size}] Trying ${name}`)
     const readiness = await prepare(admin, placement, options.unconfined)
     prepared.set(name, readiness)
-    if ('warnings' in readiness) outcome.warnings.push(...readiness.warnings)
-  }
+    if ('warnings' in readiness) outcome.warnings.push(...readiness.warnings.map((warning) => `${name}: ${warning}`))
+  })
 
   for (const { config, candidates } of plans) {
     const entries: Moving[] = []
@@ -58,7 +58,6 @@ export async function runSetup(admin: Admin, plans: FilePlan[], options: SetupOp
       else entries.push({ ...candidate, ...readiness })
     }
     try {
-      if (entries.length > 0) options.onProgress(`Checking the servers of ${config.file.path} through the gateway`)
       const keys = await moveEntries(admin, config, entries, options)
       if (keys.length > 0) outcome.files.push({ file: config.file.path, keys })
       await cleanCopies(admin, config)

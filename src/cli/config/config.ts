@@ -1,3 +1,4 @@
+import { fewAtATime } from '../../admin/few-at-a-time.ts'
 import type { Admin } from '../../admin/operation.ts'
 import { registeredServer } from '../../admin/servers/registered.ts'
 import { tryServer } from '../../admin/servers/test.ts'
@@ -13,7 +14,6 @@ import { exportedContent, exportedYaml, storedSetUp } from './stored.ts'
 
 const FILE = { file: { type: 'positional', description: 'The config file, in YAML or JSON' } } as const
 const SIGNS = { add: '+', change: '~', remove: '-' }
-const DIALLED_AT_ONCE = 6
 
 function describeChanges(changes: ConfigChange[]): string {
   const shown = (value: unknown): string =>
@@ -37,16 +37,12 @@ function tryServers(admin: Admin, changes: ConfigChange[]): Promise<string[]> {
     section === 'servers' && action !== 'remove' ? name : [],
   )
   return withProgress('Trying the servers', async (report) => {
-    const queue = names.values()
     const found: string[][] = []
-    async function work(): Promise<void> {
-      for (const name of queue) {
-        const server = await registeredServer(admin.store, name)
-        const warnings = server.enabled ? (await tryServer(admin, server)).warnings : []
-        report(found.push(warnings.map((warning) => `servers.${name}: ${warning}`)) / names.length)
-      }
-    }
-    await Promise.all(Array.from({ length: DIALLED_AT_ONCE }, work))
+    await fewAtATime(names, async (name) => {
+      const server = await registeredServer(admin.store, name)
+      const warnings = server.enabled ? (await tryServer(admin, server)).warnings : []
+      report(found.push(warnings.map((warning) => `servers.${name}: ${warning}`)) / names.length)
+    })
     return found.flat()
   })
 }

@@ -8,6 +8,8 @@ import {
   revokeMandate,
 } from '../../admin/mandates/operations.ts'
 import type { Admin } from '../../admin/operation.ts'
+import { addPerson, editPerson, listPeople, removePerson } from '../../admin/people/operations.ts'
+import type { PersonView } from '../../admin/people/view.ts'
 import {
   createPolicy,
   editPolicy,
@@ -17,6 +19,7 @@ import {
 } from '../../admin/policies/operations.ts'
 import { readDuration } from '../flags/values.ts'
 import { KEY_FLAGS, NEW_KEY_FLAGS, readKeyFlags } from '../keys/flags.ts'
+import { PERSON_FLAGS, readPersonFlags } from '../people/flags.ts'
 import { FLOW_FLAG, RULE_FLAGS, readRules } from '../rules/flags.ts'
 import { LIMIT_FLAGS, readLimits } from '../rules/limit-flags.ts'
 import { type Section, section } from './section.ts'
@@ -32,7 +35,7 @@ function withFixedExpiry<Args extends { expires: string | undefined }>(
   args: Args,
   current: { created_at: string; expires_at: string | null } | undefined,
 ): Args {
-  if (!current || !args.expires || /^\d{4}-/.test(args.expires)) return args
+  if (!current || !args.expires || !/^[\d.]+[a-z]+$/.test(args.expires)) return args
   const end = Date.parse(current.created_at) + readDuration('expires', args.expires)
   const isAsMade = current.expires_at !== null && Math.abs(end - Date.parse(current.expires_at)) < CREATION_DELAY_MS
   return { ...args, expires: isAsMade ? current.expires_at : new Date(end).toISOString() }
@@ -62,6 +65,14 @@ export const SECTIONS: Record<string, Section> = {
     create: createMandate,
     edit: editMandate,
     remove: revokeMandate,
+  }),
+  people: section<PersonView, typeof PERSON_FLAGS>({
+    flags: PERSON_FLAGS,
+    list: async (admin) => (await listPeople(admin, {})).data,
+    read: (args) => readPersonFlags(args),
+    create: addPerson,
+    edit: editPerson,
+    remove: removePerson,
   }),
   keys: section({
     flags: { ...NEW_KEY_FLAGS, ...KEY_FLAGS },

@@ -1,6 +1,8 @@
 import { CLIENTS } from '../../admin/import/client-config.ts'
 import type { Client } from '../../admin/import/clients/client.ts'
 import { planner } from '../../admin/import/plan.ts'
+import { showKey } from '../../admin/keys/operations.ts'
+import type { Admin } from '../../admin/operation.ts'
 import { allHistories } from '../../admin/setup/history.ts'
 import { planSetup, type SetupRow } from '../../admin/setup/plan.ts'
 import { runSetup } from '../../admin/setup/setup.ts'
@@ -54,7 +56,7 @@ function describeRows(rows: SetupRow[]): string {
     const own = rows.filter((row) => heading(row) === title)
     const named = ({ entry, name }: SetupRow): string =>
       `${entry ?? '(all)'}${name && name !== entry ? ` (as ${name})` : ''}`
-    return `${title}\n${table(own.map((row) => ['', named(row), ACTIONS[row.status], row.detail]))}`
+    return `${title}\n${table(own.map((row) => ['', named(row), ACTIONS[row.status], row.status === 'moved' ? '' : row.detail]))}`
   })
   return sections.join('\n\n') || 'No client has a server to move. "sablegw servers add" registers one.'
 }
@@ -93,6 +95,11 @@ async function undo(setup: Setup, clients: Client[]): Promise<number> {
   if (data.some(({ status }) => status === 'restored'))
     note('\nTheir keys are revoked. The servers stay in the gateway; "sablegw servers remove" takes one out.')
   return data.some(({ status }) => status === 'failed') ? 1 : 0
+}
+
+async function hasGates(admin: Admin, keyNames: string[]): Promise<boolean> {
+  const keys = await Promise.all(keyNames.map((id) => showKey(admin, { id })))
+  return keys.some(({ require_approval_for }) => require_approval_for.length > 0)
 }
 
 async function offerService(setup: Setup, store: Store): Promise<void> {
@@ -150,8 +157,10 @@ export const setup: Command = command({
     show({ data: rows, ...outcome }, ({ data }) => describeRows(data))
     for (const warning of outcome.warnings) note(`Warning: ${printable(warning)}`)
     if (outcome.files.length === 0) return
-    const keys = outcome.files.flatMap(({ keys }) => keys).join(', ')
-    note(`\nThe clients' keys: ${keys}. They have no budget until "sablegw keys edit NAME --budget 5/day".`)
+    const names = outcome.files.flatMap(({ keys }) => keys)
+    note(`\nThe clients' keys: ${names.join(', ')}. They have no budget until "sablegw keys edit NAME --budget 5/day".`)
+    if (await hasGates(admin, names))
+      note('Calls that a client asked about now also wait in "sablegw approvals watch", or in the portal.')
     note('Restart the clients. "sablegw setup --undo" puts their files back.')
     await offerService(setup, admin.store)
   },
