@@ -3,6 +3,7 @@ import type { Server } from '../../store/registry/entities.ts'
 import { fewAtATime } from '../few-at-a-time.ts'
 import { causeOf, loginAdvice, type Placement } from '../import/plan.ts'
 import { register } from '../import/register.ts'
+import { cannot } from '../import/variables.ts'
 import type { Admin } from '../operation.ts'
 import { registeredServer } from '../servers/registered.ts'
 import { testServer } from '../servers/test.ts'
@@ -21,6 +22,12 @@ export interface SetupOutcome {
 
 type Readiness = { server: Server; tools: string[]; warnings: string[] } | Pick<SetupRow, 'status' | 'detail'>
 
+async function permittedTools(admin: Admin, name: string): Promise<string[]> {
+  const { tools, permitted } = await testServer(admin, { id: name })
+  if (tools.length === 0 || permitted.length > 0) return permitted
+  throw cannot(`The gateway permits none of its tools; run: sablegw servers edit ${name} --tools a,b`)
+}
+
 async function prepare(admin: Admin, placement: Placement, unconfined: boolean): Promise<Readiness> {
   const { name } = placement.server
   const needsLogin = { status: 'needs_login', detail: `${loginAdvice(name)}, and then setup again.` } as const
@@ -29,7 +36,7 @@ async function prepare(admin: Admin, placement: Placement, unconfined: boolean):
     const { tools, warnings } =
       placement.state === 'new'
         ? await register(admin, placement, { restrictions: [], unconfined })
-        : { tools: (await testServer(admin, { id: name })).permitted, warnings: [] }
+        : { tools: await permittedTools(admin, name), warnings: [] }
     return tools ? { server: await registeredServer(admin.store, name), tools, warnings } : needsLogin
   } catch (error) {
     return { status: 'stays', detail: causeOf(error) }
