@@ -1,9 +1,13 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are the clients' own placeholders
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
+import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js'
+import { SSEServerTransport } from '@modelcontextprotocol/sdk/server/sse.js'
 import { afterEach, beforeEach, expect, onTestFinished, test } from 'vitest'
 import { logIn, startProtectedServer } from '../oauth/protected-server.ts'
 import { SCRIPTED } from '../stdio/support.ts'
+import { freePort } from '../support/cli.ts'
+import { serveOnLoopback } from '../support/loopback.ts'
 import { startUpstream, tool } from '../support/upstream.ts'
 import { TempUser } from './user.ts'
 
@@ -102,6 +106,35 @@ test('a tool named * permits only itself, and prompts and resources are open as 
     allowed_prompts: ['*'],
     allowed_resources: ['*'],
   })
+})
+
+test('an HTTP+SSE entry is taken, and a command that cannot run twice is told of --shared', async () => {
+  let transport: SSEServerTransport
+  const old = await serveOnLoopback(async (request, response) => {
+    if (request.url.startsWith('/messages')) return transport.handlePostMessage(request, response)
+    if (request.method !== 'GET') return response.writeHead(405).end()
+    const server = new McpServer({ name: 'old', version: '1' })
+    server.registerTool('count', {}, () => ({ content: [] }))
+    transport = new SSEServerTransport('/messages', response)
+    await server.connect(transport)
+  })
+  onTestFinished(old.stop)
+  const script = `net.createServer().listen(${await freePort()}, '127.0.0.1', () => import(${JSON.stringify(SCRIPTED)})).unref()`
+  const { data } = await importing({
+    old: { type: 'sse', url: old.url },
+    fixed: { command: process.execPath, args: ['-e', script] },
+  })
+  expect(data).toMatchObject([
+    { detail: 'Permits count' },
+    { status: 'added', detail: expect.stringContaining('fixed --shared') },
+  ])
+})
+
+test('a user-wide file gives no server the home folder', async () => {
+  const files = { command: process.execPath, args: [SCRIPTED, '${workspaceFolder}'] }
+  const file = home.write('.cursor/mcp.json', { mcpServers: { files } })
+  const { data } = await home.json(['servers', 'import', file, '--dry-run'])
+  expect(data).toMatchObject([{ status: 'skipped', detail: expect.stringContaining('${workspaceFolder}') }])
 })
 
 test('repeating it widens no allowlist and replaces no server, even after a rename', async () => {

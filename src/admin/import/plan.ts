@@ -1,4 +1,6 @@
 import { isIP } from 'node:net'
+import { homedir } from 'node:os'
+import { dirname, resolve } from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
 import { Problem } from '../../problem.ts'
 import type { Home } from '../../store/home.ts'
@@ -12,7 +14,7 @@ import { awaitsTools } from '../servers/first-tools.ts'
 import { checkAddress, storedTarget, withTarget } from '../servers/target.ts'
 import type { ClientConfig } from './client-config.ts'
 import type { Entry } from './clients/client.ts'
-import { readEntry } from './read-entry.ts'
+import { commonFolder, readEntry } from './read-entry.ts'
 import { shownTarget } from './shown-target.ts'
 import { shellQuote } from './snippets.ts'
 
@@ -100,7 +102,12 @@ export async function planner(home: Home, store: Store | undefined, allowPrivate
     // Two entries of one file may share a URL, to log in as two people. A server that was renamed is not added again.
     const isAnothers = (name: string): boolean =>
       name !== wanted && config.entries.some(({ key }) => nameFor(key) === name)
-    const twin = known.find((other) => !isAnothers(other.server.name) && isSame(other.target, target))
+    // A user-wide command has no folder of its own, so one that the gateway runs beside its file is the same.
+    const folders = input.cwd === commonFolder() ? [homedir(), dirname(resolve(entry.file.path))] : []
+    const forms = [target, ...folders.map((cwd) => ({ ...target, cwd }))]
+    const twin = known.find(
+      (other) => !isAnothers(other.server.name) && forms.some((form) => isSame(other.target, form)),
+    )
     if (twin) return { ...twin, target, input, summary: summaryOf(twin.server, target, entry) }
 
     const names = suffixes.map((suffix) => nameFor(entry.key, suffix))

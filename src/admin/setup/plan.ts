@@ -27,7 +27,7 @@ export interface SetupRow {
   detail: string
 }
 
-export interface Candidate {
+interface Candidate {
   entry: Entry
   placement: Placement
   row: SetupRow

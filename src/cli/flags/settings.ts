@@ -3,7 +3,7 @@ import { formatUsd } from '../../policy/money.ts'
 import type { Argument } from '../frame/command.ts'
 
 /** A list stands for commas, or for a repeated flag. An object stands for the content of a FILE. */
-export type SavedValue = string | boolean | object | null | undefined
+type SavedValue = string | boolean | object | null | undefined
 
 export interface Setting<View> extends Argument {
   /**

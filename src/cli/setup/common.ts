@@ -19,7 +19,9 @@ export const isInteractive = (): boolean => process.stdin.isTTY && process.stder
 
 /** The store, unless opening it would make one. */
 export async function existingStore({ home, admin }: Pick<Invocation, 'home' | 'admin'>): Promise<Store | undefined> {
-  return process.env.SABLE_DATABASE_URL || existsSync(home.storeFile) ? (await admin()).store : undefined
+  return existsSync(process.env.SABLE_DATABASE_URL ? home.masterKeyFile : home.storeFile)
+    ? (await admin()).store
+    : undefined
 }
 
 export async function agrees(message: string): Promise<boolean> {
