@@ -10,6 +10,7 @@ import { type Command, command, UsageError, type Values } from '../frame/command
 import { ServeLog } from './log.ts'
 
 const args = {
+  config: { type: 'string', valueHint: 'FILE', description: 'Apply this config file first' },
   host: { type: 'string', valueHint: 'ADDRESS', description: 'The address to listen on (default 127.0.0.1)' },
   port: { type: 'string', valueHint: 'PORT', description: 'The port to listen on (default 8787)' },
   'public-url': {
@@ -40,6 +41,10 @@ export const serve: Command = command({
     const isWatched = process.stderr.isTTY && !json
     const log = new ServeLog(!isWatched)
     const { store } = await admin((text) => log.say('info', text))
+    if (flags.config) {
+      const { applyAtStart } = await import('../config/config.ts')
+      await applyAtStart(await admin(), flags.config, (level, text) => log.say(level, text))
+    }
     await store.startServing('serve', (error) => log.fault(error))
     const counts = new CallCounts()
     const gateway = new Gateway(store, {
