@@ -154,7 +154,7 @@ test('an error names its line and changes nothing', async () => {
   expect([await exported(), await actions()]).toEqual(before)
 })
 
-test('from the command line, diff exits 1 until the file is applied', async () => {
+test('from the command line, diff exits 1 until the file is applied, and serve applies it too', async () => {
   const [home, mock] = [new TempHome(), await startUpstream()]
   onTestFinished(() => Promise.all([home.remove(), mock.stop()]))
   const write = (keys: string) =>
@@ -168,5 +168,8 @@ test('from the command line, diff exits 1 until the file is applied', async () =
     changes: [expect.anything(), expect.anything()],
     keys: [{ name: 'one', key: expect.any(String) }],
   })
+  write('one, two')
+  const served = await home.serve(['--config', 'c.yaml'])
   await home.ok(['config', 'diff', 'c.yaml'])
+  expect(served.stderr + served.stdout).not.toContain('sk-sable_')
 }, 30_000)
