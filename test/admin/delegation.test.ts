@@ -97,3 +97,13 @@ test('keys that expire at once are bounded by the day, for that root alone', asy
   skipHours(25)
   await delegate(last)
 })
+
+test('a key with no budget left delegates 60 keys a minute', async () => {
+  const root = await api.createKey({ budget_micro_usd: 100 })
+  await fillUnder(root, 60, { expires_at: inHours(-1) })
+  await delegate(root)
+  await api.call(root.key)
+  expect(await api.send(ROUTE, { name: 'more' }, root.key)).toEqual(failure(403, /no budget left/))
+  skipHours(1)
+  await delegate(root)
+})

@@ -31,6 +31,7 @@ test('the request of a process that died is closed by whoever settles its calls,
   new RpcCaller(`${serving.url}/v1/mcp/servers/demo`, key).call('echo').catch(() => {})
   await until(async () => expect(await decisions()).toEqual(['requested']))
   await serving.stop('SIGKILL')
+  await until(async () => expect(await store.presence.others()).toEqual([]))
   await store.ledger.recover()
   await store.ledger.recover()
   expect([await decisions(), upstream.calls()]).toEqual([['requested', 'withdrawn'], []])

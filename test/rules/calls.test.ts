@@ -216,6 +216,8 @@ describe('secrets', () => {
   test('block a result, which is still paid for, and are never sent', async () => {
     const site = await start({ server: { secrets: 'block' }, key: { secrets: 'redact' } })
     const sent = await site.agent.call('plain', { nested: [token] })
+    const completion = { ref: { type: 'ref/prompt', name: 'p' }, argument: { name: 'a', value: token } }
+    expect((await site.agent.request('completion/complete', completion)).code).toBe('policy_denied')
     expect([sent.code, site.upstream.calls()]).toEqual(['policy_denied', []])
     site.upstream.on['tools/call'] = (seen) => seen.reply(text(token))
     const answer = await site.agent.call('plain')

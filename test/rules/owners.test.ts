@@ -51,3 +51,13 @@ test("an approver decides others' calls, and never their own keys'", async () =>
   await ann(approveCall, { id: other.id })
   expect((await site.agent.call('echo')).receipt.approval.approved_by).toBe('ann')
 })
+
+test('a member makes or rotates 500 keys a day', async () => {
+  const site = await startGateway()
+  const ann = await personOn(site, 'ann', { budget_micro_usd: 100 })
+  await ann(createKey, { name: 'own' })
+  const counts = site.store.documents({ name: 'secrets-made' })
+  await counts.put((await counts.list())[0].key, 499)
+  await ann(rotateKey, { id: 'own' })
+  await expect(ann(createKey, { name: 'more' })).rejects.toThrow('500 keys a day')
+})

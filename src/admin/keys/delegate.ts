@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { type Agent, loadAgent } from '../../gateway/keys/agent.ts'
-import { DAY_MS } from '../../policy/periods.ts'
+import { DAY_MS, MINUTE_MS } from '../../policy/periods.ts'
 import { Problem } from '../../problem.ts'
 import type { Key } from '../../store/registry/entities.ts'
 import type { Store } from '../../store/store.ts'
@@ -8,6 +8,7 @@ import { displayName } from '../fields.ts'
 import { parseInput } from '../operation.ts'
 import { RULE_FIELDS } from '../rules/fields.ts'
 import { LIMIT_FIELDS } from '../rules/limits.ts'
+import { priceFloor } from '../servers/defaults.ts'
 import { mintKey } from './mint.ts'
 import type { NewKeyView } from './operations.ts'
 import { saveKey } from './settings.ts'
@@ -17,6 +18,8 @@ const MAX_DEPTH = 8
 const MAX_LIVE_KEYS = 1000
 /** Keys that expire at once would otherwise let one agent fill the disk. */
 const MAX_KEYS_A_DAY = 10_000
+/** Each is a record, and a key with no budget left may add only so many. */
+const MAX_KEYS_A_MINUTE_WHEN_SPENT = 60
 
 const { allowed_tools, allowed_prompts, allowed_resources, denied_tools } = RULE_FIELDS
 
@@ -41,6 +44,10 @@ async function obstacleTo(store: Store, parent: Agent, now: number): Promise<str
   }
   if (await store.keys.hasDelegatedSince(root_id, MAX_KEYS_A_DAY, now - DAY_MS)) {
     return `${MAX_KEYS_A_DAY} keys were delegated under this root key in 24 hours, which is the limit. Try again later.`
+  }
+  const isHasty = await store.keys.hasDelegatedSince(root_id, MAX_KEYS_A_MINUTE_WHEN_SPENT, now - MINUTE_MS)
+  if (isHasty && (await store.ledger.preview(parent.accounts, Math.max(priceFloor(), 1)))?.code === 'budget_exceeded') {
+    return `A key with no budget left may delegate ${MAX_KEYS_A_MINUTE_WHEN_SPENT} keys a minute. Try again later.`
   }
   return undefined
 }

@@ -16,7 +16,7 @@ import { warnOfReplacedBudget } from '../rules/limits.ts'
 import { reviewRules, type Warned } from '../rules/unknown-tools.ts'
 import { checkVersion } from '../version.ts'
 import { mintKey } from './mint.ts'
-import { checkMayMakeKey, ownerIdFor, visibleKey } from './owners.ts'
+import { checkMayMakeKey, countNewSecret, ownerIdFor, visibleKey } from './owners.ts'
 import { KEY_FIELDS, ownPolicyOf, saveKey } from './settings.ts'
 import { type KeyView, keyVersion, keyView } from './view.ts'
 
@@ -74,6 +74,7 @@ export const createKey = operation({
     return change(admin, async (changing) => {
       const { store, record } = changing
       await checkMayMakeKey(changing, input.mandate_id)
+      await countNewSecret(changing)
       const mandate_id = input.mandate_id ? await activeMandateId(store, input.mandate_id) : null
       const owner_id = await ownerIdFor(changing, input.owner)
       const key = await saveKey(store, { ...blank, mandate_id, ...(owner_id && { owner_id }) }, input)
@@ -142,6 +143,7 @@ export const rotateKey = operation({
       const holder = current.run ? 'a run' : current.client_id && 'a client that signed in'
       if (holder)
         throw new Problem('conflict', `The key "${current.name}" is of ${holder}, so it has no secret to replace.`)
+      await countNewSecret(changing)
       const { key: fresh, secret } = mintKey(current.name)
       const key = { ...current, hash: fresh.hash }
       await store.keys.save(key)

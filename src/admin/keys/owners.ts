@@ -1,12 +1,32 @@
 /** Whose keys a caller may see and make. */
 import { loadAgents } from '../../gateway/keys/agent.ts'
+import { periodEnd } from '../../policy/periods.ts'
 import { notFound, Problem } from '../../problem.ts'
+import type { Collection } from '../../store/documents.ts'
 import type { Key } from '../../store/registry/entities.ts'
 import { referredBy } from '../fields.ts'
 import type { Admin } from '../operation.ts'
 import { mayMakeKeys, ownerScope } from '../roles.ts'
 
 const MAX_KEYS_A_PERSON = 100
+/** Revoked keys and records are kept for good, so making and revoking in a loop would otherwise fill the disk. */
+const MAX_SECRETS_A_DAY = 500
+
+/** By person and UTC day. */
+const SECRETS_MADE: Collection<number> = { name: 'secrets-made' }
+
+/** Counts a key that a member makes or rotates. It belongs inside the change. */
+export async function countNewSecret(admin: Admin): Promise<void> {
+  const self = ownerScope(admin)
+  if (self === undefined) return
+  const expiresAt = periodEnd('day', Date.now())
+  const made = await admin.store
+    .documents(SECRETS_MADE)
+    .update(`${self}:${expiresAt}`, (count = 0) => count + 1, { expiresAt })
+  if (made > MAX_SECRETS_A_DAY) {
+    throw new Problem('forbidden', `A person may make or rotate ${MAX_SECRETS_A_DAY} keys a day. Try again tomorrow.`)
+  }
+}
 
 /** To a member, another's key does not exist. */
 export async function visibleKey(admin: Admin, ref: string): Promise<Key> {

@@ -2,6 +2,7 @@ import { denial, ruleName } from '../../policy/permissions.ts'
 import { Refusal } from '../../policy/refusal.ts'
 import type { RuleLayer } from '../../policy/rules.ts'
 import { redactJson } from '../../policy/secrets.ts'
+import type { JsonNode } from '../../wire/json.ts'
 import { type RpcRequest, type RpcResponse, readMessage } from '../../wire/rpc.ts'
 import { applyEdits } from '../../wire/splice.ts'
 import type { Call } from '../call.ts'
@@ -9,13 +10,19 @@ import { type Answer, type Next, readAnswer, type Stage } from '../stage.ts'
 
 const distinct = (kinds: string[]): string[] => [...new Set(kinds)].sort()
 
-/** Refuses a request that would send a credential: in arguments, a URI, or an answer to what the server asked. */
+/** The client's own, or handed out by the server to be sent back. Any of them may be a signed token. */
+const NOT_THE_AGENTS = ['_meta', 'requestState', 'cursor', 'taskId']
+
+function sentBy({ request: { message } }: Call): JsonNode[] {
+  if (message && 'body' in message) return [message.body]
+  return message?.params?.entries().flatMap(([name, value]) => (NOT_THE_AGENTS.includes(name) ? [] : value)) ?? []
+}
+
+/** Refuses a request that would send a credential: in its params, or in an answer to what the server asked. */
 export const refuseSentSecrets: Stage = (call, next) => {
   const layer = call.grant.secrets
   if (!layer) return next(call)
-  const { params, message } = call.request
-  const sent = message && 'body' in message ? [message.body] : [params.arguments, params.inputResponses, params.uri]
-  const kinds = distinct(sent.flatMap((node) => (node ? redactJson(node).kinds : [])))
+  const kinds = distinct(sentBy(call).flatMap((node) => redactJson(node).kinds))
   if (kinds.length === 0) return next(call)
   const reason = `The arguments hold a credential (${kinds.join(', ')}), which ${layer.label} does not let out. Leave it out.`
   call.decision = denial(ruleName(layer, 'secrets', layer.rules.secrets as string), reason)
