@@ -65,6 +65,12 @@ test.each([
   await expect(downloadExport(own, {})).rejects.toThrow(/may not/)
 })
 
+test('a member cannot learn which other servers there are', async () => {
+  await api.addServer({ name: 'payroll' })
+  expect((await listFilterChoices(as.ann, { of: 'server' })).data).toMatchObject([{ name: 'mock' }])
+  expect(await usage(as.ann, { server: 'payroll' })).toEqual(await usage(as.ann, { server: 'nothing' }))
+})
+
 test('an auditor sees everyone, or one person', async () => {
   expect((await usage(as.cat, { by: 'person' })).data.map(({ name }) => name).sort()).toEqual(['ann', 'ben'])
   expect((await listReceipts(as.cat, { person: 'ben', kind: 'mcp_call' })).data).toEqual([receipts.ben])

@@ -64,7 +64,7 @@ export async function resolveFilter(admin: Admin, input: z.output<typeof recordF
   return {
     key_id,
     delegated_ids: key_id && delegated ? await delegatedFrom(store, key_id) : undefined,
-    server_id: server === undefined ? undefined : (await store.servers.resolve(server)).id,
+    server_id: server === undefined ? undefined : await resolveServer(admin, server),
     person_id: await resolvePerson(admin, person),
     ...{ tool, run_id: run, since, until, kind, status, node_id: node },
   }
@@ -78,6 +78,16 @@ async function resolveKey(admin: Admin, ref: string): Promise<string> {
   const meant = await admin.store.keys.resolve(ref).catch(() => undefined)
   if (meant && called.some(({ id }) => id === meant.id)) return meant.id
   throw new Problem('conflict', `More than one key is named "${ref}"; use its id.`)
+}
+
+/** To a member, a server that does not exist looks like one that they never called. */
+async function resolveServer(admin: Admin, ref: string): Promise<string> {
+  try {
+    return (await admin.store.servers.resolve(ref)).id
+  } catch (error) {
+    if (ownerScope(admin) !== undefined && error instanceof Problem && error.code === 'not_found') return ref
+    throw error
+  }
 }
 
 async function resolvePerson(admin: Admin, ref: string | undefined): Promise<string | undefined> {

@@ -87,9 +87,14 @@ export async function searchKeys(
   return rows.map(({ doc, ...row }) => ({ ...row, ...lifeOf(doc) }))
 }
 
-/** The servers that a filter can name, by name. */
-export async function searchServers({ db }: Named, { text, limit, offset }: Search): Promise<Choice[]> {
-  const named = db.slow.selectFrom('servers').select(['id', 'name', 'doc']).where(matching('servers', text))
+/** The servers that a filter can name, by name: those with these ids, or all. */
+export async function searchServers(
+  { db }: Named,
+  { text, limit, offset }: Search,
+  ids: string[] | undefined,
+): Promise<Choice[]> {
+  const terms = [matching('servers', text), ...(ids ? [among(db, 'id', ids)] : [])]
+  const named = db.slow.selectFrom('servers').select(['id', 'name', 'doc']).where(allOf(terms))
   const rows = await named.orderBy('name').orderBy('id').limit(limit).offset(offset).execute()
   return rows.map(({ doc, ...row }) => ({ ...row, ...lifeOf(doc), parent_name: null, run_id: JSON.parse(doc).run_id }))
 }
