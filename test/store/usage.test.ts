@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import fc from 'fast-check'
 import { afterAll, beforeAll, expect, test, vi } from 'vitest'
+import { findRuns } from '../../src/store/ledger/runs.ts'
 import type { Store } from '../../src/store/store.ts'
 import { checkChain } from '../../src/store/upkeep/integrity.ts'
 import { pruneLedger } from '../../src/store/upkeep/prune.ts'
@@ -35,6 +36,7 @@ beforeAll(async () => {
   for (let batch = 0; batch < BATCHES; batch++) {
     vi.setSystemTime(START + batch * GAP)
     const done = deeds.splice(0, 15).map(({ status, price, ...about }) => {
+      if (batch >= 20 && batch < 60 && about.run_id === 'r2') about.run_id = 'early'
       const refusal = { kind: 'mcp_refusal', event: 'mcp_tool_blocked', code: 'policy_denied', reason: 'No.' } as const
       if (status === 'refused') return store.ledger.record({ ...refusal, ...about })
       if (status === 'flood') return store.ledger.record({ ...refusal, ...about, count: price + 1 })
@@ -105,6 +107,20 @@ test('a list holds just the matching records, in either order', async () => {
     expect(listed.map(({ seq }) => seq)).toEqual((newestFirst ? expected.reverse() : expected).slice(0, 300))
   })
   await fc.assert(property, { seed: 9, numRuns: 40 })
+})
+
+test('a run adds up its summed and its latest records, and is found between any two moments', async () => {
+  const property = fc.asyncProperty(nearRecord, nearRecord, async (since, until) => {
+    const expected = ['r1', 'r2', 'early'].flatMap((id) => {
+      const times = matching({ run_id: id }).map(({ created_at }) => Date.parse(created_at))
+      const [{ calls, refusals, cost_micro_usd }] = summed('run_id', { run_id: id })
+      const run = { id, calls, refusals, cost_micro_usd, first_at: times[0], last_at: times.at(-1) }
+      return run.last_at >= since && run.first_at < until ? run : []
+    })
+    expected.sort((a, b) => b.first_at - a.first_at || (a.id < b.id ? -1 : 1))
+    expect(await findRuns(store, { since, until, limit: 5, offset: 0 })).toMatchObject(expected)
+  })
+  await fc.assert(property, { seed: 9, numRuns: 20 })
 })
 
 test('a prune gives space back and keeps the totals, and part of a pruned hour is refused', async () => {

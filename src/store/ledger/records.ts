@@ -16,7 +16,7 @@ import {
   writeCursor,
 } from './chain-bounds.ts'
 import { allOf, type Condition, filterTerms, type RecordFilter } from './record-filter.ts'
-import { type RecordRow, recordText, selectRecords, toRecordRow } from './record-rows.ts'
+import { type RecordRow, recordText, toRecordRow } from './record-rows.ts'
 import type { Usage } from './usage.ts'
 
 interface Order {
@@ -42,6 +42,19 @@ export interface RecordPage {
 /** A gateway answers calls between steps, so a step reads a bounded stretch of the ledger. */
 const SEQS_PER_STEP = 20_000
 const ROWS_PER_STEP = 256
+
+const COLUMNS = `id kind status at key_id server_id tool run_id cost_micro_usd latency_ms request_id signature detail
+  args_fp args_len result_fp result_len prev person_id extras`.split(/\s+/)
+
+/** A row comes as one JSON text, which is read, and passed between threads, twice as fast as a driver's object. */
+function selectAsJson({ slow, engine }: Database) {
+  const json = sql.raw<string>(`CAST(${engine === 'sqlite' ? 'json_object' : 'json_build_object'}(
+    ${COLUMNS.map((column) => `'${column}', ${column}`)},
+    'signer', (SELECT public_key FROM signers WHERE signers.id = signer_id),
+    'policy', (SELECT policy FROM rule_sets WHERE rule_sets.id = rule_set_id)
+  ) AS TEXT)`)
+  return slow.selectFrom('records').select(json.as('json'))
+}
 
 export const parseRecord = (row: RecordRow): LedgerRecord => JSON.parse(recordText(row))
 
@@ -168,7 +181,7 @@ export class Records {
   }
 
   async *#read(parts: Stretch[], filter: RecordFilter, { newestFirst, limit }: Order): AsyncGenerator<RecordRow[]> {
-    const matching = selectRecords(this.#db.slow)
+    const matching = selectAsJson(this.#db)
       .where(this.#condition(filter))
       .orderBy('records.id', newestFirst ? 'desc' : 'asc')
     let wanted = limit ?? Number.POSITIVE_INFINITY
@@ -181,7 +194,7 @@ export class Records {
           .where(within({ chain, first: from, last: to }))
           .limit(most)
           .execute()
-        const rows = selected.map((row) => toRecordRow(row, chain.node_id))
+        const rows = selected.map(({ json }) => toRecordRow(JSON.parse(json), chain.node_id))
         const stoppedAt = rows[most - 1]?.seq
         if (newestFirst) last = (stoppedAt ?? from) - 1
         else first = (stoppedAt ?? to) + 1

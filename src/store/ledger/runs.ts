@@ -33,17 +33,20 @@ export interface Run extends Record<(typeof RUN_SUMS)[number], number> {
   pruned: 'none' | 'some' | 'all'
 }
 
-/** One row for each run, key and chain, with the latest records added. */
-function parts(chains: ChainBounds[], columns: string, where: Condition): RawBuilder<unknown> {
+/** Like rows of `runs`, from the records that it does not count yet. */
+function recentParts(chains: ChainBounds[]): RawBuilder<unknown> {
   const key = sql.raw('run_id, key_id, person_id, chain_id')
-  const recent = sql`
+  return sql`recent AS (
     SELECT ${key}, ${sql.raw(RUN_FIGURES)} FROM (
       SELECT records.id / ${sql.lit(IDS_PER_CHAIN)} AS chain_id, ${FIGURES} FROM records
       WHERE ${anyOf(unsummedStretches(chains).map(within))} AND run_id <> '' AND ${IS_UNSUMMED}
-    ) AS fresh GROUP BY ${key}`
-  return sql`SELECT ${sql.raw(columns)} FROM runs WHERE ${where}
-    UNION ALL SELECT ${sql.raw(columns)} FROM (${recent}) AS recent WHERE ${where}`
+    ) AS fresh GROUP BY ${key}
+  )`
 }
+
+/** One row for each run, key and chain. */
+const parts = (columns: string, where: Condition): RawBuilder<unknown> =>
+  sql`SELECT ${sql.raw(columns)} FROM runs WHERE ${where} UNION ALL SELECT ${sql.raw(columns)} FROM recent WHERE ${where}`
 
 /** The runs that have a record between two times, the latest to start first. */
 export async function findRuns({ db }: { db: Database }, query: RunQuery): Promise<Run[]> {
@@ -55,16 +58,30 @@ export async function findRuns({ db }: { db: Database }, query: RunQuery): Promi
       anyOf([contains('run_id', search), sql`key_id IN (SELECT id FROM key_names WHERE ${contains('name', search)})`]),
     )
   }
+  const matching = allOf(terms)
+  const isRecent: Condition = sql`run_id IN (SELECT run_id FROM recent)`
+  // The runs that are wholly summed are walked by their index, each found by its earliest row.
   const page = await sql<{ run_id: string }>`
-    SELECT run_id FROM (${parts(chains, 'run_id, first_at, last_at', allOf(terms))}) AS parts
+    WITH ${recentParts(chains)}
+    SELECT * FROM (
+      SELECT DISTINCT run_id, first_at AS started FROM runs AS earliest
+      WHERE ${matching} AND NOT ${isRecent} AND first_at < ${until} AND first_at = (
+        SELECT min(first_at) FROM runs WHERE run_id = earliest.run_id AND ${matching}
+        GROUP BY run_id HAVING max(last_at) >= ${since}
+      ) ORDER BY started DESC, run_id LIMIT ${offset + limit}
+    ) AS summed
+    UNION ALL
+    SELECT run_id, min(first_at) FROM (${parts('run_id, first_at, last_at', allOf([matching, isRecent]))}) AS parts
     GROUP BY run_id HAVING max(last_at) >= ${since} AND min(first_at) < ${until}
-    ORDER BY min(first_at) DESC, run_id LIMIT ${limit} OFFSET ${offset}`.execute(db.slow)
+    ORDER BY started DESC, run_id LIMIT ${limit} OFFSET ${offset}`.execute(db.slow)
   const ids = page.rows.map(({ run_id }) => run_id)
   if (ids.length === 0) return []
 
   const own = allOf([among(db, 'run_id', ids), ...filterTerms(db, { person_id: subjects.person_id })])
-  const select = parts(chains, `run_id, key_id, chain_id, ${RUN_COLUMNS}`, own)
-  const { rows } = await sql<RunColumns>`${select} ORDER BY first_at, first_seq`.execute(db.slow)
+  const select = parts(`run_id, key_id, chain_id, ${RUN_COLUMNS}`, own)
+  const { rows } = await sql<RunColumns>`WITH ${recentParts(chains)} ${select} ORDER BY first_at, first_seq`.execute(
+    db.slow,
+  )
   const finishes = await readFinishes(db, rows)
   const byRun = new Map(ids.map((id) => [id, [] as RunColumns[]]))
   for (const row of rows) byRun.get(row.run_id)?.push(row)
