@@ -67,10 +67,13 @@ test('a mark overrules the name and the looks', () => {
   expect(credentialsOf(http({ 'x-team': 'a', 'x-api-key': RANDOM }, '', { marks }))).toEqual(['a'])
 })
 
+const [A, B, C] = ['northwind-traders', 'customer_number', 'analytics_production']
+const released = { marks: undefined }
+
 test.each([
-  [http({ 'x-workspace': 'a', 'x-api-key': 'b' }, '?keyspace=c&region=no', { marks: undefined }), 'a b c'],
-  [stdio(['--partition-key-column', 'a', '--table', 'no'], { KEY_FILE: 'b' }, { marks: undefined }), 'a b'],
-])('what the first release scrubbed stays so, also once target %# has marks', (target, expected) => {
-  expect(credentialsOf(target).sort().join(' ')).toBe(expected)
+  [http({ 'x-workspace': A, 'x-api-key': B, 'x-zone': 'eu-west-1a' }, `?keyspace=${C}&table=other-orders`, released)],
+  [stdio(['--partition-key-column', A, '--keyspace', B, '--table', 'other-orders'], { KEY_FILE: C }, released)],
+])('what the first release scrubbed stays so, and no more, also once target %# has marks', (target) => {
+  expect(credentialsOf(target).sort()).toEqual([A, B, C].sort())
   expect(credentialsOf({ ...target, marks: marksOf(target) })).toEqual(credentialsOf(target))
 })

@@ -79,9 +79,9 @@ function credentialsInside(value: string): string[] {
   return [...(URL_PASSWORD.exec(value)?.slice(1) ?? []), ...found.flatMap(({ value }) => formsOf(value))]
 }
 
-/** The first release took every header for a credential, and any name with one of these in it. */
-const wasScrubbedByFirstRelease = ({ kind, name }: NamedValue): boolean =>
-  kind === 'header' || /key|token|secret|passw|credential|auth(?!or)|authoriz/i.test(name)
+/** The first release took every header for a credential, and any name with one of these in it, but no short value. */
+const wasScrubbedByFirstRelease = ({ kind, name, value }: NamedValue): boolean =>
+  value.length >= 12 && (kind === 'header' || /key|token|secret|passw|credential|auth(?!or)|authoriz/i.test(name))
 
 export function valuesOf(target: Target): TargetValue[] {
   const { marks } = target
