@@ -24,7 +24,7 @@ import { type HeaderMap, isSuccess, type Sender, type Sending, type Transport, t
 /** How long a stream may stay open after its response. Hanging up at once would waste the connection. */
 const LINGER_MS = 1000
 /** Each reply of the gateway's to a request of the server's takes a connection. */
-const MAX_REPLIES_IN_FLIGHT = 100
+export const MAX_REPLIES_IN_FLIGHT = 100
 
 /** What an exchange needs of the server that it is with. */
 export interface ExchangeHost {
@@ -154,7 +154,7 @@ export class Exchange implements PendingRequest, UpstreamSink {
       const node = read instanceof JsonNode ? read : readJson(read)
       // A server of 2025-03-26 may send a batch.
       if (node.type === 'array') {
-        for (const item of node.items()) this.#take(item.bytes())
+        for (const item of node.items()) if (item.type === 'object') this.#take(item.bytes())
         return
       }
       const message = asMessage(node)

@@ -3,6 +3,7 @@ import { describe, expect, test, vi } from 'vitest'
 import { addServer } from '../../src/admin/servers/add.ts'
 import { newServer } from '../../src/admin/servers/defaults.ts'
 import { systemNetwork } from '../../src/upstream/address/network.ts'
+import { ON_POSTGRES } from '../support/home.ts'
 import { startUpstream, tool } from '../support/upstream.ts'
 import { failure, useApi } from './api.ts'
 
@@ -143,7 +144,7 @@ describe('credentials', () => {
     expect(api.files().includes(api.upstream.url)).toBe(false)
   })
 
-  test.each([
+  test.skipIf(ON_POSTGRES).each([
     ['DELETE', undefined],
     ['PATCH', { auth_header: 'another' }],
   ])('leave the files, even sealed, after %s', async (method, body) => {

@@ -19,6 +19,7 @@ async function startOldServer({ refusal = 405, endpoint = undefined } = {}) {
       state.posts.push(request.headers)
       return sessions.get(searchParams.get('sessionId')).transport.handlePostMessage(request, response)
     }
+    if (pathname === '/unanswered') return undefined
     if (request.method !== 'GET') return response.writeHead(refusal).end('Cannot POST')
     if (endpoint) return response.writeHead(200).write(`event: endpoint\r\ndata: ${endpoint}\r\n\r\n`)
     const [server, transport] = [
@@ -87,6 +88,12 @@ test('a call whose stream breaks is billed and not repeated, and the next gets a
   await oneUrl.call('old__count')
   expect((await oneUrl.call('old__crash')).receipt.status).toBe('interrupted')
   expect([(await oneUrl.call('old__count')).json.result.content, state.runs]).toEqual([text('1').content, 3])
+})
+
+test('a flood of pings ends the session instead of taking a connection each', async () => {
+  const ping = '\r\n\r\ndata: {"jsonrpc":"2.0","id":1,"method":"ping"}'
+  const { added } = await startOldServer({ endpoint: `/unanswered${ping.repeat(500)}` })
+  expect(added.warnings).toEqual([expect.stringContaining('too many requests')])
 })
 
 test('nothing is posted to an endpoint on another origin', async () => {

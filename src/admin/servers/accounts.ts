@@ -44,7 +44,7 @@ const givableNames = (target: Target): string[] => [
   ...new Set([...(target.transport === 'http' ? ['authorization'] : []), ...credentialNames(target)]),
 ]
 
-export async function accountView(store: Store, server: Server, { id, name }: Person): Promise<AccountView> {
+async function accountView(store: Store, server: Server, { id, name }: Person): Promise<AccountView> {
   const target = await storedTarget(store, server)
   const kind = (await accountsOn(store, server.id, id)).get(id) ?? null
   return {

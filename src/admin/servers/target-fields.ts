@@ -67,7 +67,7 @@ export const CONFINEMENT_FIELDS = {
   allowed_hosts: names.nullish().describe('Command line only: the hosts that the sandbox may reach'),
 }
 
-export const MARK_FIELDS = {
+const MARK_FIELDS = {
   secret: names.nullish().describe('Headers, variables or flags to scrub from answers, whatever they look like'),
   plain: names.nullish().describe('Command line only: those to leave in answers. Null forgets what was said'),
 }

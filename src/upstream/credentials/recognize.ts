@@ -28,7 +28,7 @@ const wordsOf = (name: string): string[] =>
     .toLowerCase()
     .match(/[a-z\d]+/g) ?? []
 
-export function isSecretName(name: string): boolean {
+function isSecretName(name: string): boolean {
   const words = wordsOf(name)
   if (name === 'PWD' || ABOUT_WORD.test(words.at(-1) ?? '')) return false
   return words.some(

@@ -6,8 +6,9 @@ import { editedBuffer } from '../../wire/edited-bytes.ts'
 import { type JsonNode, readJson } from '../../wire/json.ts'
 import { SESSION_HEADER } from '../../wire/mcp.ts'
 import { errorText, idKey, isId, isUnreadable, type RpcMessage, readMessage, resultText } from '../../wire/rpc.ts'
+import { MAX_REPLIES_IN_FLIGHT } from '../exchange.ts'
 import { unreachable, unusable } from '../failures.ts'
-import type { RelayedAnswer } from '../relayed-answer.ts'
+import { RelayedAnswer } from '../relayed-answer.ts'
 import { type HeaderMap, isSuccess, type Sending, type UpstreamRequest } from '../transport.ts'
 import type { HttpTransport } from './transport.ts'
 
@@ -31,6 +32,12 @@ interface Waiting {
 
 const keyOf = (id: JsonNode | undefined): string | undefined => (isId(id) ? idKey(id) : undefined)
 
+const ignore = (): void => {}
+
+/** For a message of the gateway's own, of which only a failure matters. */
+export const unheardAnswer = (fail: (failure: Refusal) => void = ignore): RelayedAnswer =>
+  new RelayedAnswer({ delivered: ignore, head: ignore, message: ignore, end: ignore, fail })
+
 /** A session on the HTTP+SSE transport of 2024-11-05: messages are posted, and all answers come on one stream. */
 export class SseSession {
   readonly id: string = randomUUID()
@@ -44,7 +51,9 @@ export class SseSession {
   readonly #unheard: Buffer[] = []
   #listener: RelayedAnswer | undefined
   #pauses = 0
+  #repliesInFlight = 0
   #head: NoSession = { status: 0, headers: {} }
+  #endedBy: Refusal | undefined
   #settle: (refusal: NoSession | undefined) => void = () => {}
   #path: string | undefined
   #authorization: HeaderMap = {}
@@ -84,7 +93,7 @@ export class SseSession {
   }
 
   get isBusy(): boolean {
-    return this.#waiting.size > 0
+    return this.#waiting.size > 0 || this.#path === undefined
   }
 
   get isListenedTo(): boolean {
@@ -94,6 +103,7 @@ export class SseSession {
   /** Serves a POST or GET of Streamable HTTP. Resolves when it has been answered or given up. */
   serve(request: UpstreamRequest, answer: RelayedAnswer): Promise<void> {
     this.usedAt = Date.now()
+    if (this.#endedBy) return Promise.resolve(answer.fail(this.#endedBy))
     if (request.message)
       return this.#post(request, readJson(editedBuffer(request.message.source, request.edits)), answer)
     this.#listener?.finish(200)
@@ -106,11 +116,11 @@ export class SseSession {
 
   end(failure?: Refusal): void {
     this.#settle({ ...this.#head, failure })
+    this.#endedBy ??= failure ?? unreachable(this.#http.server, { code: 'ECONNRESET' } as NodeJS.ErrnoException)
     this.#stream.abort()
     this.#onEnd()
     this.#listener?.finish(200)
-    for (const { answer } of [...this.#waiting.values()])
-      answer.fail(failure ?? unreachable(this.#http.server, { code: 'ECONNRESET' } as NodeJS.ErrnoException))
+    for (const { answer } of [...this.#waiting.values()]) answer.fail(this.#endedBy)
   }
 
   #pause(): () => void {
@@ -125,31 +135,30 @@ export class SseSession {
     return { ...request, headers, edits: [], scope: this.id }
   }
 
-  async #post(request: UpstreamRequest, message: JsonNode, answer?: RelayedAnswer): Promise<void> {
+  async #post(request: UpstreamRequest, message: JsonNode, answer: RelayedAnswer): Promise<void> {
     const key = message.get('method') && keyOf(message.get('id'))
     const progressToken = keyOf(message.get('params')?.get('_meta')?.get('progressToken'))
-    if (key && answer) this.#waiting.set(key, { answer, progressToken })
+    if (key) this.#waiting.set(key, { answer, progressToken })
     let status = 0
     let body: Buffer | undefined
     const sending = this.#http.send(
       { ...this.#own(request), method: 'POST', message, listening: false, path: this.#path },
       {
-        delivered: () => answer?.delivered(),
+        delivered: () => answer.delivered(),
         head(answered, headers) {
           status = answered
-          if (answer && !isSuccess(status)) Object.assign(answer.headers, headers)
+          if (!isSuccess(status)) Object.assign(answer.headers, headers)
         },
         message(bytes) {
           body = bytes
         },
         end() {
-          if (!isSuccess(status)) answer?.finish(status, body)
-          else if (!key) answer?.finish(202)
+          if (!isSuccess(status)) answer.finish(status, body)
+          else if (!key) answer.finish(202)
         },
-        fail: (failure) => answer?.fail(failure),
+        fail: (failure) => answer.fail(failure),
       },
     )
-    if (!answer) return
     answer.attachment = { pause: () => this.#pause(), abandoned: () => sending.abort() }
     await answer.closed
     if (key && this.#waiting.get(key)?.answer === answer) this.#waiting.delete(key)
@@ -180,6 +189,10 @@ export class SseSession {
   }
 
   #reply(text: string): void {
-    void this.#post({ ...this.opener, headers: this.#authorization }, readJson(Buffer.from(text)))
+    if (++this.#repliesInFlight > MAX_REPLIES_IN_FLIGHT) {
+      return void this.end(unusable(this.#http.server, 'it sent too many requests of its own'))
+    }
+    const request = { ...this.opener, headers: this.#authorization }
+    void this.#post(request, readJson(Buffer.from(text)), unheardAnswer()).then(() => this.#repliesInFlight--)
   }
 }

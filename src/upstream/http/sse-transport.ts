@@ -3,16 +3,15 @@ import { readJson } from '../../wire/json.ts'
 import { isModern, SESSION_HEADER, VERSION_HEADER } from '../../wire/mcp.ts'
 import { errorText } from '../../wire/rpc.ts'
 import { INITIALIZED, ownInitialize } from '../client/handshake.ts'
-import { RelayedAnswer } from '../relayed-answer.ts'
+import type { RelayedAnswer } from '../relayed-answer.ts'
 import type { UpstreamRequest } from '../transport.ts'
-import { type NoSession, SseSession } from './sse-session.ts'
+import { type NoSession, SseSession, unheardAnswer } from './sse-session.ts'
 import type { HttpTransport } from './transport.ts'
 
 /** Each holds a connection, and clients often leave without a DELETE. */
 const MAX_SESSIONS_PER_ROOT = 100
 const IDLE_MS = 2 * HOUR_MS
 
-const ignore = (): void => {}
 const rootOf = ({ rootId, keyId }: UpstreamRequest): string => rootId ?? keyId
 
 /** Presents a server on the old HTTP+SSE transport as one on Streamable HTTP. */
@@ -29,10 +28,9 @@ export class SseTransport {
   async open(request: UpstreamRequest, answer: RelayedAnswer): Promise<SseSession | NoSession> {
     this.#makeRoom(rootOf(request))
     const session: SseSession = new SseSession(this.#http, request, () => this.#sessions.delete(session.id))
+    this.#sessions.set(session.id, session)
     answer.attachment = { pause: () => undefined, abandoned: () => session.end() }
-    const refusal = await session.opened
-    if (!refusal) this.#sessions.set(session.id, session)
-    return refusal ?? session
+    return (await session.opened) ?? session
   }
 
   /** Answers a request that needs no new session, and says whether it was one. */
@@ -71,10 +69,7 @@ export class SseTransport {
 
   async #serveAlone(session: SseSession, request: UpstreamRequest, answer: RelayedAnswer): Promise<void> {
     for (const message of [ownInitialize(request.keyId).message, readJson(Buffer.from(INITIALIZED))]) {
-      const own = new RelayedAnswer({
-        ...{ delivered: ignore, head: ignore, message: ignore, end: ignore },
-        fail: (failure) => answer.fail(failure),
-      })
+      const own = unheardAnswer((failure) => answer.fail(failure))
       if (answer.isOpen) await session.serve({ ...request, message, edits: [] }, own)
     }
     if (answer.isOpen) await session.serve(request, answer)
