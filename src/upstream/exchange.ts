@@ -15,8 +15,8 @@ import {
   type RpcResponse,
   resultText,
 } from '../wire/rpc.ts'
-import { httpFailure, sessionLost, timedOut, unusable } from './failures.ts'
-import { wasRefusedForSession } from './not-run.ts'
+import { httpFailure, timedOut, unusable } from './failures.ts'
+import { SESSION_LOST, wasRefusedForSession } from './not-run.ts'
 import { idName, type RequestIds, underOwnId } from './request-ids.ts'
 import type { Listener, Outcome, OutgoingRequest, PendingRequest } from './route.ts'
 import { type HeaderMap, isSuccess, type Sender, type Sending, type Transport, type UpstreamSink } from './transport.ts'
@@ -235,7 +235,7 @@ export class Exchange implements PendingRequest, UpstreamSink {
     const [{ server }, { status, headers }] = [this.#upstream, this.#result]
     const isLost = status === 404 && SESSION_HEADER in this.#outgoing.headers
     return isLost && wasRefusedForSession(this.#outgoing, this.#result)
-      ? sessionLost(server)
+      ? unusable(server, SESSION_LOST)
       : httpFailure(server, status, headers)
   }
 

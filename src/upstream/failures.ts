@@ -79,9 +79,6 @@ export function httpFailure(server: Named, status: number, headers: Record<strin
   )
 }
 
-/** Its words let a client behind the gateway, such as `connect`, see that nothing ran. */
-export const sessionLost = (server: Named): Refusal => unusable(server, 'this session is unknown to it (HTTP 404)')
-
 export function timedOut(server: Named, milliseconds: number): Refusal {
   const cause = `The server "${server.name}" did not answer within ${milliseconds / 1000} s, and the call may have run`
   return new Refusal(

@@ -11,6 +11,8 @@ test.each([
   ['400 with its id', 400, (id) => error(id, 'The tool failed'), 1],
   ['404 with its id', 404, (id) => error(id, 'No such customer'), 1],
   ['400 with its id, after ending the session itself', 400, (id) => error(id, 'The session has ended'), 1],
+  ["400 with its id and a tool's words about a session", 400, (id) => error(id, 'Invalid session'), 1],
+  ["404 with its id and a tool's code", 404, (id) => error(id, 'Session not found', -32603), 1],
   ['400 for another cause, with no id', 400, () => error(null, 'The tool failed'), 1],
   ['500', 500, () => '', 1],
   ['a bare 404', 404, () => '', 2],
