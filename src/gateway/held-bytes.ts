@@ -18,7 +18,7 @@ export const NO_ROOM: Refusal = new Refusal(
   `There is no room for this request: ${BOUND}. Let the others finish, read their answers, and try again.`,
   1,
 )
-export const NO_ROOM_FOR_ANSWER: Refusal = new Refusal(
+const NO_ROOM_FOR_ANSWER = new Refusal(
   'interrupted',
   `The server answered, but its answer was dropped: ${BOUND}. Read your answers, and check before you repeat the call.`,
 )
