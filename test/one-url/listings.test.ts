@@ -2,6 +2,8 @@ import { Client } from '@modelcontextprotocol/sdk/client/index.js'
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { revokeKey } from '../../src/admin/keys/operations.ts'
+import { addPerson } from '../../src/admin/people/operations.ts'
+import { setAccount } from '../../src/admin/servers/accounts.ts'
 import { showServer } from '../../src/admin/servers/show.ts'
 import { forgetListings, toolNotes } from '../../src/gateway/listings/record.ts'
 import { MINUTE_MS } from '../../src/policy/periods.ts'
@@ -147,4 +149,21 @@ test('a store that fails gives an error, and never an empty listing', async () =
   expect((await site.caller.request('tools/list')).code).toBe('ledger_unavailable')
   spy.mockRestore()
   expect(site.faults.splice(0)).toHaveLength(1)
+})
+
+test("on a per-person server, no one is listed or finds what another's account has", async () => {
+  const { run, addMock, newKey, callerOf, listed } = await startSite()
+  const mock = await addMock('mail', ['shared'], { auth_header: 'Bearer of-the-operator', per_person: true })
+  mock.on['tools/list'] = (seen) => seen.reply({ tools: [tool(`inbox_${seen.headers.authorization.slice(-3)}`)] })
+  const secrets = []
+  for (const person of ['ann', 'bob', 'eve']) {
+    await run(addPerson, { name: person, role: 'member' })
+    if (person !== 'eve') await run(setAccount, { id: 'mail', person, auth_header: `Bearer token-${person}` })
+    secrets.push((await newKey({ owner: person })).secret)
+  }
+  const lists = []
+  for (const secret of secrets) lists.push((await listed(callerOf(secret))).slice(0, -OWN_TOOLS.length))
+  expect(lists).toEqual([['mail__inbox_ann'], ['mail__inbox_bob'], []])
+  const { json } = await callerOf(secrets[1], '/search').call('sable_search_tools', { query: 'inbox ann' })
+  expect(json.result.structuredContent.tools).toMatchObject([{ name: 'mail__inbox_bob' }])
 })

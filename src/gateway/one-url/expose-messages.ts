@@ -5,8 +5,9 @@ import { META_PREFIX } from '../../wire/mcp.ts'
 import { type RpcMessage, type RpcRequest, type RpcResponse, readMessage } from '../../wire/rpc.ts'
 import { type Edit, replaceValue, setMember } from '../../wire/splice.ts'
 import { appUris } from '../listings/definition.ts'
+import { readTaskId } from './names.ts'
 
-export const RELATED_TASK_META: string = `${META_PREFIX}related-task`
+const RELATED_TASK_META = `${META_PREFIX}related-task`
 const OLD_RESOURCE_NOT_FOUND = '-32002'
 
 export interface Renaming {
@@ -14,39 +15,53 @@ export interface Renaming {
   taskId(taskId: string): string
 }
 
-type Nodes = (JsonNode | undefined)[]
-
 export const edited = <Message extends RpcMessage>(message: Message, edits: Edit[]): Message =>
   edits.length === 0 ? message : (readMessage(editedBuffer(message.node.source, edits)) as Message)
 
-export const renamed = (nodes: Nodes, rename: (text: string) => string): Edit[] =>
-  nodes.flatMap((node) => {
-    const text = node?.string()
-    return node && text !== undefined ? replaceValue(node, JSON.stringify(rename(text))) : []
-  })
+/** Collects the edits that rename what a message holds. Every answer passes here, and most hold nothing. */
+class Renamer {
+  readonly edits: Edit[] = []
+  readonly #names: Renaming
 
-/** Those of links and embedded resources, in one content block or a list of them. */
-function contentUris(content: JsonNode | undefined): Nodes {
-  if (content?.type === 'array') return content.items().flatMap(contentUris)
-  const type = content?.get('type')?.string()
-  if (type === 'resource_link') return [content?.get('uri')]
-  return type === 'resource' ? [content?.get('resource')?.get('uri')] : []
+  constructor(names: Renaming) {
+    this.#names = names
+  }
+
+  rename(kind: keyof Renaming, node: JsonNode | undefined): void {
+    if (node?.type === 'string')
+      this.edits.push(replaceValue(node, JSON.stringify(this.#names[kind](node.string() as string))))
+  }
+
+  /** One content block, or a list of them. */
+  content(content: JsonNode | undefined): void {
+    if (content?.type === 'array') for (const block of content.items()) this.content(block)
+    const type = content?.get('type')?.string()
+    if (type === 'resource_link') this.rename('uri', content?.get('uri'))
+    else if (type === 'resource') this.rename('uri', content?.get('resource')?.get('uri'))
+  }
+
+  meta(holder: JsonNode): void {
+    const meta = holder.get('_meta')
+    if (!meta) return
+    this.rename('taskId', meta.get(RELATED_TASK_META)?.get('taskId'))
+    for (const uri of appUris(holder)) this.rename('uri', uri)
+  }
+
+  result(method: string, result: JsonNode): void {
+    const items = (name: string): JsonNode[] => result.get(name)?.items() ?? []
+    this.meta(result)
+    this.content(result.get('content'))
+    this.rename('taskId', result.get('task')?.get('taskId'))
+    if (method === 'resources/read') for (const item of items('contents')) this.rename('uri', item.get('uri'))
+    else if (method === 'prompts/get') for (const message of items('messages')) this.content(message.get('content'))
+    else if (method === 'tasks/list') for (const task of items('tasks')) this.rename('taskId', task.get('taskId'))
+    else if (method.startsWith('tasks/') || result.get('resultType')?.string() === 'task') {
+      this.rename('taskId', result.get('taskId'))
+      const inlined = method === 'tasks/get' && result.get('result')
+      if (inlined) this.result('tools/call', inlined)
+    }
+  }
 }
-
-const each = (list: JsonNode | undefined, find: (item: JsonNode) => Nodes): Nodes => list?.items().flatMap(find) ?? []
-
-function resultUris(method: string, result: JsonNode | undefined): Nodes {
-  if (!result) return []
-  if (method === 'resources/read') return each(result.get('contents'), (item) => [item.get('uri')])
-  if (method === 'prompts/get') return each(result.get('messages'), (message) => contentUris(message.get('content')))
-  if (method === 'tasks/get') return resultUris('tools/call', result.get('result'))
-  return [...contentUris(result.get('content')), ...appUris(result)]
-}
-
-const taskIds = (holder: JsonNode | undefined): Nodes => [
-  holder?.get('_meta')?.get(RELATED_TASK_META)?.get('taskId'),
-  holder?.get('task')?.get('taskId'),
-]
 
 /** What a client of one era needs in an answer from a server of the other. */
 function eraEdits(method: string, { member, body }: RpcResponse, isModern: boolean): Edit[] {
@@ -65,19 +80,23 @@ function eraEdits(method: string, { member, body }: RpcResponse, isModern: boole
 
 /** Done before fingerprinting, so that the receipt covers what the caller gets. */
 export function exposeResponse(method: string, response: RpcResponse, names: Renaming, isModern: boolean): RpcResponse {
-  const result = response.member === 'result' ? response.body : undefined
-  const isTask = method.startsWith('tasks/') || result?.get('resultType')?.string() === 'task'
-  const ids = [...taskIds(result), ...(isTask ? [result?.get('taskId')] : [])]
-  return edited(response, [
-    ...renamed(resultUris(method, result), names.uri),
-    ...renamed([...ids, ...each(result?.get('tasks'), (task) => [task.get('taskId')])], names.taskId),
-    ...eraEdits(method, response, isModern),
-  ])
+  const renamer = new Renamer(names)
+  if (response.member === 'result') renamer.result(method, response.body)
+  return edited(response, renamer.edits.concat(eraEdits(method, response, isModern)))
 }
 
 export function exposeEvent(event: RpcRequest, names: Renaming): RpcRequest {
   const { method, params } = event
-  const ids = [...taskIds(params), method === 'notifications/tasks/status' ? params?.get('taskId') : undefined]
-  const uris = method === 'notifications/resources/updated' ? [params?.get('uri')] : []
-  return edited(event, [...renamed(uris, names.uri), ...renamed(ids, names.taskId)])
+  const renamer = new Renamer(names)
+  if (params) renamer.meta(params)
+  if (method === 'notifications/tasks/status') renamer.rename('taskId', params?.get('taskId'))
+  if (method === 'notifications/resources/updated') renamer.rename('uri', params?.get('uri'))
+  return edited(event, renamer.edits)
+}
+
+/** A client's reply names its task as the one URL does, and the server knows only its own id. */
+export function withOwnTaskId(reply: RpcResponse): RpcResponse {
+  const renamer = new Renamer({ uri: (uri) => uri, taskId: (taskId) => readTaskId(taskId)?.[1] ?? taskId })
+  renamer.meta(reply.body)
+  return edited(reply, renamer.edits)
 }

@@ -99,7 +99,10 @@ const listTools: Handler = async (context) => {
   return answerList(context, 'tools', asItems([...searchDefinitions(names), ...OWN_DEFINITIONS]))
 }
 
-const callTool: Handler = async (context) => {
+const callTool: Handler = (context) =>
+  context.request.tool?.startsWith('sable_') ? callOwnTool(context) : passToServer(context)
+
+const callOwnTool: Handler = async (context) => {
   const { parts, agent, request, isSearch } = context
   const { tool, params } = request
   const own = OWN_TOOLS.get(tool as string)

@@ -49,10 +49,13 @@ export class OneUrl {
   }
 
   async handle(agent: Agent, request: McpRequest, caller: Caller, isSearch = false): Promise<void> {
-    const refusal = await this.#serve(agent, request, caller, isSearch).catch((error: unknown) => {
+    let refusal: Refusal | undefined
+    try {
+      refusal = await this.#serve(agent, request, caller, isSearch)
+    } catch (error) {
       if (!isUnreadable(error)) throw error
-      return ambiguous(error.message)
-    })
+      refusal = ambiguous(error.message)
+    }
     if (refusal) await this.#gateway.refuse(agent, caller, refusal, request)
   }
 
@@ -82,6 +85,6 @@ export class OneUrl {
       ? parts.sessions.open(agent, initializingClient(request))
       : parts.sessions.of(agent, request))
     if (session instanceof Refusal) return session
-    return session.serve(() => handler({ parts, agent, session, request, caller, isSearch }))
+    return await session.serve(() => handler({ parts, agent, session, request, caller, isSearch }))
   }
 }

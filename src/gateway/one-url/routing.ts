@@ -128,8 +128,11 @@ export class Router {
   }
 
   /** The plain `server__name` works even for what is listed under a hashed name. */
-  async #named(kind: 'tools' | 'prompts', name: string): Promise<Target | undefined> {
-    if (!isHashed(name)) return this.#at(readName(name))
+  #named(kind: 'tools' | 'prompts', name: string): Promise<Target | undefined> {
+    return isHashed(name) ? this.#hashed(kind, name) : this.#at(readName(name))
+  }
+
+  async #hashed(kind: 'tools' | 'prompts', name: string): Promise<Target | undefined> {
     for (const server of await this.#parts.access.servers()) {
       if (!name.startsWith(`${server.name}__`) || !this.#agent.mayUse(server)) continue
       const find = (names: Iterable<string>): string | undefined =>

@@ -22,8 +22,8 @@ import { answerInputRequests } from './eras/answer-input-requests.ts'
 import { INPUT_METHODS } from './eras/input.ts'
 import { asTask } from './eras/run-as-task.ts'
 import { SuspendedCalls } from './eras/suspended-calls.ts'
-import { edited, exposeEvent, exposeResponse, RELATED_TASK_META, type Renaming, renamed } from './expose-messages.ts'
-import { exposedTaskId, exposedUri, isWebUri, readTaskId } from './names.ts'
+import { exposeEvent, exposeResponse, type Renaming, withOwnTaskId } from './expose-messages.ts'
+import { exposedTaskId, exposedUri, isWebUri } from './names.ts'
 import type { ClientProfile } from './profile.ts'
 import { ServerRequests } from './server-requests.ts'
 import { SessionListing, type SessionListingParts } from './session-listing.ts'
@@ -66,7 +66,8 @@ export class ServerLink implements Route {
   /** Whether the server has had the client run something as a task. */
   hasClientTasks = false
   readonly #client: LinkedClient
-  readonly #calls = new Set<ActiveCall>()
+  /** A Set's outgrown tables would keep every call alive until the next full collection. */
+  readonly #calls: ActiveCall[] = []
   readonly #suspended = new SuspendedCalls(
     (method) => this.#declares(method),
     (reply) => this.session.tell(reply),
@@ -96,7 +97,7 @@ export class ServerLink implements Route {
   }
 
   get isIdle(): boolean {
-    return this.#calls.size === 0 && this.#suspended.isIdle
+    return this.#calls.length === 0 && this.#suspended.isIdle
   }
 
   offers(capability: string, feature?: string): boolean {
@@ -106,10 +107,10 @@ export class ServerLink implements Route {
 
   ask(outgoing: OutgoingRequest, listener: Listener = {}): PendingRequest {
     const call = { listener } as ActiveCall
-    this.#calls.add(call)
-    call.pending = new DeferredRequest((deferred) =>
-      this.#run(outgoing, call, deferred).finally(() => this.#calls.delete(call)),
-    )
+    this.#calls.push(call)
+    call.pending = new DeferredRequest((deferred) => this.#run(outgoing, call, deferred))
+    const end = (): unknown => this.#calls.splice(this.#calls.indexOf(call), 1)
+    call.pending.outcome.then(end, end)
     return call.pending
   }
 
@@ -122,7 +123,8 @@ export class ServerLink implements Route {
 
   /** To be called when a way to the client has opened. */
   sendWaiting(): void {
-    this.#waiting = this.#waiting.filter((request) => !this.#passRequest(request, undefined))
+    if (this.#waiting.length > 0)
+      this.#waiting = this.#waiting.filter((request) => !this.#passRequest(request, undefined))
   }
 
   abortSuspended(reason: Refusal): void {
@@ -133,20 +135,22 @@ export class ServerLink implements Route {
   async close(): Promise<void> {
     this.listing.close()
     this.abortSuspended(CANCELLED)
-    await Promise.allSettled([...this.#calls].map(({ pending }) => pending.outcome))
+    await Promise.allSettled(this.#calls.map(({ pending }) => pending.outcome))
     await this.session.close()
   }
 
   async #run(outgoing: OutgoingRequest, call: ActiveCall, deferred: DeferredRequest): Promise<Outcome> {
     const opened = await this.session.open()
     if ('failure' in opened) return notSent(opened.failure)
+    // It was cut short during the handshake, and the link may have been closed since.
+    if (!this.#calls.includes(call)) return notSent(CANCELLED)
     if (opened !== this.#opened) this.listing.checkRecord()
     this.#opened = opened
     const method = outgoing.message?.get('method')?.string() as string
     const params = outgoing.message?.get('params')
     const isCallerModern = isModern(outgoing.headers[VERSION_HEADER])
     const ownLevel = params?.get('_meta')?.get(`${META_PREFIX}logLevel`)?.text()
-    if (!(opened.isModern && isCallerModern)) await this.applyLogLevel(ownLevel)
+    if ((ownLevel ?? this.#client.logLevel) && !(opened.isModern && isCallerModern)) await this.applyLogLevel(ownLevel)
     const wantsLogs = !isCallerModern || ownLevel !== undefined
     const listener: Listener = {
       onEvent: (event) => (wantsLogs || event.method !== 'notifications/message') && this.#onEvent(event, call),
@@ -203,17 +207,11 @@ export class ServerLink implements Route {
     if (this.#client.id === undefined) return !call && this.#suspended.adopt(request)
     this.hasClientTasks ||= request.params?.get('task') !== undefined
     const onReply = (reply: RpcResponse): void => {
-      const related = reply.body.get('_meta')?.get(RELATED_TASK_META)?.get('taskId')
-      void this.session.tell(
-        edited(
-          reply,
-          renamed([related], (id) => readTaskId(id)?.[1] ?? id),
-        ).node,
-      )
+      void this.session.tell(withOwnTaskId(reply).node)
       for (const { pending } of this.#calls) pending.renew()
     }
     const send = (event: RpcRequest): boolean =>
-      this.#send(event, call) || [...this.#calls].some(({ listener }) => listener.onEvent?.(event))
+      this.#send(event, call) || this.#calls.some(({ listener }) => listener.onEvent?.(event))
     return this.requests.ask(exposeEvent(request, this.#names), call, send, onReply)
   }
 

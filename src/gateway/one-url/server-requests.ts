@@ -64,9 +64,9 @@ export class ServerRequests {
   }
 
   /** Whether one of these calls may be waiting for the client. */
-  holdsUp(calls: Set<object>): boolean {
+  holdsUp(calls: object[]): boolean {
     return [...this.#open.values()].some(({ call, askedAt }) =>
-      call ? calls.has(call) : Date.now() - askedAt < OUTSIDE_A_CALL_MS,
+      call ? calls.includes(call) : Date.now() - askedAt < OUTSIDE_A_CALL_MS,
     )
   }
 }
