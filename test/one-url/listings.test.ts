@@ -1,10 +1,11 @@
 import { Client } from '@modelcontextprotocol/sdk/client/index.js'
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js'
 import { expect, onTestFinished, test, vi } from 'vitest'
-import { revokeKey } from '../../src/admin/keys/operations.ts'
+import { revokeKey, rotateKey } from '../../src/admin/keys/operations.ts'
 import { addPerson } from '../../src/admin/people/operations.ts'
 import { setAccount } from '../../src/admin/servers/accounts.ts'
 import { showServer } from '../../src/admin/servers/show.ts'
+import { testServer } from '../../src/admin/servers/test.ts'
 import { forgetListings, toolNotes } from '../../src/gateway/listings/record.ts'
 import { MINUTE_MS } from '../../src/policy/periods.ts'
 import { skipAhead } from '../gateway/fixture.ts'
@@ -72,12 +73,15 @@ test('a change within a session shows in that session alone', async () => {
   expect((await listed(other))[0]).toBe('mock__unlock')
 })
 
-test('a listening client hears of a new server, until its key is revoked', async () => {
+test.each([
+  ['revoked', revokeKey],
+  ['rotated', rotateKey],
+])('a listening client hears of a new server, until its key is %s', async (_name, operation) => {
   const { run, agent, caller, addMock } = await startSite()
   const next = await listen(caller)
   await addMock('mock')
   expect((await next()).method).toBe('notifications/tools/list_changed')
-  await run(revokeKey, { id: agent.id })
+  await run(operation, { id: agent.id })
   expect(await next()).toBeUndefined()
 })
 
@@ -166,4 +170,24 @@ test("on a per-person server, no one is listed or finds what another's account h
   expect(lists).toEqual([['mail__inbox_ann'], ['mail__inbox_bob'], []])
   const { json } = await callerOf(secrets[1], '/search').call('sable_search_tools', { query: 'inbox ann' })
   expect(json.result.structuredContent.tools).toMatchObject([{ name: 'mail__inbox_bob' }])
+})
+
+test('one key that invents capabilities costs few fetches, and takes nothing from another', async () => {
+  const { addMock, connect, listed, newKey } = await startSite()
+  const mock = await addMock('mock', ['echo'])
+  for (let number = 0; number < 12; number++) await connect({ experimental: { [number]: {} } })
+  expect(requestsOf(mock, 'tools/list')).toHaveLength(8)
+  mock.tools = [tool('sample')]
+  expect((await listed(await connect({ sampling: {} }, (await newKey()).secret)))[0]).toBe('mock__sample')
+})
+
+test("the listings of a server that keeps changing do not outdate each other, but the operator's test does", async () => {
+  const { addMock, connect, listed, run } = await startSite()
+  const mock = await addMock('mock')
+  mock.on['tools/list'] = (seen) => seen.reply({ tools: [tool(`at-${requestsOf(mock, 'tools/list').length}`)] })
+  const [first, second] = [await connect({ sampling: {} }), await connect({ roots: {} })]
+  skipAhead(10_000)
+  expect([(await listed(first))[0], (await listed(second))[0]]).toEqual(['mock__at-1', 'mock__at-2'])
+  await run(testServer, { id: 'mock' })
+  expect((await listed(first))[0]).toBe('mock__at-4')
 })

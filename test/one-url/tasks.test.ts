@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest'
+import { resetKey } from '../../src/admin/keys/operations.ts'
 import { setKillSwitch } from '../../src/admin/kill-switch.ts'
 import { nodeCrypto } from '../../src/receipts/node-crypto.ts'
 import { canonicalText } from '../../src/wire/canonical.ts'
@@ -111,4 +112,14 @@ test('on a proxy URL no notice brings a result, or news of a task that is not it
       .event(notice('tasks/status', 'task-0'))
       .response.end()
   expect((await caller.send(undefined, { method: 'GET' })).messages).toMatchObject([notice('tasks/status', 'task-0')])
+})
+
+test("a task's result counts for the flow rule when it arrives, after a reset too", async () => {
+  const { caller, addMock, run, agent } = await startSite({ flow: 'deny' })
+  await addMock('lab', [], {}, runningTasks)
+  const create = () => caller.request('tools/call', { name: 'lab__research', task: {} })
+  const { taskId } = (await create()).json.result.task
+  await run(resetKey, { id: agent.id })
+  await caller.request('tasks/result', { taskId })
+  expect((await create()).code).toBe('policy_denied')
 })

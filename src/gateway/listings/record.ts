@@ -44,7 +44,16 @@ export const listingHeads = (store: Store, keys: string[]): Promise<Map<string, 
 export const listingOnRecord = (store: Store, key: string): Promise<Listing | undefined> =>
   store.documents(LISTINGS).get(key)
 
-export async function recordListing(store: Store, audience: Audience, given: ServerListing): Promise<Listing> {
+/**
+ * A change that the operator finds has very likely happened for every kind of client, so their listings are fetched anew.
+ * One found `inBackground` outdates no other, or the listings of a server that keeps changing would do so in turn.
+ */
+export async function recordListing(
+  store: Store,
+  audience: Audience,
+  given: ServerListing,
+  { inBackground = false } = {},
+): Promise<Listing> {
   const key = listingKey(audience)
   await comparePins(store, audience.server, given.tools.map(pinnedDefinition))
   const earlier = await listingOnRecord(store, key)
@@ -54,13 +63,12 @@ export async function recordListing(store: Store, audience: Audience, given: Ser
     const [heads, listings] = [store.documents(HEADS), store.documents(LISTINGS)]
     if ((await heads.get(key))?.digest !== listing.digest) await listings.put(key, listing)
     await heads.put(key, { digest: listing.digest, fetchedAt: Date.now() })
-    // What changed for one set of capabilities has very likely changed for the others, which are then fetched anew.
-    const hasChanged = earlier !== undefined && earlier !== listing
+    const outdatesOthers = !inBackground && earlier !== listing
     const plain = listingKey({ ...audience, capabilities: NO_CAPABILITIES, isModern: false })
     const others = (await heads.list({ prefix: credentialPrefix(audience) })).filter((head) => head.key !== key)
     for (const [age, other] of others.sort((a, b) => b.value.fetchedAt - a.value.fetchedAt).entries()) {
       if (age >= MAX_SETS && other.key !== plain) await forget(store, other.key)
-      else if (hasChanged) await heads.put(other.key, { ...other.value, fetchedAt: 0 })
+      else if (outdatesOthers) await heads.put(other.key, { ...other.value, fetchedAt: 0 })
     }
   })
   return listing

@@ -9,14 +9,7 @@ import { notSent } from '../../upstream/route.ts'
 import { isModern, MODERN_VERSION } from '../../wire/mcp.ts'
 import type { Grant } from '../access.ts'
 import { listingOfPins } from '../listings/listing.ts'
-import {
-  type Audience,
-  credentialPrefix,
-  type ListingHead,
-  listingKey,
-  NO_CAPABILITIES,
-  recordListing,
-} from '../listings/record.ts'
+import { type Audience, type ListingHead, listingKey, NO_CAPABILITIES, recordListing } from '../listings/record.ts'
 import { ExposedListing } from './exposed-listing.ts'
 import { isWithin, ListingCache } from './listing-cache.ts'
 import type { ClientProfile } from './profile.ts'
@@ -26,8 +19,8 @@ export const PATIENCE_MS = 5000
 const SHORT_PATIENCE_MS = 500
 const MAX_AGE_MS = MINUTE_MS
 const BETWEEN_FETCHES_MS = 2000
-/** Clients choose their capabilities freely, and each new set may start a process. */
-const FETCHES_A_MINUTE = 30
+/** For one root key at one server. Clients choose their capabilities freely, and each new set may start a process. */
+const FETCHES_A_MINUTE = 8
 
 /** The latest fetch of one listing. */
 interface Fetch {
@@ -57,7 +50,7 @@ export class Catalogue {
   readonly #cache: ListingCache
   readonly #onFault: (error: unknown) => void
   readonly #fetches = new Map<string, Fetch>()
-  /** When each server was lately asked, by credential. */
+  /** When each server was lately asked, by root key. */
   readonly #fetchTimes = new Map<string, number[]>()
   readonly #underway = new Set<ClientSession>()
   #isClosed = false
@@ -135,10 +128,15 @@ export class Catalogue {
 
   /** Never rejects. */
   #refresh(grant: Grant, audience: Audience): Promise<unknown> | undefined {
+    if (this.#isClosed) return undefined
     const key = listingKey(audience)
     const last = this.#fetches.get(key)
     if (last && (!last.endedAt || isWithin(last.endedAt, BETWEEN_FETCHES_MS))) return last.awaited
-    if (!this.#takeTurn(audience)) return undefined
+    const plain = audienceOf(grant, PLAIN_CLIENT)
+    // The plain listing stands in for all others, so nobody can use up its turns.
+    if (key !== listingKey(plain) && !this.#takeTurn(grant)) {
+      return this.#cache.head(listingKey(plain)) ? undefined : this.#refresh(grant, plain)
+    }
     const fetching = this.#fetch(grant, audience)
       .catch((error: unknown) => void (this.#isClosed || this.#onFault(error)))
       .then((isFetched) => Object.assign(fetch, { endedAt: Date.now(), hasFailed: !isFetched, standIn: undefined }))
@@ -148,10 +146,10 @@ export class Catalogue {
     return fetch.awaited
   }
 
-  #takeTurn(audience: Audience): boolean {
-    const name = credentialPrefix(audience)
+  #takeTurn({ server, agent }: Grant): boolean {
+    const name = server.id + agent.key.root_id
     const recent = this.#fetchTimes.get(name)?.filter((time) => isWithin(time, MINUTE_MS)) ?? []
-    if (recent.length >= FETCHES_A_MINUTE || this.#isClosed) return false
+    if (recent.length >= FETCHES_A_MINUTE) return false
     this.#fetchTimes.set(name, [Date.now(), ...recent])
     return true
   }
@@ -175,7 +173,7 @@ export class Catalogue {
       upstream.noteOutcome(notSent(given.failure))
       return false
     }
-    await recordListing(this.#store, audience, given)
+    await recordListing(this.#store, audience, given, { inBackground: true })
     await this.#cache.read([listingKey(audience)], true)
     this.fetched++
     return true

@@ -25,16 +25,17 @@ export class Listening {
   async open(agent: Agent, session: Session, { method, params }: McpRequest, caller: Caller): Promise<void> {
     const versions = await this.#versions(agent, session)
     const filter = method ? await this.#subscriptions.grant(agent, session, params.notifications) : undefined
-    session.streams.add(new Stream(caller, versions, filter))
+    session.streams.add(new Stream(agent, caller, versions, filter))
     for (const link of session.links.values()) link.sendWaiting()
   }
 
   async review(session: Session, revision: number, now: number): Promise<void> {
-    const agent = await this.#parts.access.agent(session.keyId)
-    await this.#reviewLinks(agent, session, revision)
+    const { access } = this.#parts
+    await this.#reviewLinks(await access.agent(session.keyId), session, revision)
     // Once a minute the listings are looked at anyway, which refreshes those that have grown old.
     const state = [revision, this.#parts.catalogue.fetched, session.listingChanges, Math.floor(now / MINUTE_MS)].join()
     for (const stream of session.streams) {
+      const agent = await access.refresh(stream.agent)
       if (agent instanceof Refusal || stream.caller.isGone) {
         this.#end(agent, session, stream)
         continue

@@ -49,7 +49,7 @@ function stringsIn(node: JsonNode): JsonNode[] {
 /** A model hands a link back to the server that gave it, which knows only its own URI. */
 function ownUrisIn(args: JsonNode | undefined, server: Server): Edit[] {
   const prefix = `${RESOURCE_SCHEME}${server.name}/`
-  if (!args || !(args.bytes() as Buffer).includes(prefix)) return []
+  if (!args || !(args.bytes() as Buffer).includes('sablegw:')) return []
   return stringsIn(args).flatMap((node) => {
     const text = node.string() as string
     return text.startsWith(prefix) && !/\s/.test(text)

@@ -4,6 +4,7 @@ import { META_PREFIX } from '../../wire/mcp.ts'
 import { withMembers } from '../../wire/object-text.ts'
 import { type RpcRequest, resultText } from '../../wire/rpc.ts'
 import type { Caller } from '../answer/caller.ts'
+import type { Agent } from '../keys/agent.ts'
 
 const SUBSCRIPTION_META = `${META_PREFIX}subscriptionId`
 
@@ -18,6 +19,8 @@ export interface Filter {
 
 /** A stream on which a client listens: a GET, which takes everything, or a `subscriptions/listen`. */
 export class Stream {
+  /** As it was when it opened the stream, which ends with the secret that it showed then. */
+  readonly agent: Agent
   readonly caller: Caller
   readonly filter: Filter | undefined
   /** Each changes when what the client would be listed does. */
@@ -25,7 +28,8 @@ export class Stream {
   /** What `versions` were worked out from. */
   checkedFor = ''
 
-  constructor(caller: Caller, versions: Stream['versions'], filter?: Filter) {
+  constructor(agent: Agent, caller: Caller, versions: Stream['versions'], filter?: Filter) {
+    this.agent = agent
     this.caller = caller
     this.versions = versions
     this.filter = filter

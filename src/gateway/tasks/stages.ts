@@ -1,3 +1,4 @@
+import { enterFlow, leaveFlow } from '../../policy/flow.ts'
 import { Refusal } from '../../policy/refusal.ts'
 import { fingerprintAnswer } from '../../receipts/fingerprint.ts'
 import { nodeCrypto } from '../../receipts/node-crypto.ts'
@@ -8,6 +9,7 @@ import { CAPABILITIES_META } from '../../wire/mcp.ts'
 import { memberReader, RpcError } from '../../wire/members.ts'
 import type { RpcResponse } from '../../wire/rpc.ts'
 import { keepItems, removeMembers } from '../../wire/splice.ts'
+import type { Grant } from '../access.ts'
 import { SpecifiedRefusal } from '../answer/refusal-form.ts'
 import { type Call, runIdOf } from '../call.ts'
 import { readTaskId } from '../one-url/names.ts'
@@ -85,6 +87,17 @@ function finalAnswer(method: string, response: RpcResponse): Pick<RpcResponse, '
   return error?.type === 'object' ? { member: 'error', body: error } : undefined
 }
 
+/** The flow rule may have been reset, or turned on, since the call that created the task. */
+async function noteLabels(store: Store, { flow, agent, server }: Grant, task: Task): Promise<void> {
+  if (!flow) return
+  const source = { request_id: task.call_request_id, server: server.name, tool: task.tool }
+  const seen = { root_id: agent.key.root_id, labels: flow.labels.ofTool(task.tool), source }
+  await store.meters.update(seen.root_id, (meter) => {
+    enterFlow(meter, seen)
+    leaveFlow(meter, seen, true)
+  })
+}
+
 /** Lets a key at its own tasks alone, and has a task's result on record before it leaves. */
 export function passOwnTask(store: Store): Stage {
   async function recordResult(call: Call, taskId: string, task: Task, ending: Ending): Promise<void> {
@@ -135,6 +148,7 @@ export function passOwnTask(store: Store): Stage {
       const status: CallStatus = member === 'error' ? 'upstream_error' : isError ? 'tool_error' : 'ok'
       return { status, ...fingerprintAnswer(nodeCrypto, body, member) }
     })
+    if (ending) await noteLabels(store, grant, task)
     if (ending && !task.results.includes(ending.fp)) {
       const latency_ms = Math.round(performance.now() - startedAt)
       await recordResult(call, taskId, task, {
