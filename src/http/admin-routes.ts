@@ -26,10 +26,11 @@ import { checkCall } from '../admin/policies/check.ts'
 import { createPolicy, editPolicy, listPolicies, removePolicy, showPolicy } from '../admin/policies/operations.ts'
 import { suggestPolicy } from '../admin/policies/suggest.ts'
 import { acceptDefinitions } from '../admin/servers/accept.ts'
+import { listAccounts, removeAccount, setAccount } from '../admin/servers/accounts.ts'
 import { addServer } from '../admin/servers/add.ts'
 import { editServer } from '../admin/servers/edit.ts'
+import { beginLogin, finishLogin } from '../admin/servers/login.ts'
 import { viewServerLog } from '../admin/servers/logs.ts'
-import { listRecordedTools } from '../admin/servers/recorded-tools.ts'
 import { removeServer } from '../admin/servers/remove.ts'
 import { listServers, showServer } from '../admin/servers/show.ts'
 import { testServer } from '../admin/servers/test.ts'
@@ -49,10 +50,14 @@ export const ADMIN_ROUTES = [
   ['GET', '/v1/mcp-servers/:id', showServer],
   ['PATCH', '/v1/mcp-servers/:id', editServer],
   ['DELETE', '/v1/mcp-servers/:id', removeServer],
-  ['GET', '/v1/mcp-servers/:id/tools', listRecordedTools],
   ['GET', '/v1/mcp-servers/:id/logs', viewServerLog],
   ['POST', '/v1/mcp-servers/:id/test', testServer],
   ['POST', '/v1/mcp-servers/:id/accept', acceptDefinitions],
+  ['POST', '/v1/mcp-servers/:id/login', beginLogin],
+  ['POST', '/v1/logins', finishLogin],
+  ['GET', '/v1/accounts', listAccounts],
+  ['POST', '/v1/mcp-servers/:id/account', setAccount],
+  ['DELETE', '/v1/mcp-servers/:id/account', removeAccount],
 
   ['POST', '/v1/keys', createKey],
   ['GET', '/v1/keys', listKeys],

@@ -12,6 +12,7 @@ export type Answers = {
 } & {
   'POST /v1/keys/delegate': Answer<typeof delegateKey>
   'GET /v1/credit': Answer<typeof creditOf>
+  'GET /v1/sign-in': { sso_url: string | null; has_people: boolean }
   'POST /v1/sign-in': { csrf_token: string }
   'POST /v1/sign-out': { signed_out: true }
   'POST /v1/receipts/verify': Answer<typeof verifyReceipt>

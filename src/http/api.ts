@@ -7,10 +7,12 @@ import { Refusal } from '../policy/refusal.ts'
 import { Problem } from '../problem.ts'
 import { nodeCrypto } from '../receipts/node-crypto.ts'
 import { verifyReceipt } from '../receipts/verify/verify.ts'
+import { CLIENT_DOCUMENT_PATH, clientDocument, PORTAL_REDIRECT_PATH } from '../upstream/oauth/client-metadata.ts'
 import { authenticateAdmin, authenticateScraper } from './admin-auth.ts'
 import { ADMIN_ROUTES } from './admin-routes.ts'
 import { ApiError, errorResponse } from './api-error.ts'
 import type { CallCounts } from './call-counts.ts'
+import { inPieces, isLongList } from './long-list.ts'
 import { addConsentRoutes } from './oauth/consent-routes.ts'
 import { addOAuthRoutes, lazyProvider } from './oauth/routes.ts'
 import { servePortalFiles } from './portal-files.ts'
@@ -63,6 +65,9 @@ export function createApi(gateway: Gateway, counts: CallCounts): Hono<NodeEnv> {
   const providerFor = lazyProvider({ store, network: gateway.network, onFault })
   addOAuthRoutes(app, store, providerFor)
   addConsentRoutes(app, store, providerFor)
+  app.get(CLIENT_DOCUMENT_PATH, async (c) => c.json(clientDocument(await store.settings.get('public_url'))))
+  // The portal finishes the login, since a request that another site starts carries no sign-in.
+  app.get(PORTAL_REDIRECT_PATH, (c) => c.redirect(`./#/login${new URL(c.req.url).search}`))
   app.get('/metrics', async (c) => {
     await authenticateScraper(c, store)
     return (await import('./metrics.ts')).scrape(gateway, counts)
@@ -84,6 +89,8 @@ export function createApi(gateway: Gateway, counts: CallCounts): Hono<NodeEnv> {
       }
       const result = await operation(admin, (await readInput(c, operation.input)) as never)
       if (result instanceof Response) return c.newResponse(result.body, result)
+      if (isLongList(result))
+        return c.body(ReadableStream.from(inPieces(result)), 200, { 'content-type': 'application/json' })
       const { version } = result as { version?: string }
       return c.json(result, 200, version ? { etag: `"${version}"` } : {})
     })

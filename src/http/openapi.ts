@@ -24,6 +24,7 @@ const ENTRIES: Entry[] = [
   ['GET', '/v1/credit', { summary: 'Say what the calling key may still spend' }, 'apiKey'],
   ...ADMIN_ROUTES.map((route): Entry => [...route, 'adminToken']),
   ['GET', '/metrics', { summary: 'Metrics for Prometheus, as text. A metrics token opens this too' }, 'adminToken'],
+  ['GET', '/v1/sign-in', { summary: 'Say how a browser can sign in' }],
   ['POST', '/v1/sign-in', { summary: "Spend a portal link's token on a cookie and a csrf_token", input: SIGN_IN }],
   ['POST', '/v1/sign-out', { summary: 'End the portal sign-in that the cookie and x-sable-csrf stand for' }],
   ['POST', '/v1/receipts/verify', { summary: 'Say whether a receipt is intact and was signed by this gateway' }],

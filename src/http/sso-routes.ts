@@ -1,4 +1,5 @@
 /** Signing in by the team's provider. It ends as a link does: the portal spends a one-time token from its fragment. */
+
 import type { Context, Hono } from 'hono'
 import { deleteCookie, getCookie, setCookie } from 'hono/cookie'
 import type { Configuration } from 'openid-client'
@@ -8,15 +9,21 @@ import { SSO_CALLBACK_PATH, type SsoFailure, ssoSettings } from '../admin/sign-i
 import { MINUTE_MS } from '../policy/periods.ts'
 import { Problem } from '../problem.ts'
 import type { Store } from '../store/store.ts'
+import { ApiError } from './api-error.ts'
+import { perMinute } from './per-minute.ts'
 import type { NodeEnv } from './request-input.ts'
 
 const START_PATH = '/v1/sso/start'
 const COOKIE = 'sablegw-sso'
 const ATTEMPT_SECONDS = 600
+/** A stranger can make one up, and each is a request to the provider and a line in the log. */
+const CALLBACKS_PER_MINUTE = 300
+const TOO_MANY = new ApiError(429, 'rate_limited', 'Too many people are signing in. Reload this page in a minute.')
 
 const openid = (): Promise<typeof import('../admin/sign-in/openid.ts')> => import('../admin/sign-in/openid.ts')
 
 export function addSsoRoutes(app: Hono<NodeEnv>, store: Store, onFault: (error: unknown) => void): void {
+  const countCallback = perMinute(CALLBACKS_PER_MINUTE, () => TOO_MANY)
   let discovered: { for: string; provider: Promise<Configuration> } | undefined
 
   /** Asked of the provider once a minute at most, however many strangers start a sign-in. */
@@ -57,6 +64,7 @@ export function addSsoRoutes(app: Hono<NodeEnv>, store: Store, onFault: (error: 
   async function finish(c: Context, publicUrl: string): Promise<URL | SsoFailure> {
     const [state, nonce, verifier] = getCookie(c, COOKIE)?.split('.') ?? []
     if (!state || !nonce || !verifier || state !== c.req.query('state')) return 'expired'
+    countCallback()
     deleteCookie(c, COOKIE, { path: undefined })
     const callback = new URL(publicUrl + SSO_CALLBACK_PATH + new URL(c.req.url).search)
     const email = await (await openid()).verifiedEmail(await provider(), callback, { state, nonce, verifier })

@@ -13,12 +13,14 @@ import { PoliciesPage } from './keys/policies-page.tsx'
 import { useMe, type Viewer } from './me.ts'
 import { PausedNotice } from './overview/kill-switch.tsx'
 import { OverviewPage } from './overview/overview-page.tsx'
+import { AccountsPage } from './people/accounts.tsx'
 import { MyPage } from './people/my-page.tsx'
 import { PeoplePage } from './people/people-page.tsx'
 import { PersonPage } from './people/person-page.tsx'
 import { linkTo, type Route, useRoute } from './route.ts'
 import { RunsPage } from './runs/list-page.tsx'
 import { RunPage } from './runs/run-page.tsx'
+import { LoginPage } from './servers/login.tsx'
 import { ServerPage } from './servers/server-page.tsx'
 import { ServersPage } from './servers/servers-page.tsx'
 import { Brand } from './ui/brand.tsx'
@@ -79,6 +81,10 @@ function pageFor({ page, params }: Route, { me, approvals, paused }: Shared): VN
       return id ? <RunPage key={id} id={id} params={params} /> : <RunsPage params={params} />
     case 'approvals':
       return <ApprovalsPage key={id} id={id} approvals={approvals} />
+    case 'accounts':
+      return <AccountsPage />
+    case 'login':
+      return <LoginPage params={params} />
     case 'verify':
       return <VerifyPage />
   }

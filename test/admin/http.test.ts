@@ -1,6 +1,7 @@
 import { Ajv2020 } from 'ajv/dist/2020.js'
 import { expect, test, vi } from 'vitest'
 import { buildAnswerSchemas } from '../../build/answer-schemas.js'
+import { mintKey } from '../../src/admin/keys/mint.ts'
 import { revokeSessions, startSession } from '../../src/admin/sign-in/tokens.ts'
 import { ADMIN_ROUTES } from '../../src/http/admin-routes.ts'
 import { RpcCaller } from '../support/rpc.ts'
@@ -154,3 +155,11 @@ test.each(['keys', 'policies', 'mandates', 'mcp-servers'])(
     expect((await ask('DELETE', '*')).status).toBe(200)
   },
 )
+
+test('a long list comes whole, though it is written in pieces', async () => {
+  const keys = Array.from({ length: 1001 }, (_, n) => mintKey(`key-${n}`).key)
+  await api.store.change(async ({ store }) => {
+    for (const key of keys) await store.keys.save(key)
+  })
+  expect((await api.ok('GET /v1/keys')).data.map(({ id }) => id)).toEqual(keys.map(({ id }) => id))
+})

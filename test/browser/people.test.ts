@@ -1,8 +1,10 @@
 // A team's first day, with a real provider, a real server and the official clients.
+
 import { Client as ClientV2, StreamableHTTPClientTransport as TransportV2 } from '@modelcontextprotocol/client'
 import { Client as ClientV1 } from '@modelcontextprotocol/sdk/client/index.js'
 import { StreamableHTTPClientTransport as TransportV1 } from '@modelcontextprotocol/sdk/client/streamableHttp.js'
 import { afterAll, afterEach, expect, onTestFinished, test, vi } from 'vitest'
+import { startProtectedServer } from '../oauth/protected-server.ts'
 import { CLIENT, startIdentityProvider } from '../people/identity-provider.ts'
 import { startEverything } from '../support/cli.ts'
 import { serveOnLoopback } from '../support/loopback.ts'
@@ -189,6 +191,46 @@ test("a member makes a key and tries a tool, and an approver decides the member'
   await audit()
   await button('Withdraw').click()
   await expect.poll(async () => (await api('GET', 'approvals/standing')).data).toEqual([])
+})
+
+test('a person connects their own account by OAuth or by token, and an admin logs in to a shared server', async () => {
+  const [own, shared] = [await startProtectedServer(), await startProtectedServer()]
+  for (const server of [own, shared]) onTestFinished(server.stop)
+  await api('POST', 'mcp-servers', { name: 'own', url: own.mcp.url, allow_private: true, per_person: true })
+  await api('POST', 'mcp-servers', { name: 'shared', url: shared.mcp.url, allow_private: true })
+  const caller = new RpcCaller(
+    `${gateway.url}/v1/mcp/servers/own`,
+    (await api('POST', 'keys', { name: 'hers', owner: 'mia' })).key,
+  )
+  const refusal = await caller.call('whoami')
+  expect(refusal.code).toBe('upstream_auth')
+
+  await signInAs('mia')
+  await page.goto(/http:\S+#\/accounts/.exec(refusal.message)[0])
+  await sees('Not connected')
+  await audit()
+  await button('Log in').click()
+  await sees('You are logged in to own, and it answers')
+  await audit()
+  expect((await caller.call('whoami')).receipt.status).toBe('ok')
+  await page.getByRole('link', { name: 'Go to your page' }).click()
+  await button('Disconnect').click()
+  await submit('Disconnect')
+  expect((await caller.call('whoami')).code).toBe('upstream_auth')
+  await button('Give a token').click()
+  await field('Token').fill(own.state.secrets[0])
+  await submit('Connect')
+  expect((await caller.call('whoami')).receipt.status).toBe('ok')
+
+  await signInAs()
+  await open('#/servers?id=shared')
+  await sees('Failing since')
+  await button('Log in').click()
+  await audit()
+  await page.getByRole('dialog').getByRole('button', { name: 'Log in' }).click()
+  await page.getByRole('link', { name: 'Go to its page' }).click()
+  await sees('Logged in with OAuth')
+  await sees('whoami')
 })
 
 test('an auditor reads every page, and is offered no change', async () => {

@@ -109,6 +109,7 @@ test('a double click accepts one change, and disables a server once', async () =
   const server = await ownServer('pinned', ['one', 'two'], { pin: true })
   server.tools = [tool('one', 'The changed tool'), tool('two', 'The altered tool')]
   await open('#/servers?id=pinned')
+  await button('Test').click()
   await sees('altered')
   expect(await page.locator('ins mark').allTextContents()).toEqual(['changed', 'altered'])
   await pressTwice(button('Accept').first())

@@ -1,8 +1,7 @@
-import { execFileSync } from 'node:child_process'
 import { afterAll, expect, test, vi } from 'vitest'
 import { makeSignInLink, signIn } from '../../src/admin/sign-in/links.ts'
 import { TempHome } from '../support/cli.ts'
-import { openHome } from '../support/home.ts'
+import { openHome, storedBytes } from '../support/home.ts'
 import { ask, bearer, tokenOf } from './support.ts'
 
 const home = new TempHome()
@@ -93,9 +92,7 @@ test('a link lasts ten minutes, and a sign-in seven days', async () => {
 
 test('no token reaches the log or the disk', async () => {
   const [link, { cookie, 'x-sable-csrf': csrf }] = [await newToken(), await signedIn()]
-  // Read by another process: closing one of these files here would drop this process's locks on it.
-  const kept =
-    gateway.stderr + execFileSync('cat', ['sablegw.db', 'sablegw.db-wal'], { cwd: home.path, maxBuffer: 2 ** 26 })
+  const kept = gateway.stderr + storedBytes(home.path)
   expect(kept).toContain('portal.sign_in')
   for (const secret of [link, cookie.split('=')[1], csrf, 'sign-in=']) expect(kept).not.toContain(secret)
 })

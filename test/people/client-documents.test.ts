@@ -1,8 +1,9 @@
 import { once } from 'node:events'
 import { createServer } from 'node:https'
 import { afterAll, beforeEach, expect, test, vi } from 'vitest'
+import { LIMITS } from '../../src/http/oauth/limits.ts'
 import { systemNetwork } from '../../src/upstream/address/network.ts'
-import { useApi } from '../admin/api.ts'
+import { skipHours, useApi } from '../admin/api.ts'
 import { selfSigned } from '../support/certificate.ts'
 import { oauthClient, REDIRECT } from './oauth-client.ts'
 
@@ -54,6 +55,17 @@ test('a client that is known by its document connects without registering', asyn
   expect(await client.refresh(refresh_token)).toHaveProperty('access_token')
   expect(await api.ok('GET /v1/keys/Chat')).toMatchObject({ client_id: client.id })
   expect(dialled).toEqual(['93.184.216.34'])
+})
+
+test("strangers' documents are fetched only so often, which does not hold up a client that was allowed", async () => {
+  vi.spyOn(LIMITS, 'documentFetchesPerMinute', 'get').mockReturnValue(2)
+  const client = clientAt('https://client.example/good')
+  const { refresh_token } = await client.connect({ resource: `${api.url}/v1/mcp` })
+  for (const n of [1, 2, 3]) await fetch(clientAt(`https://client.example/${n}`).authorizeUrl())
+  expect(dialled).toHaveLength(2)
+  skipHours(1)
+  expect(await client.refresh(refresh_token)).toHaveProperty('access_token')
+  expect(dialled).toHaveLength(3)
 })
 
 test('a document that names another client, is too large or has moved is refused', async () => {

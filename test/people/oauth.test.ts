@@ -77,7 +77,8 @@ test.each([
   ["another provider's scopes", { scope: 'openid profile offline_access', prompt: 'consent', resource: undefined }],
 ])('a client that sends %s gets the one URL', async (_, fields) => {
   await client.register({ scope: 'openid profile', grant_types: ['authorization_code', 'refresh_token', 'implicit'] })
-  const { access_token, id_token } = await client.connect(fields)
+  const { refresh_token } = await client.connect(fields)
+  const { access_token, id_token } = await client.refresh(refresh_token, { scope: 'mcp offline_access' })
   expect([await statusAt('/v1/mcp', access_token), id_token]).toEqual([200, undefined])
 })
 
@@ -173,7 +174,13 @@ test.each([
 })
 
 test('a redirect is https, loopback on any port, or the scheme of an app', async () => {
-  for (const uri of ['http://client.example/back', 'javascript:alert(1)', 'https://client.example/#back']) {
+  for (const uri of [
+    'http://client.example/back',
+    'javascript:alert(1)',
+    'https://client.example/#back',
+    'googlechromes://client.example',
+    'viewer:https://client.example',
+  ]) {
     expect(await client.register({ redirect_uris: [uri] }), uri).toEqual(refused('invalid_redirect_uri'))
   }
   await client.register({ redirect_uris: ['editor://sign-in/back', REDIRECT] })

@@ -24,11 +24,16 @@ const RULES: [roles: string[], routes: string][] = [
   ],
   [
     READERS,
-    `GET /v1/mcp-servers, GET /v1/mcp-servers/:id, GET /v1/mcp-servers/:id/tools, GET /v1/policies, GET /v1/policies/:id, POST /v1/policies/check,
+    `GET /v1/mcp-servers, GET /v1/mcp-servers/:id, GET /v1/policies, GET /v1/policies/:id, POST /v1/policies/check,
     GET /v1/mandates, GET /v1/mandates/:id, GET /v1/receipts/export, GET /v1/people, GET /v1/people/:id, GET /metrics,
     POST /v1/policies/suggest, GET /v1/overview`,
   ],
   [[...DECIDERS, 'auditor'], 'GET /v1/approvals/standing'],
+  [
+    KEY_OWNERS,
+    `POST /v1/mcp-servers/:id/login, POST /v1/logins, GET /v1/accounts, POST /v1/mcp-servers/:id/account,
+    DELETE /v1/mcp-servers/:id/account`,
+  ],
   [DECIDERS, 'DELETE /v1/approvals/standing/:id'],
   [DECIDERS, 'GET /v1/approvals, GET /v1/approvals/:id, POST /v1/approvals/:id/approve, POST /v1/approvals/:id/deny'],
   [KEY_OWNERS, 'POST /v1/keys, DELETE /v1/keys/:id, POST /v1/keys/:id/rotate, POST /v1/keys/:id/call'],
@@ -42,7 +47,8 @@ const RULES: [roles: string[], routes: string][] = [
 /** For anyone, for an API key, or for a browser in the midst of a sign-in. Other files test them. */
 const WITHOUT_A_ROLE = `GET /v1/openapi.json, GET /v1/receipts/signers, POST /v1/receipts/verify, GET /v1/credit,
   POST /v1/keys/delegate, GET /v1/sign-in, POST /v1/sign-in, POST /v1/sign-out, GET /v1/sso/start, GET /v1/sso/callback,
-  GET /v1/consents/:id, GET /v1/consents/:id/request, POST /v1/consents/:id/allow, POST /v1/consents/:id/deny`
+  GET /v1/consents/:id, GET /v1/consents/:id/request, POST /v1/consents/:id/allow, POST /v1/consents/:id/deny,
+  GET /oauth-client.json, GET /login-callback`
 
 const split = (routes: string) => routes.split(/,\s+/)
 
@@ -118,6 +124,8 @@ test('more keys give a member no more money, tools or servers, and no bound give
   await api.ok('DELETE /v1/keys/a', undefined, token)
   expect(await api.call((await make('c')).body.key)).toBe('budget_exceeded')
   expect(api.upstream.calls()).toHaveLength(2)
+  const { warnings } = await api.ok('PATCH /v1/people/mia', { policy_id: null, budgets: null, server_ids: null })
+  expect(warnings).toEqual([expect.stringMatching(/\(2\) still work/)])
 })
 
 test("a member sees nothing of another's keys or calls", async () => {

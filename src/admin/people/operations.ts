@@ -9,8 +9,10 @@ import { byRef, displayName, noInput, ref, referredBy } from '../fields.ts'
 import { KEY_FIELDS, serverIdsOf } from '../keys/settings.ts'
 import { operation } from '../operation.ts'
 import { namedPolicy } from '../policies/operations.ts'
-import { AUDITORS } from '../roles.ts'
+import { AUDITORS, mayMakeKeys } from '../roles.ts'
 import { LIMIT_FIELDS, withLimits } from '../rules/limits.ts'
+import type { Warned } from '../rules/unknown-tools.ts'
+import { forgetCredentialsOf } from '../servers/accounts.ts'
 import { checkVersion, versionOf } from '../version.ts'
 import { type PersonView, personViews } from './view.ts'
 
@@ -93,10 +95,17 @@ export const showPerson = operation({
   run: async ({ store }, { id }): Promise<PersonView> => viewOf(store, await store.people.resolveLive(id)),
 })
 
+/** Someone who can no longer make keys may seem to be shut out, and is not. */
+async function warnOfKeptKeys(store: Store, { id, name, role }: PersonView): Promise<string[]> {
+  const kept = (await store.keys.ownedBy(id)).filter(({ parent_id }) => parent_id === null).length
+  const bounds = role === 'auditor' ? '' : ', and no policy, budget or servers of theirs bound them now'
+  return kept > 0 ? [`${name} can no longer make keys, but those that they have (${kept}) still work${bounds}.`] : []
+}
+
 export const editPerson = operation({
   summary: "Change a person's name, role, address or bounds. Losing an address ends their sign-ins and tokens",
   input: EDIT,
-  run: (admin, { id, ...input }): Promise<PersonView> =>
+  run: (admin, { id, ...input }): Promise<Warned<PersonView>> =>
     change(admin, async ({ store, record }) => {
       const current = await store.people.resolveLive(id)
       checkVersion(admin, versionOf(current))
@@ -104,7 +113,8 @@ export const editPerson = operation({
       // Whoever held the old address may have signed in with it.
       if (current.email !== null && view.email !== current.email) await store.adminTokens.revokeAllOf(current.id)
       await record({ action: 'person.edit', subject: current.id, details: input })
-      return view
+      const isShutOut = mayMakeKeys(current) && !view.may_make_keys
+      return { ...view, warnings: isShutOut ? await warnOfKeptKeys(store, view) : [] }
     }),
 })
 
@@ -121,9 +131,9 @@ export const removePerson = operation({
         await record({ action: 'key.revoke', subject: key.id, key_id: key.id })
       }
       await store.adminTokens.revokeAllOf(person.id)
+      await forgetCredentialsOf(store, person.id)
       await store.people.end(person)
       await record({ action: 'person.remove', subject: person.id })
-      await store.scrub()
       return { id: person.id, name: person.name, removed: true, keys_revoked: keys.length }
     }),
 })

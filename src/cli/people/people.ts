@@ -4,7 +4,7 @@ import { formatUsd } from '../../policy/money.ts'
 import { editFlags, readEdit } from '../flags/edit.ts'
 import { byName } from '../frame/by-name.ts'
 import { type Command, command, UsageError } from '../frame/command.ts'
-import { allowlist, briefAllowlist, budget, listing } from '../rules/describe.ts'
+import { allowlist, briefAllowlist, budget, listing, warned } from '../rules/describe.ts'
 import { LIMIT_DEFAULTS, readLimitEdits } from '../rules/limit-flags.ts'
 import { note, table } from '../terminal/output.ts'
 import { PERSON_FLAGS, readPersonFlags } from './flags.ts'
@@ -74,7 +74,10 @@ export const show: Command = byName(showPerson, describe)
 export const edit: Command = command({
   args: { ...editFlags(DEFAULTS), ...PERSON_FLAGS },
   run: async ({ args, admin, show }) =>
-    show(await editPerson(await admin(), readEdit(args, DEFAULTS, readPersonFlags(args, readLimitEdits))), describe),
+    show(
+      warned(await editPerson(await admin(), readEdit(args, DEFAULTS, readPersonFlags(args, readLimitEdits)))),
+      describe,
+    ),
 })
 
 export const remove: Command = byName(

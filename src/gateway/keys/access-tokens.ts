@@ -49,7 +49,12 @@ export function publicUrlFor(publicUrl: string, host = ''): string {
 }
 
 /** The `WWW-Authenticate` of a 401, which leads a client to the authorization server (RFC 9728, section 5.1). */
-export function bearerChallenge(publicUrl: string, host: string | undefined, path: string): string {
+export function bearerChallenge(
+  publicUrl: string,
+  host: string | undefined,
+  path: string,
+  wasPresented = false,
+): string {
   const metadata = publicUrlFor(publicUrl, host) + RESOURCE_METADATA_PATH + (mcpPathOf(path) ?? '')
-  return `Bearer resource_metadata="${metadata}", scope="${OAUTH_SCOPE}"`
+  return `Bearer resource_metadata="${metadata}", scope="${OAUTH_SCOPE}"${wasPresented ? ', error="invalid_token"' : ''}`
 }

@@ -1,7 +1,7 @@
 /** What the portal's consent page asks. Each needs a sign-in, and the cookie of the browser that the client opened. */
 import type { Context, Hono } from 'hono'
 import type Provider from 'oidc-provider'
-import type { Interaction } from 'oidc-provider'
+import type { Client, Interaction } from 'oidc-provider'
 import { change } from '../../admin/change.ts'
 import type { Admin } from '../../admin/operation.ts'
 import { type ClientRequest, describeConsent, grantConsent } from '../../admin/sign-in/consent.ts'
@@ -16,6 +16,7 @@ interface Pending {
   admin: Admin
   provider: Provider
   interaction: Interaction
+  client: Client
   request: ClientRequest
 }
 
@@ -40,7 +41,7 @@ export function addConsentRoutes(app: Hono<NodeEnv>, store: Store, providerFor: 
       redirect_uri: redirect_uri as string,
       path: mcpPathOf(resource as string) as string,
     }
-    return { admin, provider, interaction, request }
+    return { admin, provider, interaction, client, request }
   }
 
   async function finish(c: Context, interaction: Interaction, result: Interaction['result']): Promise<Response> {
@@ -59,16 +60,16 @@ export function addConsentRoutes(app: Hono<NodeEnv>, store: Store, providerFor: 
   })
 
   app.post('/v1/consents/:id/allow', async (c) => {
-    const { admin, provider, interaction, request } = await pending(c)
+    const { admin, provider, interaction, client, request } = await pending(c)
     const choices = (await readBody(c)).value()
     const { answerOnce, keepClient } = await import('./storage.ts')
     const keyId = await change(admin, async (changing) => {
       await answerOnce(changing.store, interaction)
-      await keepClient(changing.store, request.client_id)
+      await keepClient(changing.store, client)
       return grantConsent(changing, request, choices)
     })
     const grant = Object.assign(new provider.Grant({ accountId: keyId, clientId: request.client_id }), { jti: keyId })
-    grant.addOIDCScope(OAUTH_SCOPE)
+    grant.addOIDCScope(interaction.params.scope as string)
     grant.addResourceScope(interaction.params.resource as string, OAUTH_SCOPE)
     await grant.save()
     return finish(c, interaction, { login: { accountId: keyId, remember: false }, consent: { grantId: keyId } })

@@ -1,4 +1,5 @@
 /** oidc-provider, cut down to what the MCP authorization specification asks of an authorization server. */
+
 import { generateKeyPairSync } from 'node:crypto'
 import Provider, { type Configuration, errors, type JWK, type KoaContextWithOIDC } from 'oidc-provider'
 import { isConsentLive } from '../../admin/sign-in/consent.ts'
@@ -8,8 +9,9 @@ import { newSecret } from '../../store/ids.ts'
 import type { Store } from '../../store/store.ts'
 import type { Network } from '../../upstream/address/network.ts'
 import { fetchThroughGuard } from '../../upstream/oauth/guarded-fetch.ts'
-import { LIMITS, perMinute } from './limits.ts'
-import { adapterFor, newClientId } from './storage.ts'
+import { perMinute } from '../per-minute.ts'
+import { LIMITS, tooMany } from './limits.ts'
+import { adapterFor, isOfAllowedClient, newClientId } from './storage.ts'
 
 const DAY = 86_400
 const SECONDS_TO_LIVE = {
@@ -30,6 +32,7 @@ const ROUTES = {
   revocation: '/oauth/revoke',
   jwks: '/oauth/jwks',
 }
+const SCOPES = [OAUTH_SCOPE, 'offline_access']
 const GRANT_TYPES = ['authorization_code', 'refresh_token']
 
 interface ServerKeys {
@@ -45,9 +48,16 @@ const newServerKeys = (): ServerKeys => ({
   signing: generateKeyPairSync('ec', { namedCurve: 'P-256' }).privateKey.export({ format: 'jwk' }),
 })
 
+/** A browser's own scheme, or one with a web address inside, would pass on the consent page for an app on the device. */
+const OPENS_A_SITE =
+  /^(x-safari|microsoft-edge|googlechrome|firefox|opera|brave|intent:|web\+|ftp:|wss?:)|^(?!https?:).*https?(:|%3a)/i
+
 /** Many clients say nothing of their kind, or ask for scopes and grants that they have seen elsewhere. */
 function fitMetadata(metadata: Record<string, unknown>): void {
-  const { grant_types: grants } = metadata
+  const { grant_types: grants, redirect_uris: uris } = metadata
+  if (Array.isArray(uris) && uris.some((uri) => OPENS_A_SITE.test(URL.parse(String(uri))?.href ?? ''))) {
+    throw new errors.InvalidClientMetadata('redirect_uris must not open a web page by a scheme other than https')
+  }
   Object.assign(metadata, {
     // A native client's redirects are the specification's: https, loopback on any port, or a scheme of its own.
     application_type: 'native',
@@ -81,8 +91,8 @@ function showError(ctx: KoaContextWithOIDC, description: string | undefined): vo
 }
 
 function configuration(store: Store, issuer: string, keys: ServerKeys, network: Network | undefined): Configuration {
-  const countFetch = perMinute(LIMITS.documentFetchesPerMinute, 'client documents to fetch')
-  const countAuthorization = perMinute(LIMITS.authorizationsPerMinute, 'sign-ins')
+  const countFetch = perMinute(LIMITS.documentFetchesPerMinute, () => tooMany('client documents to fetch'))
+  const countAuthorization = perMinute(LIMITS.authorizationsPerMinute, () => tooMany('sign-ins'))
   const guarded = fetchThroughGuard({ allowPrivate: false, network })
   return {
     adapter: (model) => adapterFor(store, model),
@@ -93,7 +103,7 @@ function configuration(store: Store, issuer: string, keys: ServerKeys, network: 
       keys: [keys.cookies],
       names: { session: 'sablegw-oauth', interaction: 'sablegw-consent', resume: 'sablegw-resume' },
     },
-    scopes: [OAUTH_SCOPE, 'offline_access'],
+    scopes: SCOPES,
     responseTypes: ['code'],
     pkce: { required: () => true },
     clientAuthMethods: ['none', 'client_secret_basic', 'client_secret_post', 'private_key_jwt'],
@@ -112,11 +122,11 @@ function configuration(store: Store, issuer: string, keys: ServerKeys, network: 
       revocation: { enabled: true, allowedPolicy: (_ctx, client, token) => token.clientId === client.clientId },
       resourceIndicators: resourceRules(issuer),
     },
-    // Asked for every request, before anything is stored. There is one scope, whatever the client asks for.
+    // Asked for every request, before anything is stored. The scopes are the same whatever the client asks for.
     extraParams: {
       scope(ctx) {
         countAuthorization()
-        Object.assign(ctx.oidc.params as object, { scope: OAUTH_SCOPE })
+        Object.assign(ctx.oidc.params as object, { scope: SCOPES.join(' ') })
       },
     },
     interactions: { url: (_ctx, { uid }) => `${issuer}/v1/consents/${uid}` },
@@ -127,8 +137,9 @@ function configuration(store: Store, issuer: string, keys: ServerKeys, network: 
     rotateRefreshToken: true,
     revokeGrantPolicy: () => true,
     renderError: (ctx, out) => showError(ctx, out.error_description),
-    fetch(url, { headers, signal } = {}) {
-      countFetch()
+    async fetch(url, { headers, signal } = {}) {
+      // Strangers must not be able to use up the fetches that a connected client's refresh needs.
+      if (!(await isOfAllowedClient(store, String(url)))) countFetch()
       return guarded(String(url), { headers, signal })
     },
   }

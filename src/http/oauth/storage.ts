@@ -1,5 +1,6 @@
 /** Where oidc-provider keeps its state. A grant is a key, and has the key's id. Codes and tokens are kept as hashes. */
-import { type Adapter, type AdapterPayload, errors, type Interaction } from 'oidc-provider'
+
+import { type Adapter, type AdapterPayload, type Client, errors, type Interaction } from 'oidc-provider'
 import { endConsent } from '../../admin/sign-in/consent.ts'
 import { ACCESS_TOKENS } from '../../gateway/keys/access-tokens.ts'
 import { DAY_MS, HOUR_MS } from '../../policy/periods.ts'
@@ -7,7 +8,8 @@ import { Problem } from '../../problem.ts'
 import type { Collection } from '../../store/documents.ts'
 import { hashSecret } from '../../store/ids.ts'
 import type { Store } from '../../store/store.ts'
-import { LIMITS, perMinute, tooMany } from './limits.ts'
+import { perMinute } from '../per-minute.ts'
+import { LIMITS, tooMany } from './limits.ts'
 
 type Payloads = Collection<AdapterPayload>
 
@@ -23,6 +25,8 @@ const COLLECTIONS: Record<string, Payloads> = {
 const CLIENTS: Payloads = { name: 'oauth-clients', sealed: true }
 const UNUSED_CLIENTS: Payloads = { name: 'oauth-unused-clients', sealed: true }
 const UNUSED_CLIENT_MS = 30 * DAY_MS
+/** The documents and key sets of allowed clients, by the hash of their URLs. */
+const CLIENT_URLS: Collection<true> = { name: 'oauth-client-urls' }
 const ANSWERED: Collection<true> = { name: 'oauth-answered' }
 /** By grant and hour. */
 const REFRESHES: Collection<number> = { name: 'oauth-refreshes' }
@@ -69,7 +73,7 @@ async function spend(store: Store, collection: Payloads, hash: string): Promise<
 }
 
 function clients(store: Store): Adapter {
-  const countRegistration = perMinute(LIMITS.registrationsPerMinute, 'registrations')
+  const countRegistration = perMinute(LIMITS.registrationsPerMinute, () => tooMany('registrations'))
   return {
     ...KEEPS_NOTHING,
     async upsert(id, metadata) {
@@ -95,11 +99,17 @@ function clients(store: Store): Adapter {
 export const newClientId = (): string =>
   `client_${Date.now().toString(16).padStart(12, '0')}${crypto.randomUUID().replaceAll('-', '')}`
 
-/** A registered client that a person has allowed is kept for good. Belongs in the change that allows it. */
-export async function keepClient(store: Store, id: string): Promise<void> {
-  const metadata = URL.canParse(id) ? undefined : await store.documents(UNUSED_CLIENTS).take(id)
-  if (metadata) await store.documents(CLIENTS).put(id, metadata)
+/** A client that a person has allowed is kept for good. Belongs in the change that allows it. */
+export async function keepClient(store: Store, { clientId, jwksUri }: Client): Promise<void> {
+  const metadata = URL.canParse(clientId) ? undefined : await store.documents(UNUSED_CLIENTS).take(clientId)
+  if (metadata) await store.documents(CLIENTS).put(clientId, metadata)
+  for (const url of [clientId, jwksUri ?? ''].filter((text) => URL.canParse(text))) {
+    await store.documents(CLIENT_URLS).put(hashSecret(url), true)
+  }
 }
+
+export const isOfAllowedClient = async (store: Store, url: string): Promise<boolean> =>
+  (await store.documents(CLIENT_URLS).get(hashSecret(url))) === true
 
 /** Belongs in the change that allows a request, so that two clicks at once do not make two keys. */
 export async function answerOnce(store: Store, { uid, exp }: Interaction): Promise<void> {

@@ -135,7 +135,7 @@ export function WaitingCall({ call, place, onOutcome }: Props): VNode {
             />
             <Button
               label={seconds ? `Approve for ${duration(Number(seconds) * 1000)}` : 'Approve'}
-              icon="check"
+              icon={seconds ? undefined : 'check'}
               kind="primary"
               disabled={!detail || denying.state === 'pending'}
               action={approving}

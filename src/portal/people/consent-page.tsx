@@ -17,18 +17,29 @@ const LOOPBACK = ['localhost', '127.0.0.1', '[::1]']
 
 const read = (form: FormData): Input => ({ ...readAccess(form), ...readBudgets(form) })
 
+const isSite = ({ protocol, hostname }: URL): boolean => protocol === 'https:' && !LOOPBACK.includes(hostname)
+
 /** Who gets the access. Unlike the client's name, this cannot be made up. */
-function Recipient({ uri }: { uri: string }): VNode {
-  const { protocol, hostname, host } = new URL(uri)
-  const isSite = protocol === 'https:' && !LOOPBACK.includes(hostname)
+function Recipient({ redirect }: { redirect: URL }): VNode {
+  const { protocol, host, href } = redirect
+  const program =
+    protocol === 'http:' ? `A program on this device, at ${host}` : `Whatever opens ${protocol}//${host} on this device`
   return (
     <>
-      <strong>{isSite ? <Name of={host} /> : 'A program on this device'}</strong>
+      <strong>
+        <Name of={isSite(redirect) ? host : program} />
+      </strong>
       <span class="hint">
-        <Name of={uri} mono />
+        <Name of={href} mono />
       </span>
     </>
   )
+}
+
+function nameTrust(clientId: string, redirect: URL): string {
+  if (!URL.canParse(clientId)) return 'Its own word, which nobody has checked'
+  const caveat = isSite(redirect) ? '' : ', though any program on this device can use that name'
+  return `As published by ${new URL(clientId).host}${caveat}`
 }
 
 function Consent({ path, asked }: { path: string; asked: ConsentView }): VNode {
@@ -37,7 +48,7 @@ function Consent({ path, asked }: { path: string; asked: ConsentView }): VNode {
   const denying = useAction()
   const timesFocused = useTimesFocused()
   const server = asked.server && (servers.find(({ id }) => id === asked.server)?.name ?? asked.server)
-  const publisher = URL.canParse(asked.client_id) && new URL(asked.client_id).host
+  const redirect = new URL(asked.redirect_uri)
 
   async function answer(verb: 'allow' | 'deny', choices?: Input): Promise<void> {
     location.assign((await (await request('POST', `${path}/${verb}`, choices)).json()).redirect_to)
@@ -51,11 +62,8 @@ function Consent({ path, asked }: { path: string; asked: ConsentView }): VNode {
         </h1>
         <Facts
           facts={[
-            ['Access goes to', <Recipient key="recipient" uri={asked.redirect_uri} />],
-            [
-              'Its name',
-              publisher ? <Name of={`As published by ${publisher}`} /> : 'Its own word, which nobody has checked',
-            ],
+            ['Access goes to', <Recipient key="recipient" redirect={redirect} />],
+            ['Its name', <Name key="trust" of={nameTrust(asked.client_id, redirect)} />],
             ['It acts as', person && <Name of={person.name} />],
             ['Server', server && <Name of={server} />],
           ]}

@@ -3,6 +3,7 @@ import type { usage } from '../../admin/ledger/usage.ts'
 import type { PersonView } from '../../admin/people/view.ts'
 import { type Answer, withQuery } from '../api.ts'
 import { words } from '../format.ts'
+import { useMe } from '../me.ts'
 import { linkTo } from '../route.ts'
 import { ONE_URL } from '../ui/connect.tsx'
 import { Copyable } from '../ui/copyable.tsx'
@@ -11,10 +12,12 @@ import { Card, Page } from '../ui/page.tsx'
 import { Badge, Facts } from '../ui/text.tsx'
 import { Totals } from '../ui/totals.tsx'
 import { useQuery } from '../use-query.ts'
+import { AccountsCard } from './accounts.tsx'
 import { boundFacts } from './person-page.tsx'
 
 /** A person's own page, which is a member's overview. */
 export function MyPage({ person }: { person: PersonView }): VNode {
+  const { has_accounts } = useMe()
   const sums = useQuery<Answer<typeof usage>>(
     withQuery('usage', { by: 'day', since: '30d', person: person.id }),
     10_000,
@@ -27,6 +30,7 @@ export function MyPage({ person }: { person: PersonView }): VNode {
     >
       <Failure error={sums.error} />
       <Totals of={sums.data?.total} />
+      {has_accounts && <AccountsCard personId={person.id} />}
       {person.may_make_keys ? (
         <div class="columns">
           <Card title="Connect a client">

@@ -23,7 +23,10 @@ const read = (form: FormData): Input => ({
   ...readRate(form),
 })
 
-export const PersonForm = ({ current, ...editing }: Editing<PersonView> & { current?: PersonView }): VNode => (
+export const PersonForm = ({
+  current,
+  ...editing
+}: Editing<PersonView & { warnings?: string[] }> & { current?: PersonView }): VNode => (
   <WithChoices>
     <Editor noun="person" verb="Add" path="people" current={current} read={read} {...editing}>
       <TextField label="Name" name="name" required hint="The ledger names them by it." defaultValue={current?.name} />

@@ -1,4 +1,5 @@
 import type { VNode } from 'preact'
+import { useState } from 'preact/hooks'
 import { shellQuote } from '../../admin/import/snippets.ts'
 import type { PersonView } from '../../admin/people/view.ts'
 import { request } from '../api.ts'
@@ -11,11 +12,12 @@ import { Button } from '../ui/button.tsx'
 import { Copyable } from '../ui/copyable.tsx'
 import { useDialog } from '../ui/dialog.tsx'
 import { Confirm } from '../ui/form-dialog.tsx'
-import { Failure } from '../ui/notice.tsx'
+import { Failure, Warnings } from '../ui/notice.tsx'
 import { Card, Page, type PageLink, PendingPage } from '../ui/page.tsx'
 import { allowlist } from '../ui/rules.tsx'
 import { Badge, type Fact, Facts, Name } from '../ui/text.tsx'
 import { useQuery } from '../use-query.ts'
+import { AccountsCard } from './accounts.tsx'
 import { PersonForm } from './person-form.tsx'
 
 const BACK: PageLink = ['people', 'People']
@@ -29,6 +31,7 @@ export const boundFacts = (person: PersonView): Fact[] => [
 export function PersonPage({ id }: { id: string }): VNode {
   const { data: person, error } = useQuery<PersonView>(`people/${encodeURIComponent(id)}`, 10_000)
   const { isAdmin } = useMe()
+  const [saved, setSaved] = useState<{ warnings?: string[] }>()
   const [dialog, show] = useDialog()
   if (!person) return <PendingPage title="Person" back={BACK} error={error} />
 
@@ -46,7 +49,10 @@ export function PersonPage({ id }: { id: string }): VNode {
   )
   const actions = isAdmin && (
     <>
-      <Button label="Edit" onClick={() => show((close) => <PersonForm current={person} onClose={close} />)} />
+      <Button
+        label="Edit"
+        onClick={() => show((close) => <PersonForm current={person} onSaved={setSaved} onClose={close} />)}
+      />
       <Button label="Remove" kind="danger" onClick={() => show(remove)} />
     </>
   )
@@ -61,6 +67,7 @@ export function PersonPage({ id }: { id: string }): VNode {
       actions={actions}
     >
       <Failure error={error} />
+      <Warnings of={saved?.warnings} />
       <div class="columns">
         <Card
           title="Bounds of all their keys"
@@ -77,6 +84,7 @@ export function PersonPage({ id }: { id: string }): VNode {
           </Card>
         )}
       </div>
+      {isAdmin && <AccountsCard personId={person.id} />}
       <KeysCard title="Their keys" filter={{ owner: person.id }} whenEmpty="They have no keys yet." />
       {dialog}
     </Page>

@@ -1,4 +1,5 @@
 import type { VNode } from 'preact'
+import { useEffect, useState } from 'preact/hooks'
 import type { TriedServerView } from '../../admin/servers/test.ts'
 import type { ServerView } from '../../admin/servers/view.ts'
 import { formatUsd, parseUsd } from '../../policy/money.ts'
@@ -13,14 +14,18 @@ import { FinerRuleFields, readFinerRules } from '../ui/rule-fields.tsx'
 import { ReachFields, readReach } from './reach-fields.tsx'
 
 export function AddServer({ onClose }: { onClose(): void }): VNode {
+  const [leaving] = useState(() => new AbortController())
+  // The gateway tries the server first, and saves nothing for a caller that has gone.
+  useEffect(() => () => leaving.abort(), [])
+
   async function add(input: object): Promise<void> {
     // Nothing is permitted until the tools have been ticked, on the page that comes next.
-    const { id } = await send<ServerView>('POST', 'mcp-servers', { ...input, allowed_tools: [] })
+    const { id } = await send<ServerView>('POST', 'mcp-servers', { ...input, allowed_tools: [] }, leaving)
     goTo('servers', { id })
   }
   const read = (form: FormData): Input => ({ name: textOf(form, 'name'), ...readReach(form) })
   return (
-    <FormDialog title="Add a server" submitLabel="Connect" read={read} submit={add} onClose={onClose}>
+    <FormDialog title="Add a server" submitLabel="Connect" isCancellable read={read} submit={add} onClose={onClose}>
       <TextField label="Name" name="name" required placeholder="github" hint="Lower case, digits, “-” and “_”." />
       <ReachFields />
       <p class="hint">

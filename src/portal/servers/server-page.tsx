@@ -1,6 +1,5 @@
 import type { VNode } from 'preact'
-import { useEffect, useState } from 'preact/hooks'
-import type { RecordedTool } from '../../admin/servers/recorded-tools.ts'
+import { useState } from 'preact/hooks'
 import type { ServerDetails } from '../../admin/servers/show.ts'
 import type { TestResult, TriedServerView } from '../../admin/servers/test.ts'
 import { formatUsd } from '../../policy/money.ts'
@@ -13,12 +12,13 @@ import { Connect } from '../ui/connect.tsx'
 import { useDialog } from '../ui/dialog.tsx'
 import { Confirm } from '../ui/form-dialog.tsx'
 import { Failure, Message, Notice, Warnings } from '../ui/notice.tsx'
-import { Card, Loading, Page, type PageLink, PendingPage } from '../ui/page.tsx'
+import { Card, Page, type PageLink, PendingPage } from '../ui/page.tsx'
 import { ruleFacts } from '../ui/rules.tsx'
 import { Chips, type Fact, Facts, Name } from '../ui/text.tsx'
 import { useAction } from '../use-action.ts'
-import { useList, useQuery } from '../use-query.ts'
+import { useQuery } from '../use-query.ts'
 import { Changes } from './changes.tsx'
+import { LoginForm } from './login.tsx'
 import { EditServer } from './server-forms.tsx'
 import { ServerLog } from './server-log.tsx'
 import { addressOf, ServerStanding } from './standing.tsx'
@@ -43,6 +43,10 @@ function serverFacts(server: ServerDetails): Fact[] {
     ['Changed tools', server.pin ? 'Refused until accepted' : 'Reported, but not refused'],
     ['Sealed', sealed.length > 0 && <Chips names={sealed} />],
     ['Account', server.per_person ? 'Each person’s own' : server.has_login && 'Logged in with OAuth'],
+    [
+      'Connected',
+      server.accounts.length > 0 && <Chips names={server.accounts.map(({ person_name }) => person_name)} />,
+    ],
     ['Sandbox', reach && (reach.length > 0 ? <Chips names={reach} /> : 'Only its own code')],
     ['Confinement', server.unconfined && 'None: it can read the gateway’s home'],
     ['Process', server.shared && 'One for all keys'],
@@ -53,31 +57,19 @@ function serverFacts(server: ServerDetails): Fact[] {
 
 function Server({ server, error }: { server: ServerDetails; error?: Error }): VNode {
   const path = `mcp-servers/${server.id}`
-  const { isAdmin } = useMe()
-  const recorded = useList<RecordedTool>(`${path}/tools`).data ?? []
-  const [tested, setTested] = useState<TestResult & { wasAsked?: boolean }>()
+  const { isAdmin, person } = useMe()
+  const [tested, setTested] = useState<TestResult>()
   const [saved, setSaved] = useState<TriedServerView>()
   const [dialog, show] = useDialog()
   const testing = useAction(server.version)
   const switching = useAction(server.version)
   const problem = server.health?.problem
-  const test = (wasAsked: boolean): Promise<void> =>
-    testing.run(async () => setTested({ ...(await send<TestResult>('POST', `${path}/test`)), wasAsked }))
-
-  // A server may list its tools while its calls fail, so only a person's own test may clear a failure.
-  useEffect(() => {
-    if (isAdmin && server.enabled && !problem) void test(false)
-  }, [server.enabled])
-
-  function onSaved(edited: TriedServerView): void {
-    setSaved(edited)
-    if (edited.test) setTested(edited.test)
-  }
+  const test = (): Promise<void> => testing.run(async () => setTested(await send('POST', `${path}/test`)))
 
   // Stopping a server is right whatever has changed meanwhile. Starting one is not.
   const disable = (): Promise<unknown> => send('PATCH', path, { enabled: false })
   const enable = (): Promise<unknown> => send('PATCH', path, { enabled: true }, server)
-  const edit = (close: () => void): VNode => <EditServer server={server} onSaved={onSaved} onClose={close} />
+  const edit = (close: () => void): VNode => <EditServer server={server} onSaved={setSaved} onClose={close} />
   // Not `send`, after which this page would ask for the server that is gone.
   const remove = (close: () => void): VNode => (
     <Confirm
@@ -92,7 +84,10 @@ function Server({ server, error }: { server: ServerDetails; error?: Error }): VN
   )
   const actions = isAdmin && (
     <>
-      <Button label="Test" action={testing} onClick={() => test(true)} />
+      <Button label="Test" action={testing} onClick={test} />
+      {server.transport === 'http' && (person || !server.per_person) && (
+        <Button label="Log in" onClick={() => show((close) => <LoginForm server={server} onClose={close} />)} />
+      )}
       <Button label="Edit" onClick={() => show(edit)} />
       <Button
         label={server.enabled ? 'Disable' : 'Enable'}
@@ -123,20 +118,12 @@ function Server({ server, error }: { server: ServerDetails; error?: Error }): VN
         </Notice>
       )}
       <Warnings of={warnings} />
-      {tested?.wasAsked && server.enabled && !problem && !testing.error && testing.state !== 'pending' && (
+      {tested && server.enabled && !problem && !testing.error && testing.state !== 'pending' && (
         <Notice tone="good">It answered, and offers {counted(tested.tools.length, 'tool')}.</Notice>
       )}
+      <Warnings of={server.tool_notes.map(({ tool, note }) => `${tool}: ${note}`)} />
       {server.changes.length > 0 && <Changes server={server} />}
-      {testing.state === 'pending' && !tested ? (
-        <Card title="Tools">
-          <Loading label="Asking the server for its tools…" />
-        </Card>
-      ) : (
-        <ToolPicker
-          server={server}
-          offered={{ definitions: tested?.definitions ?? recorded, isLive: Boolean(tested), recorded }}
-        />
-      )}
+      <ToolPicker server={server} />
       <div class="columns">
         <Card title="Settings" action={<a href={linkTo('activity', { server: server.id })}>Activity</a>}>
           <Facts facts={serverFacts(server)} />

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact'
 import { useState } from 'preact/hooks'
-import type { ServerView } from '../../admin/servers/view.ts'
+import type { ServerDetails } from '../../admin/servers/show.ts'
 import { isPattern, literalEntry } from '../../policy/tool-entries.ts'
 import { send } from '../api.ts'
 import { counted } from '../format.ts'
@@ -15,12 +15,12 @@ import { Segments } from '../ui/segments.tsx'
 import { usePaging } from '../ui/table.tsx'
 import { useAction } from '../use-action.ts'
 import { ToolRow } from './tool-row.tsx'
-import { type Choice, type Offered, type ToolState, toolStates } from './tool-states.ts'
+import { type Choice, type ToolState, toolStates } from './tool-states.ts'
 
 interface Draft {
   choice: Partial<Choice>
-  /** The server as it was at the first tick, so that a change made elsewhere since is not overwritten. */
-  of: ServerView
+  /** The server as it was at the first tick, so that nothing changes under the person, and no newer change is lost. */
+  of: ServerDetails
   /** The fingerprint of each newly permitted tool, as it was shown. */
   reviewed: Record<string, string>
 }
@@ -79,7 +79,7 @@ function Patterns({ choice: { allowed_tools: allowed, require_approval_for: gate
   )
 }
 
-export function ToolPicker({ server, offered }: { server: ServerView; offered: Offered }): VNode {
+export function ToolPicker({ server }: { server: ServerDetails }): VNode {
   const [draft, setDraft] = useState<Draft>()
   const [isSaved, setSaved] = useState(false)
   const [filter, setFilter] = useState('')
@@ -88,7 +88,7 @@ export function ToolPicker({ server, offered }: { server: ServerView; offered: O
   const base = draft?.of ?? server
   const choice: Choice = { ...base, ...draft?.choice }
   const { allowed_tools: allowed, require_approval_for: gated } = choice
-  const tools = toolStates(base, choice, offered)
+  const tools = toolStates(base, choice)
   const matches = tools.filter(({ name }) => name.toLowerCase().includes(filter.toLowerCase()))
   const [shown, pager] = usePaging(matches)
   const unticked = matches.filter(({ isAllowed }) => !isAllowed)
@@ -97,10 +97,8 @@ export function ToolPicker({ server, offered }: { server: ServerView; offered: O
 
   function change(changes: Partial<Choice>): void {
     const next = { ...draft?.choice, ...changes }
-    const before = new Set(toolStates(base, base, offered).flatMap(({ name, isAllowed }) => (isAllowed ? name : [])))
-    const added = toolStates(base, { ...base, ...next }, offered).filter(
-      ({ name, isAllowed }) => isAllowed && !before.has(name),
-    )
+    const before = new Set(toolStates(base, base).flatMap(({ name, isAllowed }) => (isAllowed ? name : [])))
+    const added = toolStates(base, { ...base, ...next }).filter(({ name, isAllowed }) => isAllowed && !before.has(name))
     const reviewed = Object.fromEntries(added.flatMap(({ name, fp }) => (fp ? [[name, fp]] : [])))
     setDraft({ choice: next, of: base, reviewed })
   }
@@ -135,9 +133,7 @@ export function ToolPicker({ server, offered }: { server: ServerView; offered: O
           {isAdmin && <Patterns choice={choice} onChange={change} />}
         </div>
         {shown.length === 0 && (
-          <p class="nothing">
-            {offered.isLive || filter ? 'No tools to show.' : 'Tools appear here once a test succeeds.'}
-          </p>
+          <p class="nothing">{filter ? 'No tools to show.' : 'Tools appear here once a test succeeds.'}</p>
         )}
         <ul class="tools">
           {shown.map((tool) => (

@@ -29,11 +29,7 @@ export function ToolRow({ tool, isEditable, onAllow, onGate }: Props): VNode {
   const { name, isAllowed, deniedBy } = tool
   // A tick cannot take a tool out of a pattern.
   const [allowedBy, gatedBy] = [tool.allowedBy, tool.gatedBy].map((entry) => entry && isPattern(entry) && entry)
-  const traits = [
-    ...tool.classes.map((one) => one.slice(1)),
-    ...tool.labels,
-    ...(allowedBy ? [`permitted by ${allowedBy}`] : []),
-  ]
+  const traits = [...tool.traits, ...(allowedBy ? [`permitted by ${allowedBy}`] : [])]
   return (
     <li>
       <div class="row">

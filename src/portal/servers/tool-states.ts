@@ -1,24 +1,12 @@
-/** What a server's rules make of each of its tools, by the gateway's own matching. */
-
-import type { RecordedTool } from '../../admin/servers/recorded-tools.ts'
-import type { TestResult } from '../../admin/servers/test.ts'
-import type { ServerView } from '../../admin/servers/view.ts'
-import type { FlowLabel } from '../../policy/flow.ts'
-import { FlowLabels } from '../../policy/flow-labels.ts'
-import { type ToolClass, UNKNOWN_TOOL } from '../../policy/known-tool.ts'
+/** What a choice of rules would make of each of a server's tools, by the gateway's own matching. */
+import type { ServerDetails, ToolView } from '../../admin/servers/show.ts'
+import { UNKNOWN_TOOL } from '../../policy/known-tool.ts'
 import type { Rules } from '../../policy/rules.ts'
 import { ToolList } from '../../policy/tool-entries.ts'
 
 export type Choice = Pick<Rules, 'allowed_tools' | 'require_approval_for'>
 
-export interface Offered {
-  /** From the server itself, or else from the record. */
-  definitions: TestResult['definitions']
-  isLive: boolean
-  recorded: RecordedTool[]
-}
-
-export interface ToolState extends Partial<Offered['definitions'][0]> {
+export interface ToolState extends Partial<Pick<ToolView, 'description' | 'fp'>> {
   name: string
   isMissing: boolean
   isAllowed: boolean
@@ -26,50 +14,35 @@ export interface ToolState extends Partial<Offered['definitions'][0]> {
   allowedBy?: string
   gatedBy?: string
   deniedBy?: string
-  classes: ToolClass[]
-  /** Only on a server that has labels of its own. */
-  labels: FlowLabel[]
+  /** Its classes, and its labels if the server has any of its own. */
+  traits: string[]
 }
 
 /** The tools that the rules name are listed too, so that they can be unticked. */
-export function toolStates(
-  server: ServerView,
-  choice: Choice,
-  { definitions, isLive, recorded }: Offered,
-): ToolState[] {
+export function toolStates(server: ServerDetails, choice: Choice): ToolState[] {
   const listOf = (entries: string[] | null | undefined, isGuard: boolean): ToolList =>
     new ToolList(entries ?? [], { server, isServersOwn: true, isGuard })
   const allowed = listOf(choice.allowed_tools, false)
   const gated = listOf(choice.require_approval_for, true)
   const denied = listOf(server.denied_tools, true)
-  const known = new Map(recorded.map((tool) => [tool.name, tool]))
-  const defined = new Map(definitions.map((tool) => [tool.name, tool]))
-  const { private_tools, untrusted_tools, outbound_tools } = server
-  const labels = {
-    private: private_tools ?? undefined,
-    untrusted: untrusted_tools ?? undefined,
-    outbound: outbound_tools ?? undefined,
-  }
-  const flow = Object.values(labels).some(Boolean) ? new FlowLabels({ ...server, labels }, known) : undefined
-  const named = [listOf(server.allowed_tools, false), listOf(server.require_approval_for, false), allowed].flatMap(
-    ({ names }) => [...names.keys()],
-  )
+  const listed = new Map(server.definitions.map((tool) => [tool.name, tool]))
+  const named = listOf([...(server.allowed_tools ?? []), ...server.require_approval_for], false).names.keys()
+  const hasLabels = Boolean(server.private_tools ?? server.untrusted_tools ?? server.outbound_tools)
 
-  return [...new Set([...defined.keys(), ...named])].map((name) => {
-    const tool = known.get(name) ?? UNKNOWN_TOOL
-    const allowedBy = allowed.match(name, tool)
+  return [...new Set([...listed.keys(), ...named])].map((name) => {
+    const tool = listed.get(name)
+    const known = { ...UNKNOWN_TOOL, ...(tool && { classes: tool.classes, possibleClasses: tool.possible_classes }) }
+    const allowedBy = allowed.match(name, known)
     return {
       name,
-      ...defined.get(name),
-      isMissing: isLive && !defined.has(name),
+      description: tool?.description,
+      fp: tool?.fp,
+      isMissing: listed.size > 0 && !tool,
       isAllowed: choice.allowed_tools === null || allowedBy !== undefined,
       allowedBy,
-      gatedBy: gated.match(name, tool),
-      deniedBy: denied.match(name, tool),
-      classes: known.has(name)
-        ? tool.possibleClasses.filter((one) => one !== '@read-only' || tool.classes.includes(one))
-        : [],
-      labels: flow?.ofTool(name) ?? [],
+      gatedBy: gated.match(name, known),
+      deniedBy: denied.match(name, known),
+      traits: tool ? [...tool.classes.map((one) => one.slice(1)), ...(hasLabels ? tool.labels : [])] : [],
     }
   })
 }

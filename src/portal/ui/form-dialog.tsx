@@ -10,20 +10,30 @@ interface Props extends Pick<FormProps, 'read' | 'submit' | 'children'> {
   title: string
   submitLabel: string
   isDangerous?: boolean
+  /** Set if `submit` gives up its request when the dialog closes. */
+  isCancellable?: boolean
   onClose(): void
 }
 
-/** Once sent, it cannot be cancelled: the gateway would carry on, and the answer may hold a key that is shown once. */
-export function FormDialog({ title, submitLabel, isDangerous, onClose, children, ...form }: Props): VNode {
+/** Once sent, it stays open: the gateway would carry on, and the answer may hold a key that is shown once. */
+export function FormDialog({
+  title,
+  submitLabel,
+  isDangerous,
+  isCancellable,
+  onClose,
+  children,
+  ...form
+}: Props): VNode {
   const action = useAction()
-  const isPending = action.state === 'pending'
+  const isHeld = action.state === 'pending' && !isCancellable
   return (
-    <Dialog title={title} isHeld={isPending} onClose={onClose}>
+    <Dialog title={title} isHeld={isHeld} onClose={onClose}>
       <Form {...form} action={action}>
         <div class="dialog-body">{children}</div>
         <div class="dialog-foot">
           <Failure error={action.error} />
-          <Button label="Cancel" disabled={isPending} onClick={onClose} />
+          <Button label="Cancel" disabled={isHeld} onClick={onClose} />
           <Button
             label={submitLabel}
             kind={isDangerous ? 'primary danger' : 'primary'}
