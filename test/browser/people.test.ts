@@ -218,7 +218,7 @@ test('a person connects their own account by OAuth or by token, and an admin log
   await submit('Disconnect')
   expect((await caller.call('whoami')).code).toBe('upstream_auth')
   await button('Give a token').click()
-  await field('Token').fill(own.state.secrets[0])
+  await field('Token').fill(own.secrets[0])
   await submit('Connect')
   expect((await caller.call('whoami')).receipt.status).toBe('ok')
 
