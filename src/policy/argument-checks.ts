@@ -38,7 +38,7 @@ export async function missOfPaths(folders: string[], tool: KnownTool, args?: Jso
   if (!paths) return { outcome: 'ambiguous', reason: 'the arguments hold too many values for a rule to check' }
   // A tool that is given no path falls back on a folder of its own choice.
   if (paths.length === 0 && !tool.paths.some((name) => tool.arguments.includes(name))) return undefined
-  const gathered = readJson(Buffer.from(`{"paths":[${paths.map((path) => path.text())}]}`))
+  const gathered = readJson(Buffer.from(`{"paths":[${paths}]}`))
   if (!(await missOf(folders, () => underFolderSchema('paths', ...folders), gathered))) return undefined
   const named = tool.paths.length > 0 ? ` (${tool.paths.slice(0, 8).join(', ').slice(0, 200)})` : ''
   return {

@@ -1,5 +1,5 @@
 import { foldCase } from '../wire/fold-case.ts'
-import { FLOW_LABELS, type FlowLabel, RESULT_LABELS } from './flow.ts'
+import { FLOW_LABELS, type FlowLabel } from './flow.ts'
 import type { KnownTools } from './known-tool.ts'
 import { ToolList } from './tool-entries.ts'
 
@@ -13,8 +13,8 @@ export interface LabelledServer {
 
 /** What the flow rule takes one server's tools and reads for. */
 export class FlowLabels {
-  /** A prompt or resource has no annotations, so it has each label that the results of any of the tools have. */
-  readonly ofReads: FlowLabel[]
+  /** The labels that any of the tools has. */
+  readonly #ofAny: FlowLabel[]
   readonly #byTool = new Map<string, FlowLabel[]>()
   readonly #lists: [FlowLabel, ToolList][]
   readonly #tools: KnownTools
@@ -26,7 +26,13 @@ export class FlowLabels {
     this.#tools = tools
     for (const name of tools.keys()) this.#byTool.set(name, this.ofTool(name))
     const ofAny = new Set([...this.#byTool.values()].flat())
-    this.ofReads = RESULT_LABELS.filter((label) => (tools.size > 0 ? ofAny.has(label) : entries(label).length > 0))
+    this.#ofAny = FLOW_LABELS.filter((label) => (tools.size > 0 ? ofAny.has(label) : entries(label).length > 0))
+  }
+
+  /** A prompt or resource has no annotations, so it goes by the tools. Only a URL that may be fetched can carry data out. */
+  ofRead(uri = ''): FlowLabel[] {
+    const mayBeFetched = URL.canParse(uri) && /^(http|ftp|ws)s?:$/.test(new URL(uri).protocol)
+    return this.#ofAny.filter((label) => label !== 'outbound' || mayBeFetched)
   }
 
   ofTool(name: string): FlowLabel[] {

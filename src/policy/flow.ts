@@ -7,7 +7,7 @@ import { Refusal } from './refusal.ts'
 export const FLOW_LABELS = ['outbound', 'private', 'untrusted'] as const
 export type FlowLabel = (typeof FLOW_LABELS)[number]
 
-export const RESULT_LABELS = ['private', 'untrusted'] as const
+const RESULT_LABELS = ['private', 'untrusted'] as const
 
 export interface Source {
   request_id: string
@@ -45,7 +45,7 @@ const named = ({ source: { tool, server, request_id } }: Sighting): string => `"
 export function flowCause({ seen }: Watched, { labels, source }: FlowCall): string | undefined {
   if (!seen?.private || !seen.untrusted || !labels.includes('outbound')) return undefined
   const had = `private data from ${named(seen.private)} and untrusted text from ${named(seen.untrusted)}`
-  return `The tool "${source.tool}" can send data out, and this key has had ${had}.`
+  return `"${source.tool}" can send data out, and this key has had ${had}.`
 }
 
 export function refuseFlow(meter: Watched, call: FlowCall): Refusal | undefined {

@@ -68,20 +68,28 @@ export function declaredPaths(tool: string, description: unknown, root: JsonSche
 
 type PathTest = (value: JsonNode) => boolean
 
+const ANY_VALUE: PathTest = () => true
+const ANY_STRING: PathTest = ({ type }) => type === 'string'
+
 /**
- * The values that a call sends as paths, at any depth: under a declared name, or one that says so itself. Undefined if
+ * The JSON of what a call sends as paths, at any depth: under a declared name, or one that says so itself. Undefined if
  * there are too many values to look through.
  */
-export function sentPaths(args: JsonNode | undefined, declared: string[]): JsonNode[] | undefined {
+export function sentPaths(args: JsonNode | undefined, declared: string[]): string[] | undefined {
   if (args && after(args.tape, args.token) - args.token > MAX_VALUES * TOKEN_SIZE) return undefined
   const names = new Set(declared.map(foldCase))
-  const found: JsonNode[] = []
+  const found: string[] = []
   const tests = new Map<string, PathTest>()
 
   function visit(node: JsonNode, isPath: PathTest): void {
     if (node.type === 'array') for (const item of node.items()) visit(item, isPath)
-    else if (node.type === 'object') for (const [name, member] of node.entries()) visit(member, cachedTestFor(name))
-    else if (node.type !== 'null' && isPath(node)) found.push(node)
+    else if (node.type !== 'object' && node.type !== 'null' && isPath(node)) found.push(node.text())
+    for (const [name, member] of node.entries()) {
+      // As in `files: {"/etc/hosts": "…"}`, where the value is no path, whatever the name ends in.
+      const isNamedByPath = (isPath === ANY_VALUE || isPath === ANY_STRING) && LOOKS_LIKE_PATH.test(name)
+      if (isNamedByPath) found.push(JSON.stringify(name))
+      visit(member, isNamedByPath ? () => false : cachedTestFor(name))
+    }
   }
 
   function cachedTestFor(name: string): PathTest {
@@ -90,9 +98,9 @@ export function sentPaths(args: JsonNode | undefined, declared: string[]): JsonN
   }
 
   function testFor(name: string): PathTest {
-    if (names.has(foldCase(name))) return () => true
+    if (names.has(foldCase(name))) return ANY_VALUE
     const words = wordsOf(name)
-    if (isPathName(words)) return ({ type }) => type === 'string'
+    if (isPathName(words)) return ANY_STRING
     const looks = PLACE_NAME.test(words) ? LOOKS_LIKE_PATH : /(^| )ur[il]s? $/.test(words) ? FILE_URI : undefined
     return (value) => looks?.test(value.string() ?? '') ?? false
   }

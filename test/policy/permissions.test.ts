@@ -99,6 +99,8 @@ test.each([
   ['write_file', { path: '/a/x', content: '/etc/passwd' }, 'allow'],
   ['plain', { edits: [{ filePath: '/etc' }] }, 'deny'],
   ['plain', { source: '/etc' }, 'deny'],
+  ['plain', { files: { '/a/x': 'text', '/etc/x': 'text' } }, 'deny'],
+  ['plain', { files: { '/a/my_file': 'text' } }, 'allow'],
   ['plain', { source: 'en', json_path: '$.a', max_files: 5 }, 'allow'],
   ['fetch', { url: 'FILE:///etc/passwd' }, 'deny'],
   ['fetch', { url: 'https://example.org/a' }, 'allow'],

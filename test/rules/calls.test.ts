@@ -127,7 +127,10 @@ describe('the flow rule', () => {
     seen.reply(text('private'))
     await slow
     await site.run(resetKey, { id: site.agent.id })
-    await site.agent.request('resources/read', { uri: 'file:///a' })
+    const read = async (uri) => outcomeOf(await site.agent.request('resources/read', { uri }))
+    await read('file:///a')
+    expect(await read('HTTPS://example.org/?data=1')).toBe('policy_denied')
+    expect(await read('file:///b')).not.toBe('policy_denied')
     expect(await site.outcomes('write_file')).toEqual(['policy_denied'])
   })
 

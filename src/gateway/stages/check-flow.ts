@@ -18,7 +18,8 @@ export function checkFlow(store: Store): Stage {
     const cause = flowCause(meter, flow)
     if (!cause) return undefined
     const rule = ruleName(layer, 'flow', layer.rules.flow as string)
-    if (layer.rules.flow === 'approve') {
+    // Only a tool call can wait for a person.
+    if (layer.rules.flow === 'approve' && call.request.tool) {
       call.decision = withGate(call.decision ?? ALLOW, layer, rule, cause)
       return next(call)
     }
@@ -39,10 +40,10 @@ export function checkFlow(store: Store): Stage {
 
   return (call, next) => {
     const { flow: rule, agent, server } = call.grant
-    const { tool, method } = call.request
+    const { tool, method, params } = call.request
     call.flow = rule && {
       root_id: agent.key.root_id,
-      labels: tool ? rule.labels.ofTool(tool) : rule.labels.ofReads,
+      labels: tool ? rule.labels.ofTool(tool) : rule.labels.ofRead(params.uri?.string()),
       source: { request_id: newRequestId('mcp'), server: server.name, tool: tool ?? (method as string) },
       isCleared: call.flow?.isCleared && rule.layer.rules.flow === 'approve',
     }
