@@ -8,6 +8,7 @@ import { cleanUp, LOAD_CORE, moveTo, OUTPUT, output } from './processes.js'
 import { TABLE_HEAD, tableRow } from './report.js'
 import { ledger, portal, queries } from './scenarios/large-ledger.js'
 import { manyTools, recall } from './scenarios/many-tools.js'
+import { oauth } from './scenarios/oauth.js'
 import { delegated, oneUrl, tenfold } from './scenarios/overhead.js'
 import { cluster, postgres } from './scenarios/postgres.js'
 import { quietKey } from './scenarios/quiet-key.js'
@@ -37,6 +38,7 @@ const USUAL = {
   'many-tools': manyTools,
   rules,
   secrets,
+  oauth,
   postgres,
   cluster,
   crash,

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Refusal } from '../policy/refusal.ts'
+import { lockingProcess } from '../store/db/sqlite/errors.ts'
 import type { Store } from '../store/store.ts'
 import type { Network } from '../upstream/address/network.ts'
 import { Upstreams } from '../upstream/upstreams.ts'
@@ -34,10 +35,12 @@ const REVIEW_MS = 250
 const DRAIN_MS = 20_000
 
 const STOPPING = new Refusal('interrupted', 'The gateway is stopping. Try again when it is back.')
-const UNRECORDED = new Refusal(
-  'ledger_unavailable',
-  'The gateway cannot use its ledger, so the tool did not run. Try again, or tell the operator.',
-)
+
+function unrecorded(error: unknown): Refusal {
+  const holder = lockingProcess(error)
+  const cause = `The gateway cannot use its ledger${holder ? `, which process ${holder} has locked` : ''}`
+  return new Refusal('ledger_unavailable', `${cause}, so the tool did not run. Try again, or tell the operator.`)
+}
 
 /** Takes requests through the pipeline, gives their answers, and looks after those in flight. */
 export class Gateway {
@@ -147,7 +150,7 @@ export class Gateway {
   /** Reports an unexpected error, and tells the caller only what is known. */
   fail(caller: Caller, error: unknown): void {
     this.reportFault(error)
-    caller.refuse(caller.wasForwarded ? FAULTED : UNRECORDED)
+    caller.refuse(caller.wasForwarded ? FAULTED : unrecorded(error))
   }
 
   reportFault(error: unknown): void {

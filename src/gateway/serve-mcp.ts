@@ -49,7 +49,13 @@ export async function serveMcp(
     if (agent instanceof Refusal) {
       await gateway.heldBytes.turns.take(NO_KEY, REQUEST_BYTES)
       const publicUrl = await gateway.access.publicUrl()
-      if (route.path) caller.headers['www-authenticate'] = bearerChallenge(publicUrl, incoming.headers.host, route.path)
+      if (route.path)
+        caller.headers['www-authenticate'] = bearerChallenge(
+          publicUrl,
+          incoming.headers.host,
+          route.path,
+          Boolean(route.secret),
+        )
       return caller.refuse(await withIdRead(incoming, caller, agent))
     }
     caller.holding = gateway.heldBytes.open(agent.key.root_id)

@@ -21,6 +21,10 @@ export function explainSqliteError(error: unknown, file: string): unknown {
   return cause ? Object.assign(new Problem('unavailable', `The store ${file} ${cause}.`), { cause: error }) : error
 }
 
+/** The id of the process whose lock caused this failure, if that is its cause. Between threads, only the text is kept. */
+export const lockingProcess = (error: unknown): string | undefined =>
+  error instanceof Problem ? / is locked by process (\d+)/.exec(error.message)?.[1] : undefined
+
 /** Only Linux says who holds a lock. A process's arguments may hold a secret, so they are left out. */
 function lockHolder(file: string): string {
   try {
