@@ -17,6 +17,8 @@ export interface ProbeOptions {
   network?: Network
   /** Whose login to use, on a server that takes each person's own. */
   personId?: string
+  /** The client capabilities to declare, as JSON text. A server may list more tools for them. */
+  capabilities?: string
   /** Also starts a second copy of a command, beside the first. */
   twice?: boolean
 }
@@ -54,7 +56,7 @@ export async function probeServer(
 async function attempt(store: Store, server: Server, target: Target, options: ProbeOptions): Promise<Probe | Failed> {
   const timeout_ms = target.transport === 'http' ? Math.min(server.timeout_ms, HTTP_TIMEOUT_MS) : server.timeout_ms
   const upstream = new Upstream({ ...server, timeout_ms }, openTransport(store, server, target, options))
-  const first = new ClientSession(upstream, { keyId: 'probe' })
+  const first = new ClientSession(upstream, { keyId: 'probe', capabilities: options.capabilities })
   try {
     await upstream.transport.reload?.()
     const listing = await readListing(first)
