@@ -146,6 +146,7 @@ describe('the flow rule', () => {
     await site.outcomes('write_file')
     await site.approve({ for_seconds: 3600 })
     expect(await site.outcomes('read_file', 'fetch', 'write_file')).toEqual(['ok', 'ok', 'waits'])
+    expect((await site.agent.call('write_file')).json.result.content[0].text).toMatch(/pending.*"read_file".*"fetch"/)
     expect(await site.waiting()).toMatchObject([
       { can_stand: false, reason: expect.stringContaining('can send data out') },
     ])

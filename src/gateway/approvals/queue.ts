@@ -98,7 +98,7 @@ export class ApprovalQueue {
     const standing = standing_until ? standingFor(summary, stamp, standing_until) : undefined
     const was_held = request.waiters.size > 0
     const event = request.event(decision, { decided_by, reason, standing_until })
-    const verdict = decision === 'approved' ? stamp : denied(id, reason)
+    const verdict = decision === 'approved' ? stamp : denied(summary, reason)
     const saved = standing && saveStanding(this.#store, standing)
     if (!(await this.#track(this.#conclude(request, event, verdict, saved)))) return 'unrecorded'
     if (standing) this.#releaseUnder(standing)
@@ -159,7 +159,9 @@ export class ApprovalQueue {
     const { id, expires_at } = request.summary
     const { onTimeout, afterTimeout } = this.#agentfileOptions(request.isAgentfiles)
     const verdict =
-      onTimeout === 'proceed' ? { approved_at: expires_at, approved_by: APPROVED_BY_NOBODY, id } : undecided(id)
+      onTimeout === 'proceed'
+        ? { approved_at: expires_at, approved_by: APPROVED_BY_NOBODY, id }
+        : undecided(request.summary)
     await this.#conclude(request, request.event('expired'), verdict)
     afterTimeout?.(request.summary)
   }

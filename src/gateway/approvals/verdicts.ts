@@ -19,19 +19,23 @@ export const UNRECORDED: Refusal = new Refusal(
   'The gateway cannot record an approval just now, so the tool did not run; try again later.',
 )
 
-export function denied(id: string, reason: string | undefined): Refusal {
-  const sentence = `A person denied this call (${id}), so it did not run; do not retry it.`
-  return new Refusal('approval_denied', reason ? `${sentence} Their reason: ${reason}` : sentence)
+export function denied({ id, reason }: WaitingApproval, theirReason: string | undefined): Refusal {
+  const sentence = `A person denied this call (${id}), so it did not run; do not retry it. ${reason}`
+  return new Refusal('approval_denied', theirReason ? `${sentence} The person's reason: ${theirReason}` : sentence)
 }
 
-export const undecided = (id: string): Refusal =>
-  new Refusal('approval_denied', `Nobody approved this call (${id}) in time, so it did not run; tell the user.`)
+export const undecided = ({ id, reason }: WaitingApproval): Refusal =>
+  new Refusal(
+    'approval_denied',
+    `Nobody approved this call (${id}) in time, so it did not run; tell the user. ${reason}`,
+  )
 
-export function pending({ id, expires_at }: WaitingApproval): Pending {
+export function pending({ id, expires_at, reason }: WaitingApproval): Pending {
   return {
     pending:
       `Approval is pending: this call has not run, because a person must approve it first (${id}, open until ` +
-      `${expires_at}). Retry the same call with exactly the same arguments to wait for the decision. Retrying is free.`,
+      `${expires_at}). ${reason} Retry the same call with exactly the same arguments to wait for the decision. ` +
+      'Retrying is free.',
   }
 }
 
