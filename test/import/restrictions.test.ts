@@ -35,6 +35,8 @@ const entry = (fields: object) => ({ '.cursor/mcp.json': { mcpServers: { db: { .
 
 test.each([
   [entry({ disabled: true }), 'It is disabled'],
+  [{ 'work/.mcp.json': { mcpServers, disabledMcpServers: ['db'] } }, 'disabledMcpServers'],
+  [{ '.cursor/mcp.json': { mcpServers, mcp: { excluded: ['db'] } } }, 'mcp.excluded'],
   [entry({ includeTools: [] }), 'denied: read,write,wipe.all;'],
   [entry({ includeTools: ['read(path)'] }), 'denied: write,wipe.all;'],
   [entry({ excludeTools: 'write' }), 'denied: write;'],

@@ -103,7 +103,7 @@ export function readClientConfig(file: ClientFile, knownClient?: Client): Client
     // Claude Code lists its projects. For the others, the current folder may be the only one that is known.
     projects: own ? [] : [...new Set([...(client.projects?.(file, read) ?? []), process.cwd()])],
     restrictions: (entry, project) => [
-      ...entryRestrictions(entry.declared),
+      ...entryRestrictions(entry),
       ...(client.restrictions?.(entry, project, read) ?? []),
     ],
   }

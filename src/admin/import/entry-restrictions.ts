@@ -1,9 +1,11 @@
 import { listAt, membersAt, membersOf, valueAt } from './client-file.ts'
+import type { Entry } from './clients/client.ts'
 import { globMatches, off, onTools, type Restriction, unkept } from './restrictions.ts'
 
 /** Entries get copied between clients, so every dialect's fields are read in every file. */
 const ONLY_LISTS = ['includeTools', 'enabled_tools', 'enabledTools', 'allowedTools', 'tools']
 const DENY_LISTS = ['excludeTools', 'disabledTools', 'disabled_tools', 'blockedTools', 'deniedTools']
+const OFF_LISTS = ['disabledMcpServers', 'disabledMcpjsonServers', 'mcp.excluded']
 
 /** A field that is not known, and sounds like this, may well be a restriction. */
 const SOUNDS_RESTRICTIVE =
@@ -33,8 +35,12 @@ function approvalModes(declared: unknown): Restriction[] {
   ]
 }
 
-/** The restrictions that stand in an entry itself. */
-export function entryRestrictions(declared: unknown): Restriction[] {
+/** The restrictions that stand in an entry itself, or in a list beside its servers. */
+export function entryRestrictions({ file, under, key, declared }: Entry): Restriction[] {
+  const offList = OFF_LISTS.find((list) =>
+    listAt(file.content, ...under.slice(0, -1), ...list.split('.')).includes(key),
+  )
+  if (offList) return [off(`It is disabled, in ${offList}.`)]
   const entry = membersOf(declared)
   if (entry.disabled || entry.enabled === false) return [off('It is disabled.')]
   const known = [...ONLY_LISTS, ...DENY_LISTS, 'default_tools_approval_mode']

@@ -69,6 +69,7 @@ export const claudeCode: Client = {
       read(MANAGED_FOLDERS[process.platform] ?? '/etc/claude-code', 'managed-settings.json'),
       ...folders.flatMap((folder) => [read(folder, 'settings.json'), read(folder, 'settings.local.json')]),
       state,
+      ...(isShared ? [file.content] : []),
       membersOf(project && valueAt(state, 'projects', project)),
     ]
     const switches = ['disabledMcpServers', ...(isShared ? ['disabledMcpjsonServers'] : [])]
