@@ -73,6 +73,24 @@ test('a removed server comes back disabled with its credential, and a replaced c
   expect(site.upstream.calls().at(-1).headers.authorization).toBe('Bearer a-read-only-credential')
 })
 
+test('prompts that were closed stay closed', async () => {
+  await site.do('servers edit demo --prompts *')
+  await site.do('backup ./b')
+  await site.do('servers edit demo --unset prompts')
+  await site.do('restore ./b')
+  expect((await site.do('servers show demo')).allowed_prompts).toEqual([])
+})
+
+test('a guard that goes by the new name of a server still holds, even if that name was once taken', async () => {
+  await site.do(`servers add files ${site.upstream.url} --allow-private --tools add`)
+  const key = await backedUp()
+  await site.do('servers remove demo')
+  await site.do('servers edit files --rename demo')
+  await site.do('policies edit shared --deny demo/add')
+  expect((await site.do('restore ./b')).still_disabled).toEqual([expect.stringMatching(/^demo-/)])
+  expect(await outcome(key)).toBe('policy_denied')
+})
+
 test('a token or standing approval that was withdrawn stays withdrawn', async () => {
   const GRANTS = { name: 'grants', sealed: true }
   await site.withStore(async (store) => {

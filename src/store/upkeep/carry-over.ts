@@ -1,7 +1,7 @@
 /** Applies to a restored store what happened since its backup and must not be undone. It all belongs in one change. */
 import { keepStricter } from '../../policy/spending.ts'
 import { canonicalText } from '../../wire/canonical.ts'
-import type { Entity, Key, Target } from '../registry/entities.ts'
+import type { Entity, Key, Server, Target } from '../registry/entities.ts'
 import type { Registry } from '../registry/registry.ts'
 import type { Store } from '../store.ts'
 import { signerOwner } from '../vault/signing-key.ts'
@@ -68,6 +68,11 @@ async function keepRegistry(store: Store, outgoing: Outgoing, loosen: boolean, k
     ...holder,
     server_ids: holder.server_ids?.filter((id) => serverIds.has(id)) ?? null,
   })
+  if (!loosen)
+    await freeTakenNames(
+      store,
+      outgoing.servers.filter(({ id }) => serverIds.has(id)),
+    )
   if (!loosen) await merge('server', store.servers, outgoing.servers, stricterServer)
   if (!loosen) await merge('policy', store.policies, outgoing.policies, stricterPolicy)
   await merge('mandate', store.mandates, outgoing.mandates, loosen ? staysEnded : stricterMandate)
@@ -96,6 +101,19 @@ async function keepRegistry(store: Store, outgoing: Outgoing, loosen: boolean, k
   )
 }
 
+const withDistinctName = <T extends Entity>(entity: T): T => ({
+  ...entity,
+  name: `${entity.name.slice(0, 23)}-${entity.id.slice(-8)}`,
+})
+
+/** A server may have been renamed to what another was called at the backup. */
+async function freeTakenNames({ servers }: Store, current: Server[]): Promise<void> {
+  for (const { id, name, ended_at, run_id } of current) {
+    const holder = ended_at === null && run_id === null ? await servers.findLive(name) : undefined
+    if (holder && holder.id !== id) await servers.save(withDistinctName(holder))
+  }
+}
+
 /** The backup's keys that have since ended, and then left the registry. */
 async function clearedAway(store: Store, { keys, keyIds }: Outgoing): Promise<Key[]> {
   const present = new Set(keys.map(({ id }) => id))
@@ -113,7 +131,7 @@ async function adopt<T extends Entity>(
   for (const entity of current) {
     if (!wanted.has(entity.id) || (await registry.byId(entity.id))) continue
     const isTaken = entity.ended_at === null && (await registry.findLive(entity.name))
-    await registry.save(isTaken ? { ...entity, name: `${entity.name.slice(0, 55)}-${entity.id.slice(-8)}` } : entity)
+    await registry.save(isTaken ? withDistinctName(entity) : entity)
   }
 }
 

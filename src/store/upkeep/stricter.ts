@@ -38,10 +38,8 @@ function narrower(then: string[] | null, now: string[] | null): string[] | null 
   return shared.length === then.length || [...then, ...now].every((entry) => /^[\w.-]+$/.test(entry)) ? shared : now
 }
 
-const rules = members<Rules>({
+const ruleMembers = members<Rules>({
   allowed_tools: narrower,
-  allowed_prompts: narrower,
-  allowed_resources: narrower,
   require_approval_for: union,
   argument_rules: union,
   denied_tools: union,
@@ -49,6 +47,17 @@ const rules = members<Rules>({
   secrets: strongest('redact', 'block'),
   flow: strongest('approve', 'deny'),
 })
+
+/** Beside a tool allowlist, no list of prompts or resources permits none. */
+const rules: Merge<Rules> = (then, now) => {
+  const merged = ruleMembers(then, now)
+  for (const list of ['allowed_prompts', 'allowed_resources'] as const) {
+    const [before, current] = [then, now].map((rules) => rules[list] ?? (rules.allowed_tools && []))
+    const entries = narrower(before ?? null, current ?? null)
+    merged[list] = entries?.length === 0 && then[list] === null && merged.allowed_tools ? null : entries
+  }
+  return merged
+}
 
 const limits = members<Limits>({
   budgets: (then, now) =>
@@ -60,13 +69,11 @@ const limits = members<Limits>({
 })
 
 const serverMembers = members<Server>({
-  name: asThen,
   ended_at: asThen,
   timeout_ms: asThen,
   enabled: both,
   allow_private: both,
   pin: either,
-  per_person: either,
   max_response_bytes: lower,
   // A lower price would stretch every budget.
   price_micro_usd_per_call: Math.max,
@@ -75,9 +82,9 @@ const serverMembers = members<Server>({
   rules,
 })
 
-/** One that was removed comes back disabled. */
+/** One that was removed comes back disabled. Any other keeps its current name, which the current guards go by. */
 export const stricterServer: Merge<Server> = (then, now) =>
-  serverMembers(then, { ...now, enabled: now.enabled && now.ended_at === then.ended_at })
+  serverMembers(then, now.ended_at === null ? now : { ...now, name: then.name, enabled: false })
 
 /** A command's arguments and a credential's scope are guards that we cannot judge, so they stay as they are now. */
 export const stricterTarget: Merge<Target> = (then, now) =>
