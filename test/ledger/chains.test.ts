@@ -111,6 +111,15 @@ test('a record from a clock that was ahead is found, counted, and no obstacle to
   expect((await site.do('usage')).total.refusals).toBe(5)
 })
 
+test('an age that reaches into a pruned hour is answered, and an exact time there is refused', async () => {
+  const halfPast = (Math.floor(Date.now() / HOUR) + 2.5) * HOUR
+  await refusals([halfPast])
+  vi.setSystemTime(halfPast + 24 * HOUR)
+  await site.do('prune --before 1h')
+  expect((await site.do('usage --since 24h')).total.refusals).toBe(1)
+  await expect(site.do(`usage --since ${iso(halfPast)}`)).rejects.toThrow(/were pruned/)
+})
+
 test('records from a clock that is behind never take newer ones with them in a prune', async () => {
   const [soon, later] = hoursFromNow(1, 2)
   await refusals([soon, HOUR, 2 * HOUR, 9 * HOUR])

@@ -135,7 +135,10 @@ test('a prune gives space back and keeps the totals, and part of a pruned hour i
   if (!ON_POSTGRES) expect(fileSize()).toBeLessThan(size / 2)
   expect((await checkChain(store.db)).count).toBe(450 + 1)
   await sumsMatch(wholeHour)
-  await expect(store.usage.sum('day', { since: START + GAP })).rejects.toThrow(/2027-03-01T20:00Z were pruned/)
+  await expect(store.usage.report('day', { since: START + GAP }, { mustBeExact: true })).rejects.toThrow(
+    /2027-03-01T20:00Z were pruned/,
+  )
+  expect(await store.usage.sum('day', { since: START + GAP })).toEqual(summed('day', { since: START }))
   const later = { since: before + 2 * HOUR }
   expect(await store.usage.sum('day', later)).toEqual(summed('day', later))
 })

@@ -8,8 +8,10 @@ import { ownerScope } from '../roles.ts'
 
 const ISO_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[+-]\d\d:\d\d)?)?$/
 
+export const AGE: RegExp = /^(\d{1,6})([smhdw])$/
+
 function parseMoment(text: string): number {
-  const [, amount, unit] = /^(\d{1,6})([smhdw])$/.exec(text) ?? []
+  const [, amount, unit] = AGE.exec(text) ?? []
   if (unit) return Date.now() - Number(amount) * (UNIT_MS[unit] as number)
   const [, day, time = '00:00', zone = 'Z'] = ISO_TIME.exec(text) ?? []
   // Date.parse rolls 30 February over into March.

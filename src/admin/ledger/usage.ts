@@ -1,9 +1,9 @@
 import { z } from 'zod'
 import { type Names, namesOf } from '../../store/ledger/names.ts'
 import type { UsageSums } from '../../store/ledger/usage.ts'
-import { operation } from '../operation.ts'
+import { operation, parseInput } from '../operation.ts'
 import { EVERYONE } from '../roles.ts'
-import { resolveFilter, usageFilterFields } from './filter.ts'
+import { AGE, resolveFilter, usageFilterFields } from './filter.ts'
 import { limitField, MAX_PAGE, offsetField, offsetPage } from './paging.ts'
 
 const GROUPS = {
@@ -43,6 +43,8 @@ export const usage = operation({
   input: z.strictObject({
     by: z.enum(Object.keys(GROUPS) as By[]).default('key'),
     ...usageFilterFields,
+    since: z.string().optional().describe('A date, an ISO time or an age such as 24h'),
+    until: z.string().optional().describe('Like since, and exclusive'),
     sort: z
       .enum(['cost', 'calls'])
       .optional()
@@ -51,8 +53,11 @@ export const usage = operation({
     offset: offsetField,
   }),
   async run(admin, { by, sort, limit, offset, ...input }) {
+    const filter = await resolveFilter(admin, parseInput(z.object(usageFilterFields), input))
     const order = sort ?? (by === 'day' || by === 'hour' ? undefined : 'cost')
-    const { rows, total, groups } = await admin.store.usage.report(GROUPS[by], await resolveFilter(admin, input), {
+    const { rows, total, groups } = await admin.store.usage.report(GROUPS[by], filter, {
+      // Whoever asks for the last 30 days should get an answer, even just after those before were pruned.
+      mustBeExact: [input.since, input.until].some((time) => time !== undefined && !AGE.test(time)),
       sort: order === 'cost' ? 'cost_micro_usd' : order,
       // A long answer holds up nobody on the command line.
       limit: limit ?? (admin.isLocal ? undefined : MAX_PAGE),

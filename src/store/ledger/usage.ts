@@ -16,11 +16,13 @@ export interface UsageRow extends UsageSums {
   group: string | number
 }
 
-export interface UsagePage {
+export interface UsageOptions {
   /** Highest first. Without it, rows come in the order of their groups. */
   sort?: 'cost_micro_usd' | 'calls'
   limit?: number
   offset?: number
+  /** Refuse a time inside an hour whose records were pruned. Otherwise that whole hour counts. */
+  mustBeExact?: boolean
 }
 
 export interface UsageReport {
@@ -64,8 +66,13 @@ export class Usage {
   }
 
   /** Whole hours come from the sums, and the part of an hour at each end from the records. */
-  async report(by: UsageGroup, filter: UsageFilter, { sort, limit, offset = 0 }: UsagePage = {}): Promise<UsageReport> {
+  async report(
+    by: UsageGroup,
+    asked: UsageFilter,
+    { sort, limit, offset = 0, mustBeExact }: UsageOptions = {},
+  ): Promise<UsageReport> {
     const { group, subjects, step } = grouping(by)
+    const { filter, stretches } = await this.#beyondSums(asked, mustBeExact)
     const hours = { ...filter, since: rounded(Math.ceil, filter.since), until: rounded(Math.floor, filter.until) }
     const figures = sql.raw(`${group} AS grp, ${SUMS}`)
     const { rows } = await sql<UsageRow & Record<string, number>>`
@@ -73,7 +80,7 @@ export class Usage {
         ${sql.raw(`${SUMS.map((sum) => `sum(sum(${sum})) OVER () AS total_${sum}`)}`)}, count(*) OVER () AS total_groups
       FROM (
         SELECT ${figures} FROM usage WHERE ${this.#inSums(hours, subjects, step)}
-        UNION ALL SELECT ${figures} FROM (${await this.#outsideSums(filter, hours)}) AS recent
+        UNION ALL SELECT ${figures} FROM (${this.#recordsOutside(hours, filter, stretches)}) AS recent
       ) AS counted
       GROUP BY grp HAVING sum(calls + errors + refusals) > 0
       ORDER BY ${sql.raw(sort ? `sum(${sort}) DESC, grp` : 'grp')}
@@ -113,24 +120,36 @@ export class Usage {
     return allOf([sql`grain = ${sql.lit((grain ?? FINEST).id)}`, ...filterTerms(this.#db, hours)])
   }
 
-  /** The matching records that the sums of these whole hours do not count. */
-  async #outsideSums(filter: UsageFilter, hours: UsageFilter): Promise<RawBuilder<unknown>> {
+  /** The filter as it can be answered, and where the records are that the sums of its whole hours do not count. */
+  async #beyondSums(asked: UsageFilter, mustBeExact = false): Promise<{ filter: UsageFilter; stretches: Stretch[] }> {
     const chains = await readChains(this.#db)
-    const stretches = unsummedStretches(chains)
-    const uncounted = [IS_UNSUMMED]
-    for (const end of ['since', 'until'] as const) {
-      if (filter[end] === hours[end]) continue
-      stretches.push(...(await this.#hourAround(chains, filter, filter[end] as number)))
-      uncounted.push(end === 'since' ? sql`at < ${hours.since}` : sql`at >= ${hours.until}`)
+    const [filter, stretches] = [{ ...asked }, unsummedStretches(chains)]
+    for (const [end, widen] of [
+      ['since', Math.floor],
+      ['until', Math.ceil],
+    ] as const) {
+      const time = asked[end]
+      if (time === undefined || time % HOUR_MS === 0) continue
+      const hour = await this.stretches(chains, { ...asked, since: time, until: time })
+      if (hour.every(({ chain, first }) => first >= chain.first)) stretches.push(...hour)
+      else if (mustBeExact) throw prunedHour(time)
+      else filter[end] = rounded(widen, time)
     }
-    const terms = [anyOf(stretches.map(within)), ...filterTerms(this.#db, filter), anyOf(uncounted.reverse())]
-    return sql`SELECT ${FIGURES} FROM records WHERE ${allOf(terms)}`
+    return { filter, stretches }
   }
 
-  async #hourAround(chains: ChainBounds[], filter: UsageFilter, time: number): Promise<Stretch[]> {
-    const stretches = await this.stretches(chains, { ...filter, since: time, until: time })
-    if (stretches.every(({ chain, first }) => first >= chain.first)) return stretches
-    const hour = `${new Date(time).toISOString().slice(0, 13)}:00Z`
-    throw new Problem('invalid_input', `Records of the hour from ${hour} were pruned; give a whole hour or a date.`)
+  #recordsOutside(hours: UsageFilter, filter: UsageFilter, stretches: Stretch[]): RawBuilder<unknown> {
+    const uncounted: Condition[] = [
+      ...(filter.since === hours.since ? [] : [sql<boolean>`at < ${hours.since}`]),
+      ...(filter.until === hours.until ? [] : [sql<boolean>`at >= ${hours.until}`]),
+      IS_UNSUMMED,
+    ]
+    const terms = [anyOf(stretches.map(within)), ...filterTerms(this.#db, filter), anyOf(uncounted)]
+    return sql`SELECT ${FIGURES} FROM records WHERE ${allOf(terms)}`
   }
+}
+
+function prunedHour(time: number): Problem {
+  const hour = `${new Date(time).toISOString().slice(0, 13)}:00Z`
+  return new Problem('invalid_input', `Records of the hour from ${hour} were pruned; give a whole hour or a date.`)
 }
