@@ -140,7 +140,7 @@ test('a range of dates filters the list and the export alike, and unticking Live
   await audit()
   const [download] = await Promise.all([page.waitForEvent('download'), button('Export').click()])
   const { stdout } = await portal.home.ok(['receipts', 'verify', '-'], { input: readFileSync(await download.path()) })
-  expect(stdout).toMatch(/no record is missing from 20(19|20)-.* until 299/)
+  expect(stdout).toMatch(/no record is missing from 20(19|20)-.* until 20/)
 
   await open('#/activity?kind=mcp_call')
   await rows().toBe(4)

@@ -12,7 +12,7 @@ export const FILE_CRYPTOS = [...CRYPTOS, ['web', await nativeCrypto()] as const]
 
 export const sha256 = (text: string) => createHash('sha256').update(text).digest('hex')
 
-export function keyFromSeed(seedHex: string) {
+function keyFromSeed(seedHex: string) {
   const pkcs8 = Buffer.from(`302e020100300506032b657004220420${seedHex}`, 'hex')
   const privateKey = createPrivateKey({ key: pkcs8, format: 'der', type: 'pkcs8' })
   const signer = createPublicKey(privateKey).export({ format: 'jwk' }).x

@@ -81,7 +81,7 @@ export function recordFacts(record: LedgerRecord, names: Names): Fact[] {
   return [
     ['Time', longTime(record.created_at)],
     ['By', text(actor)],
-    ['Of', text(subject && (names[subject] ?? subject))],
+    ['Name', text(subject && (names[subject] ?? subject))],
     ['Key', key_id && <NameLink page="keys" id={key_id} name={names[key_id]} />],
     ['Person', text(person_id && (names[person_id] ?? person_id))],
     ['Server', text(server_id && (names[server_id] ?? server_id))],

@@ -21,7 +21,7 @@ type Usage = Answer<typeof usage>
 
 const RANGE_OPTIONS = Object.entries(RANGES).map(([name, { label }]): [string, string] => [name, label])
 
-/** The whole hour in which a range starts. Sums from there need no records, which may have been pruned. */
+/** The whole hour in which a range starts. Sums from there need no records, of which an hour may have millions. */
 function firstHourOf({ stepMs, steps }: Range, now: number): string {
   return new Date(now - (now % HOUR_MS) - steps * stepMs).toISOString()
 }

@@ -50,7 +50,7 @@ export function TopTools({ lines }: { lines?: UsageLine[] }): VNode {
 }
 
 export const Budgets = ({ budgets }: { budgets: NearBudget[] }): VNode => (
-  <Shortlist title="Budgets nearest their end" page="keys" whenEmpty="No key has a budget yet.">
+  <Shortlist title="Tightest budgets" page="keys" whenEmpty="No key has a budget yet.">
     {budgets.map((budget) => (
       <li key={budget.id + budget.period}>
         <NameLink page={`${budget.type}s`} id={budget.id} name={budget.name} />

@@ -52,22 +52,24 @@ export function RunPage({
       {run && run.pruned !== 'none' && <Notice tone="warn">{PRUNED[run.pruned]}</Notice>}
       <Totals of={sums.data?.total} />
       <Loaded query={records}>
-        {(page) => (
-          <Card title="Timeline">
-            {page.data.length > 0 ? (
-              <RecordTable page={page} form="timeline" />
-            ) : (
-              <p class="nothing">The ledger has no record of this run.</p>
-            )}
-            <PageLinks
-              page="runs"
-              filter={{ id, search, offset }}
-              at={after}
-              next={page.has_more && { after: page.next_after }}
-              labels={['Back to the start', 'Later']}
-            />
-          </Card>
-        )}
+        {(page) =>
+          run?.pruned !== 'all' && (
+            <Card title="Timeline">
+              {page.data.length > 0 ? (
+                <RecordTable page={page} form="timeline" />
+              ) : (
+                <p class="nothing">The ledger has no record of this run.</p>
+              )}
+              <PageLinks
+                page="runs"
+                filter={{ id, search, offset }}
+                at={after}
+                next={page.has_more && { after: page.next_after }}
+                labels={['Back to the start', 'Later']}
+              />
+            </Card>
+          )
+        }
       </Loaded>
     </Page>
   )

@@ -71,7 +71,6 @@ export function VerifyPage(): VNode {
           <TextArea
             label="Trusted signers"
             name="signers"
-            rows={2}
             placeholder="This gateway’s keys"
             hint="For another gateway’s records, give the keys that its operator gave you, one on each line."
             onInput={({ currentTarget }) => setSigners(currentTarget.value.split(/[\s,]+/).filter(Boolean))}

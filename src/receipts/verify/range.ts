@@ -13,9 +13,11 @@ const timeOf = (node: JsonNode | undefined): number => Date.parse(node?.string()
  */
 export class RangeChecker {
   readonly since: number
-  readonly until: number
+  /** A range may reach past the export itself. */
+  readonly provenUntil: number
   /** Set if a prune removed records that may have been in the range. */
   prunedThrough: number | null = null
+  private readonly until: number
   private readonly crypto: Hashing
   private readonly outside: Signed[]
   private readonly prune: Signed | undefined
@@ -38,6 +40,12 @@ export class RangeChecker {
     this.crypto = crypto
     this.since = filter.get('since') ? timeOf(filter.get('since')) : Number.NEGATIVE_INFINITY
     this.until = filter.get('until') ? timeOf(filter.get('until')) : Number.POSITIVE_INFINITY
+    const isOver = node
+      .get('range')
+      ?.get('outside')
+      ?.items()
+      .some((record) => timeOf(record.get('created_at')) >= this.until)
+    this.provenUntil = isOver ? this.until : Math.min(this.until, timeOf(node.get('created_at')))
     this.outside = (node.get('range')?.get('outside')?.items() ?? []).map(signed)
     this.prune = prune && signed(prune)
   }

@@ -70,7 +70,7 @@ export function leftOutClause({ chainsLeftOut }: Reading): string {
   return chainsLeftOut.size > 1 ? `${chain} and ${chainsLeftOut.size - 1} more were left out` : `${chain} was left out`
 }
 
-function rangeClause({ since, until }: RangeChecker): string {
+function rangeClause({ since, provenUntil: until }: RangeChecker): string {
   const bound = (word: string, time: number): string =>
     Number.isFinite(time) ? ` ${word} ${new Date(time).toISOString()}` : ''
   return `no record is missing${bound('from', since)}${bound('until', until)}`
