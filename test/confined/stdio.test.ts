@@ -1,4 +1,4 @@
-import { chownSync, existsSync, readFileSync, renameSync, symlinkSync } from 'node:fs'
+import { chownSync, existsSync, readdirSync, readFileSync, renameSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test } from 'vitest'
 import { startUpstream } from '../support/upstream.ts'
@@ -102,8 +102,11 @@ describe.each(USERS)('a stdio server of $name', (user) => {
     await expect(sh(`setsid sleep ${marker} >/dev/null 2>&1 & kill -KILL $PPID`)).rejects.toThrow('SIGKILL')
     await expect.poll(() => processesNamed(marker)).toEqual([])
     expect(await sh(`cat $XDG_CACHE_HOME/file; setsid sleep ${marker} >/dev/null 2>&1 &`)).toBe('kept\n')
+    await sh('mkdir -p /cache/closed/in && chmod 0 /cache/closed/in /cache/closed')
     await gateway.stop('SIGKILL')
     await expect.poll(() => processesNamed(marker)).toEqual([])
+    await machine.home.ok(['servers', 'remove', 'shell'])
+    expect(readdirSync(join(machine.home.path, 'sandboxes'))).toEqual([])
   })
 
   test('is reported as ended by its signal', async () => {

@@ -1,6 +1,8 @@
-import { mkdtempSync, rmSync } from 'node:fs'
+import { spawnSync } from 'node:child_process'
+import { mkdirSync, mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { expect, onTestFinished, test } from 'vitest'
 import { locateHome } from '../../src/store/home.ts'
 import { allGone, answerOf, Caller, isRunning, openStdio } from './support.ts'
@@ -96,4 +98,27 @@ test('an oversized answer fails its own call, and a crash every call, after whic
 
 test('the process stops when nobody has used it for a while', async () => {
   await allGone([await pidOf(new Caller(sharedServer()({}, { idleMs: 30 })))])
+})
+
+test('a process that only borrowed the server lets the calls of another finish before it stops it', async () => {
+  const open = sharedServer()
+  const [brief, caller] = [open(), new Caller(open())]
+  await pidOf(new Caller(brief, 'probe'))
+  const held = caller.call('hold', { name: 'done' }, { _meta: { progressToken: 't' } })
+  await held.event()
+  const closed = brief.close(true)
+  await sleep(100)
+  caller.call('release', {}, { id: 2 })
+  expect(answerOf(await held)).toBe('done')
+  await closed
+})
+
+test('of several that find the socket of a killed process, one starts the server', async () => {
+  const folder = mkdtempSync(join(tmpdir(), 'sablegw-shared-'))
+  onTestFinished(() => rmSync(folder, { recursive: true }))
+  mkdirSync(join(folder, 'shared'))
+  const listenAndDie = 'net.createServer().listen("shared/mcp_1", () => process.kill(process.pid, "SIGKILL"))'
+  spawnSync(process.execPath, ['-e', listenAndDie], { cwd: folder })
+  const callers = [1, 2, 3].map(() => new Caller(openStdio({ home: locateHome(folder), target: { shared: true } })))
+  expect(new Set(await Promise.all(callers.map(pidOf))).size).toBe(1)
 })

@@ -1,5 +1,6 @@
 /** A stdio server under `--sandbox`, which sees only its own code, its mounts and its hosts. */
-import { mkdirSync, mkdtempSync, readdirSync, rmSync } from 'node:fs'
+import { spawnSync } from 'node:child_process'
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync } from 'node:fs'
 import { connect } from 'node:net'
 import { basename, join } from 'node:path'
 import { Problem } from '../../problem.ts'
@@ -33,7 +34,11 @@ const cacheName = (personId?: string): string => (personId ? `cache-${personId}`
 
 /** Removes what a server has kept, or only what it has kept for one person. */
 export function removeSandboxCache(home: Home, serverId: string, personId?: string): void {
-  rmSync(join(folderOf(home, serverId), personId ? cacheName(personId) : ''), { recursive: true, force: true })
+  const folder = join(folderOf(home, serverId), personId ? cacheName(personId) : '')
+  if (!existsSync(folder)) return
+  // A server may have closed folders to their owner. chmod does not follow the links that it meets.
+  spawnSync('/bin/chmod', ['-R', 'u+rwX', folder], { stdio: 'ignore' })
+  rmSync(folder, { recursive: true, force: true })
 }
 
 /** Throws if the sandbox could not be built as the target asks. */

@@ -1,4 +1,5 @@
-import { rmSync } from 'node:fs'
+import { once } from 'node:events'
+import { mkdirSync, rmSync, statSync } from 'node:fs'
 import { connect, type Socket } from 'node:net'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Refusal } from '../../../policy/refusal.ts'
@@ -13,6 +14,7 @@ import { type Control, type Hello, settingsOf, socketOf } from './protocol.ts'
 /** How long a process with the server's earlier settings may take to go. */
 const PATIENCE_MS = 15_000
 const RETRY_MS = 50
+const STALE_LOCK_MS = 5000
 const OPENING_BRACKET = 0x5b
 
 type SharedOptions = ProcessOptions & { idleMs: number }
@@ -30,7 +32,7 @@ export class SharedServer {
   async run(path: string, isLeftOver: boolean): Promise<void> {
     const isFirst = !this.#process
     this.#process ??= (async () => {
-      if (isLeftOver) rmSync(path, { force: true })
+      if (isLeftOver) await removeIfDead(path)
       const shared = new SharedProcess(this.options)
       return shared.listen(path).then(
         () => shared,
@@ -44,6 +46,23 @@ export class SharedServer {
   async close(force: boolean): Promise<void> {
     await (await this.#process)?.close(force)
   }
+}
+
+/** Under a lock, or of two processes that found it dead, the second would remove the socket that the first has made. */
+async function removeIfDead(path: string): Promise<void> {
+  const lock = `${path}.lock`
+  const unlock = (): void => rmSync(lock, { recursive: true, force: true })
+  try {
+    mkdirSync(lock)
+  } catch {
+    const madeAt = statSync(lock, { throwIfNoEntry: false })?.mtimeMs ?? Date.now()
+    if (Math.abs(Date.now() - madeAt) > STALE_LOCK_MS) unlock()
+    return
+  }
+  const socket = connect(path)
+  await once(socket, 'connect').catch(({ code }) => code === 'ECONNREFUSED' && rmSync(path, { force: true }))
+  socket.destroy()
+  unlock()
 }
 
 /** One session's connection to a shared process. */

@@ -1,5 +1,6 @@
 import { once } from 'node:events'
 import { createServer, type Socket } from 'node:net'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { type JsonNode, readJson } from '../../../wire/json.ts'
 import { LineReader } from '../../../wire/lines.ts'
 import { ownInitialize } from '../../client/handshake.ts'
@@ -11,6 +12,8 @@ import { type ProcessOptions, ServerProcess } from '../server-process.ts'
 import { Session } from '../session.ts'
 import { SharedClient } from './client.ts'
 import { type Hello, settingsOf } from './protocol.ts'
+
+const OTHERS_CALLS_MS = 20_000
 
 /** What any of its clients may be able to do. One that cannot says so when it is asked. */
 const CAPABILITIES = JSON.stringify({
@@ -65,7 +68,9 @@ export class SharedProcess {
   /** The socket stays taken until the process has gone, so that nobody starts a second beside it. */
   async close(force: boolean): Promise<void> {
     this.#isClosed = true
-    if (!force) await this.#session.drained()
+    const drained = this.#session.drained()
+    // This process's own sessions have ended, so any call still open is another's, as the gateway's is to `servers test`.
+    await (force ? Promise.race([drained, sleep(OTHERS_CALLS_MS, undefined, { ref: false })]) : drained)
     this.#tellAll({ cause: 'was stopped' })
     this.#session.end()
     this.#dropAll()
