@@ -123,3 +123,17 @@ test('a name that a server could trim to another is not passed', async () => {
   const mock = await addMock('mock', ['wipe'], { require_approval_for: ['wipe'] })
   expect([(await caller.call('mock__ wipe')).code, mock.calls()]).toEqual(['policy_denied', []])
 })
+
+test('a large call and a large result with a link are fingerprinted as the server and the caller get them', async () => {
+  const { caller, addMock } = await startSite()
+  const mock = await addMock('mock')
+  const args = { text: 'x'.repeat(600_000) }
+  const resultWith = (uri: string) => ({ content: [...text(args.text).content, { type: 'resource_link', uri }] })
+  mock.on['tools/call'] = (seen) => seen.reply(resultWith('note:1'))
+  const { receipt } = await caller.call('mock__echo', args)
+  expect(mock.calls()[0].message.params).toEqual({ name: 'echo', arguments: args })
+  expect([receipt.actions.calls[0].args_fp, receipt.result_fp]).toEqual([
+    nodeCrypto.sha256(`echo|${canonicalText(args)}`),
+    nodeCrypto.sha256(canonicalText(resultWith('sablegw://mock/note:1'))),
+  ])
+})

@@ -78,11 +78,11 @@ function eraEdits(method: string, { member, body }: RpcResponse, isModern: boole
   return structured && structured.type !== 'object' ? [replaceValue(structured, `{"result":${structured.text()}}`)] : []
 }
 
-/** Done before fingerprinting, so that the receipt covers what the caller gets. */
-export function exposeResponse(method: string, response: RpcResponse, names: Renaming, isModern: boolean): RpcResponse {
+/** They are made before fingerprinting, so that the receipt covers what the caller gets. */
+export function responseEdits(method: string, response: RpcResponse, names: Renaming, isModern: boolean): Edit[] {
   const renamer = new Renamer(names)
   if (response.member === 'result') renamer.result(method, response.body)
-  return edited(response, renamer.edits.concat(eraEdits(method, response, isModern)))
+  return renamer.edits.concat(eraEdits(method, response, isModern))
 }
 
 export function exposeEvent(event: RpcRequest, names: Renaming): RpcRequest {

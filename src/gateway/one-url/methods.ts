@@ -118,7 +118,7 @@ const callOwnTool: Handler = async (context) => {
       toolError('Give the name of a tool as "name", and its arguments as an object in "arguments".'),
     )
   }
-  const real = rewritten(request, agent, [
+  const real = await rewritten(request, agent, [
     replaceValue(params.name as JsonNode, name.text()),
     replaceValue(params.arguments as JsonNode, args?.type === 'object' ? args.bytes() : '{}'),
   ])

@@ -1,9 +1,10 @@
 /** Finds the server that a request on the one URL is for, and puts the request in that server's own names. */
 import { Refusal } from '../../policy/refusal.ts'
+import { readEdited } from '../../receipts/large/read-edited.ts'
+import { LARGE_BYTES } from '../../receipts/large/read-large.ts'
 import type { Server } from '../../store/registry/entities.ts'
-import { editedBuffer } from '../../wire/edited-bytes.ts'
 import type { JsonNode } from '../../wire/json.ts'
-import { readMessage } from '../../wire/rpc.ts'
+import { asMessage } from '../../wire/rpc.ts'
 import { type Edit, replaceValue } from '../../wire/splice.ts'
 import { isCallableName } from '../../wire/tool-name.ts'
 import type { Agent } from '../keys/agent.ts'
@@ -59,8 +60,8 @@ function ownUrisIn(args: JsonNode | undefined, server: Server): Edit[] {
 }
 
 /** The request as if its caller had written it with these edits. */
-export function rewritten({ outgoing }: McpRequest, { key }: Agent, edits: Edit[]): McpRequest {
-  const changed = readMessage(editedBuffer((outgoing.message as JsonNode).source, edits))
+export async function rewritten({ outgoing }: McpRequest, { key }: Agent, edits: Edit[]): Promise<McpRequest> {
+  const changed = asMessage(await readEdited(outgoing.message as JsonNode, edits, key.root_id))
   const request = interpret('POST', outgoing.headers, changed, key)
   // The session with the server writes `_meta` itself.
   return { ...request, outgoing: { ...request.outgoing, edits: [] } }
@@ -90,13 +91,14 @@ export class Router {
 
     const { server, own } = target
     const edits = [replaceValue(node, JSON.stringify(own)), ...ownUrisIn(params.arguments, server)]
-    // Most requests are calls in which only the name changes, and their arguments need not be read again.
-    const isPlainCall = noun === 'tool' && edits.length === 1
+    // Most requests are calls in which only the name changes, and their arguments need not be read again. Large ones
+    // are, since their fingerprint covers the name and is best taken on the reading thread.
+    const isPlainCall = noun === 'tool' && edits.length === 1 && node.source.length < LARGE_BYTES
     return {
       server,
       request: isPlainCall
         ? { ...request, tool: own, outgoing: { ...outgoing, edits } }
-        : rewritten(request, this.#agent, edits),
+        : await rewritten(request, this.#agent, edits),
     }
   }
 

@@ -1,4 +1,5 @@
 import type { Refusal } from '../../policy/refusal.ts'
+import { readEdited } from '../../receipts/large/read-edited.ts'
 import { DeferredRequest } from '../../upstream/client/deferred-request.ts'
 import type { Opened } from '../../upstream/client/handshake.ts'
 import { ClientSession } from '../../upstream/client/session.ts'
@@ -11,9 +12,9 @@ import {
   type Route,
 } from '../../upstream/route.ts'
 import { editedBuffer } from '../../wire/edited-bytes.ts'
-import { type JsonNode, readJson } from '../../wire/json.ts'
+import { readJson } from '../../wire/json.ts'
 import { isModern, META_PREFIX, VERSION_HEADER } from '../../wire/mcp.ts'
-import { type RpcRequest, type RpcResponse, readMessage } from '../../wire/rpc.ts'
+import { asMessage, type RpcRequest, type RpcResponse, readMessage } from '../../wire/rpc.ts'
 import type { Grant } from '../access.ts'
 import { CANCELLED } from '../cancellation.ts'
 import { screenEvent } from '../stages/check-secrets.ts'
@@ -22,7 +23,7 @@ import { answerInputRequests } from './eras/answer-input-requests.ts'
 import { INPUT_METHODS } from './eras/input.ts'
 import { asTask } from './eras/run-as-task.ts'
 import { SuspendedCalls } from './eras/suspended-calls.ts'
-import { exposeEvent, exposeResponse, type Renaming, withOwnTaskId } from './expose-messages.ts'
+import { exposeEvent, type Renaming, responseEdits, withOwnTaskId } from './expose-messages.ts'
 import { exposedTaskId, exposedUri, isWebUri } from './names.ts'
 import type { ClientProfile } from './profile.ts'
 import { ServerRequests } from './server-requests.ts'
@@ -44,12 +45,11 @@ export interface LinkedClient {
   send(event: RpcRequest): boolean
 }
 
-/** The caller's name for the tool is still in the message, with the real one as an edit. */
-const toolOf = ({ message, edits }: OutgoingRequest): string | undefined =>
-  readJson(editedBuffer((message as JsonNode).source, edits))
-    .get('params')
-    ?.get('name')
-    ?.string()
+/** A small call still has the caller's name for the tool, with the real one as an edit. */
+function toolOf({ message, edits }: OutgoingRequest): string | undefined {
+  const sent = message && edits.length > 0 ? readJson(editedBuffer(message.source, edits)) : message
+  return sent?.get('params')?.get('name')?.string()
+}
 
 interface ActiveCall {
   listener: Listener
@@ -171,7 +171,11 @@ export class ServerLink implements Route {
       this.sendWaiting()
       outcome = await sending
     }
-    if (outcome.response) outcome.response = exposeResponse(method, outcome.response, this.#names, isCallerModern)
+    const { response } = outcome
+    const edits = response ? responseEdits(method, response, this.#names, isCallerModern) : []
+    if (response && edits.length > 0) {
+      outcome.response = asMessage(await readEdited(response.node, edits, this.grant.agent.key.root_id)) as RpcResponse
+    }
     return outcome
   }
 
