@@ -37,10 +37,6 @@ interface Page {
 const REPLACE = `ON CONFLICT (collection, key)
   DO UPDATE SET expires_at = excluded.expires_at, json = excluded.json, sealed = excluded.sealed`
 
-export async function deleteExpiredDocuments(db: Database): Promise<void> {
-  await db.query.deleteFrom('documents').where('expires_at', '<=', Date.now()).execute()
-}
-
 /** The documents of one collection, by key. A write joins the store's change, or else is durable by itself. */
 export class Documents<T> {
   readonly #db: Database
@@ -121,7 +117,6 @@ export class Documents<T> {
     const masterKey = this.#collection.sealed && (await this.#keyring.unlock(this.#db.connection))
     const sealed = masterKey ? seal(masterKey, documentOwner(collection, key), value) : null
     const json = sealed ? null : JSON.stringify(value)
-    if (expires_at !== null) await deleteExpiredDocuments(this.#db)
     await this.#db.insertRows('documents', [{ collection, key, expires_at, json, sealed }], REPLACE)
     await this.#moveRevision()
   }

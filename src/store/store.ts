@@ -1,7 +1,7 @@
-import { HOUR_MS } from '../policy/periods.ts'
+import { DAY_MS, HOUR_MS } from '../policy/periods.ts'
 import type { LedgerEvent } from '../receipts/record.ts'
 import type { Database } from './db/database.ts'
-import { type Collection, Documents, deleteExpiredDocuments } from './documents.ts'
+import { type Collection, Documents } from './documents.ts'
 import type { Home } from './home.ts'
 import { Chains } from './ledger/chains.ts'
 import { Ledger } from './ledger/ledger.ts'
@@ -31,6 +31,7 @@ export interface Changing {
   record(event: LedgerEvent, nodeId?: string): Promise<void>
 }
 
+const UPKEEP: Collection<number> = { name: 'upkeep' }
 const RECOVER_MS = 1000
 const ANNOUNCE_MS = 5000
 
@@ -145,13 +146,21 @@ export class Store {
     if (command === 'serve') serving.repeat(() => this.removeExpired(), HOUR_MS, RECOVER_MS)
   }
 
-  /** Deletes what has stopped mattering: ended delegated keys, and expired documents and continuations. */
+  /**
+   * Deletes what ended over a day ago: delegated keys, documents and continuations. Its own idea of the time gains at
+   * most two days on each run, so a clock that leaps ahead destroys nothing that has long to live.
+   */
   async removeExpired(): Promise<void> {
-    await this.keys.removeEnded(Date.now())
-    await this.db.write(async (tx) => {
-      await deleteExpiredDocuments(tx)
-      await new Store(this.#shared, tx).ledger.continuations.clear(Date.now())
-    })
+    const firstUse = Date.parse((await this.signers.list())[0]?.created_at as string)
+    const now = await this.documents(UPKEEP).update('time', (last = firstUse) =>
+      Math.min(Date.now(), last + 2 * DAY_MS),
+    )
+    await this.keys.removeEnded(now - DAY_MS)
+    await this.db.query
+      .deleteFrom('documents')
+      .where('expires_at', '<=', now - DAY_MS)
+      .execute()
+    await this.ledger.continuations.clear(now - DAY_MS)
   }
 
   /**

@@ -36,3 +36,20 @@ test('delegated keys go a day after they end, with their rules and meters, and t
   expect([await store.policies.all(), await store.db.connection.all('SELECT * FROM meters')]).toEqual([[], []])
   expect((await usage(adminOf(store), { by: 'key' })).data).toMatchObject([{ id: brief.id, name: 'brief', calls: 1 }])
 })
+
+test('a clock that is a year ahead for a while deletes nothing that has long to live', async () => {
+  const store = await newHome().open()
+  const root = await loadAgent(store, await store.keys.byId((await createKey(adminOf(store), { name: 'root' })).id))
+  const [now, tokens] = [Date.now(), store.documents({ name: 'tokens' })]
+  await delegateKey(store, root, { name: 'weekly', expires_at: new Date(now + 7 * DAY_MS).toISOString() })
+  await tokens.put('weekly', 1, { expiresAt: now + 7 * DAY_MS })
+  await tokens.put('brief', 2, { expiresAt: now + 60_000 })
+  skipAhead(365 * DAY_MS)
+  await store.removeExpired()
+  expect(await tokens.get('weekly')).toBeUndefined()
+  skipAhead(-365 * DAY_MS)
+  expect([await store.keys.countLiveUnder(root.key.id, Date.now()), await tokens.list()]).toMatchObject([
+    1,
+    [{ key: 'weekly' }],
+  ])
+})

@@ -66,7 +66,8 @@ const FORMAT_2 = `
     run_id TEXT NOT NULL, key_id TEXT NOT NULL, chain_id INTEGER NOT NULL, person_id TEXT NOT NULL,
     ${SUMS}, reads INTEGER NOT NULL, first_at INTEGER NOT NULL, last_at INTEGER NOT NULL, started_seq INTEGER, finished_seq INTEGER,
     PRIMARY KEY (run_id, key_id, chain_id, person_id)
-  ) WITHOUT ROWID;`
+  ) WITHOUT ROWID;
+  INDEX runs_by_start ON runs (first_at);`
 
 /** Gateways cache rules until the revision moves. A new key or policy outdates nothing. */
 const MOVES_REVISION: Record<string, string[]> = {

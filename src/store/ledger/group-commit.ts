@@ -1,5 +1,6 @@
 import type { Database } from '../db/database.ts'
 import type { Statement } from '../db/engine.ts'
+import { lockChain } from './chain-heads.ts'
 import type { Outcomes, Write } from './writes.ts'
 
 /** Makes batches durable. */
@@ -20,12 +21,14 @@ export const MAX_BATCH = 1024
 /** Runs the writes that pile up during one commit as a single transaction. If one throws, all of them fail. */
 export class GroupCommit {
   readonly #committer: Committer
+  readonly #nodeId: string
   readonly #writes: Write[] = []
   readonly #waiters: Waiter[] = []
   #underWay = 0
   #isScheduled = false
 
-  constructor(committer: Committer) {
+  constructor(committer: Committer, nodeId: string) {
+    this.#nodeId = nodeId
     this.#committer = committer
   }
 
@@ -44,8 +47,12 @@ export class GroupCommit {
   /** Joins small writes to the next commit, or to the change that `db` is bound to. */
   async alongside(db: Database, compiled: Statement[]): Promise<void> {
     const statements = compiled.map(({ sql, parameters }) => ({ sql, parameters }))
-    if (db.isWriting) for (const statement of statements) await db.connection.execute(statement)
-    else await this.write({ kind: 'statements', statements })
+    if (!db.isWriting) return void (await this.write({ kind: 'statements', statements }))
+    await db.write(async (_, transaction) => {
+      // A batch locks the chain before such rows, and the change will need the chain for its record.
+      await lockChain(transaction, this.#nodeId)
+      for (const statement of statements) await transaction.execute(statement)
+    })
   }
 
   #schedule(): void {

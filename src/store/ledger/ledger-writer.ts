@@ -43,7 +43,7 @@ const NEVER_SENT: Settlement = { status: 'error', delivered: false, result: unde
 
 /** Everything that one process appends to the ledger goes through here. */
 export class LedgerWriter implements Committer {
-  readonly group: GroupCommit = new GroupCommit(this)
+  readonly group: GroupCommit
   thread: CommitThread | undefined
   readonly #parts: Parts
   readonly #db: Database
@@ -56,6 +56,7 @@ export class LedgerWriter implements Committer {
   #isClosed = false
 
   constructor(parts: Parts) {
+    this.group = new GroupCommit(this, parts.nodeId)
     this.#parts = parts
     this.#db = new Database(parts.engine)
   }

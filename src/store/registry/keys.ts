@@ -1,5 +1,4 @@
 import { type RawBuilder, sql } from 'kysely'
-import { DAY_MS } from '../../policy/periods.ts'
 import { among, type Database } from '../db/database.ts'
 import type { Key } from './entities.ts'
 import { type Kind, LIVE, Registry } from './registry.ts'
@@ -60,18 +59,21 @@ export class Keys extends Registry<Key> {
     return this.where(sql`root_id = ${rootId} AND ${LIVE}`)
   }
 
-  override live(): Promise<Key[]> {
-    return this.where(LIVE, 'slow')
+  override async live(): Promise<Key[]> {
+    return this.where(LIVE, await this.forScan())
   }
 
   /** The operator's keys, and those of agents and runs that may still work. */
-  current(now: number): Promise<Key[]> {
+  async current(now: number): Promise<Key[]> {
     const live = sql`${withLiveKeysFrom(sql`parent_id IS NULL AND ${LIVE}`, now)} SELECT id FROM live`
-    return this.where(sql`id IN (${live} UNION SELECT id FROM keys WHERE parent_id IS NULL AND run_id IS NULL)`, 'slow')
+    return this.where(
+      sql`id IN (${live} UNION SELECT id FROM keys WHERE parent_id IS NULL AND run_id IS NULL)`,
+      await this.forScan(),
+    )
   }
 
   /** Oldest first. Without `all`: the operator's keys, and the others while they are neither revoked nor expired. */
-  page({ all, after, limit, search, ownerId }: KeyPage): Promise<Key[]> {
+  async page({ all, after, limit, search, ownerId }: KeyPage): Promise<Key[]> {
     const isCurrent = sql`(parent_id IS NULL AND run_id IS NULL) OR (${LIVE} AND expires_at > ${new Date().toISOString()})`
     const pattern = `%${search?.replace(/[!%_]/g, '!$&')}%`
     const terms = [
@@ -81,7 +83,7 @@ export class Keys extends Registry<Key> {
       search !== undefined && sql`(id = ${search} OR lower(name) LIKE lower(${pattern}) ESCAPE '!')`,
     ].filter(Boolean)
     const page = sql`SELECT position FROM keys WHERE ${sql.join(terms, sql` AND `)} ORDER BY position LIMIT ${limit}`
-    return this.where(sql`position IN (${page})`, 'slow')
+    return this.where(sql`position IN (${page})`, await this.forScan())
   }
 
   /** The keys with this policy that are not revoked. */
@@ -111,18 +113,18 @@ export class Keys extends Registry<Key> {
   }
 
   /**
-   * Deletes the delegated keys that ended over a day ago, by themselves or with an ancestor, with their own rules and
+   * Deletes the delegated keys that ended before a time, by themselves or with an ancestor, with their own rules and
    * meters. Their names and records stay.
    */
-  async removeEnded(now: number): Promise<void> {
-    const cutoff = new Date(now - DAY_MS).toISOString()
+  async removeEnded(before: number): Promise<void> {
+    const cutoff = new Date(before).toISOString()
     const ended = sql<{ doc: string }>`
       WITH RECURSIVE ended (id) AS (
         SELECT id FROM keys WHERE ended_at < ${cutoff} OR (parent_id IS NOT NULL AND expires_at < ${cutoff}) UNION
         SELECT key_names.id FROM ended JOIN key_names ON parent_id = ended.id
       )
       SELECT doc FROM keys WHERE id IN (SELECT id FROM ended) AND parent_id IS NOT NULL ORDER BY position DESC`
-    const { rows } = await ended.execute(this.db.slow)
+    const { rows } = await ended.execute(await this.forScan())
     // Children go first, so that no key is ever without its parent.
     while (rows.length > 0) {
       const keys = rows.splice(0, REMOVED_PER_CHANGE).map(({ doc }): Key => JSON.parse(doc))

@@ -1,6 +1,7 @@
-import { type Expression, type SqlBool, sql } from 'kysely'
+import { type Expression, type Kysely, type SqlBool, sql } from 'kysely'
 import { notFound, Problem } from '../../problem.ts'
 import { among, type Database } from '../db/database.ts'
+import type { Schema } from '../db/schema.ts'
 import type { Entity } from './entities.ts'
 
 /** What tells one kind of entity from another. */
@@ -12,6 +13,8 @@ export interface Kind<T> {
   /** The further columns that it is found by. */
   columns?(entity: T): Record<string, string | null>
 }
+
+const SMALL_TABLE = 500
 
 export const LIVE: Expression<SqlBool> = sql`ended_at IS NULL`
 
@@ -65,8 +68,8 @@ export class Registry<T extends Entity> {
     return this.where(LIVE)
   }
 
-  all(): Promise<T[]> {
-    return this.where(sql`TRUE`, 'slow')
+  async all(): Promise<T[]> {
+    return this.where(sql`TRUE`, await this.forScan())
   }
 
   /** Adds or replaces it. */
@@ -93,9 +96,15 @@ export class Registry<T extends Entity> {
     return ended
   }
 
-  protected async where(condition: Expression<SqlBool>, pace: 'query' | 'slow' = 'query'): Promise<T[]> {
-    const select = this.db[pace].selectFrom(this.#kind.table).select('doc').where(condition).orderBy('position')
+  protected async where(condition: Expression<SqlBool>, query: Kysely<Schema> = this.db.query): Promise<T[]> {
+    const select = query.selectFrom(this.#kind.table).select('doc').where(condition).orderBy('position')
     return (await select.execute()).map(({ doc }) => JSON.parse(doc))
+  }
+
+  /** For a read that goes through the whole table. A small one is not worth another thread. */
+  protected async forScan(): Promise<Kysely<Schema>> {
+    const beyond = this.db.query.selectFrom(this.#kind.table).select('position').where('position', '>', SMALL_TABLE)
+    return (await beyond.limit(1).executeTakeFirst()) ? this.db.slow : this.db.query
   }
 
   #called(ref: string): Promise<T[]> {

@@ -47,7 +47,9 @@ export class Servers extends Registry<Server> {
         .where(startsWith('collection', 'server:'))
         .where(startsWith('key', prefix))
         .execute()
-      await tx.query.deleteFrom('server_health').where('server_id', '=', server.id).execute()
+      await this.#group.alongside(tx, [
+        tx.query.deleteFrom('server_health').where('server_id', '=', server.id).compile(),
+      ])
       await tx.query.deleteFrom('tool_pins').where('server_id', '=', server.id).execute()
       return new Registry(tx, SERVERS).end(server)
     })

@@ -63,7 +63,13 @@ export class PostgresEngine implements Engine {
     this.#changes = new Pool(address, { size: 2, settings: WRITING })
     this.#batches = new Pool(address, { size: 1, settings: BATCHES, limitMs: ANSWER_MS })
     this.#session = new Session(address)
-    this.liveness = new PostgresLiveness(this, this.#session, () => this.#followRevision())
+    this.liveness = new PostgresLiveness(this, this.#session, {
+      onBeat: () => this.#followRevision(),
+      // These have no time limit, and the system would wait a quarter of an hour for a host that has vanished.
+      onUnreachable: () => {
+        for (const pool of [this.#changes, this.#slowReads]) pool.cut()
+      },
+    })
     this.link = new NotifyLink(this, this.#session)
   }
 

@@ -24,6 +24,12 @@ const LIST = `
 
 const BEAT = 'INSERT INTO processes VALUES (?, ?, now()) ON CONFLICT (id) DO UPDATE SET seen_at = now()'
 
+interface Hooks {
+  onBeat(): Promise<unknown>
+  /** A heartbeat failed, and so did the new connection for the next. */
+  onUnreachable(): void
+}
+
 /**
  * A process is alive while its session holds an advisory lock, even if it is suspended, and for a grace period after
  * its last heartbeat. All times are the database's.
@@ -31,24 +37,24 @@ const BEAT = 'INSERT INTO processes VALUES (?, ?, now()) ON CONFLICT (id) DO UPD
 export class PostgresLiveness implements Liveness {
   readonly #reads: Connection
   readonly #session: Session
-  readonly #onBeat: () => Promise<unknown>
+  readonly #hooks: Hooks
   readonly #lockKey = randomInt(1, 2 ** 31)
   #own: { id: string; timer: NodeJS.Timeout } | undefined
   #seen = { at: Number.NEGATIVE_INFINITY, ids: new Set<string>() }
   #isBeating = false
   #isCutOff = false
 
-  constructor(reads: Connection, session: Session, onBeat: () => Promise<unknown>) {
+  constructor(reads: Connection, session: Session, hooks: Hooks) {
     this.#reads = reads
     this.#session = session
-    this.#onBeat = onBeat
+    this.#hooks = hooks
   }
 
   async enter(id: string): Promise<void> {
     // Shared, so that a new session need not wait for the server to notice that the old one is gone.
     await this.#session.keep(`SELECT pg_advisory_lock_shared(${LOCK_CLASS}, ${this.#lockKey})`)
     await this.#session.all(BEAT, id, this.#lockKey)
-    await this.#onBeat()
+    await this.#hooks.onBeat()
     this.#own = { id, timer: setInterval(() => void this.#beat(id), BEAT_MS).unref() }
   }
 
@@ -79,8 +85,9 @@ export class PostgresLiveness implements Liveness {
     try {
       await this.#session.all(BEAT, id, this.#lockKey)
       this.#isCutOff = false
-      await this.#onBeat()
+      await this.#hooks.onBeat().catch(() => {})
     } catch {
+      if (this.#isCutOff) this.#hooks.onUnreachable()
       this.#isCutOff = true
     }
     this.#isBeating = false

@@ -18,6 +18,7 @@ export class Pool {
   readonly #address: Address
   readonly #limitMs: number | undefined
   readonly #pool: pg.Pool
+  readonly #inUse = new Set<PostgresConnection>()
 
   constructor(address: Address, { size, settings = '', limitMs }: PoolOptions) {
     this.#address = address
@@ -42,13 +43,20 @@ export class Pool {
     const client = await connecting(this.#address, () => this.#pool.connect())
     const connection = new PostgresConnection(client, this.#address.name)
     const timer = this.#limitMs === undefined ? undefined : setTimeout(() => connection.cut(), this.#limitMs)
+    this.#inUse.add(connection)
     try {
       return await work(connection)
     } finally {
       clearTimeout(timer)
+      this.#inUse.delete(connection)
       // After a failure its state is unknown, so it is closed, which also rolls back.
       client.release(connection.failure !== undefined)
     }
+  }
+
+  /** Fails all that is under way. */
+  cut(): void {
+    for (const connection of this.#inUse) connection.cut()
   }
 
   close(): Promise<void> {

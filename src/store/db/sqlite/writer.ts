@@ -24,7 +24,9 @@ export class SqliteWriter {
   readonly connection: SqliteConnection
   /** Whether a transaction is open on the connection. */
   isWriting = false
+  /** About the quickest of the latest syncs, since one in the background also waits for a busy event loop. */
   syncMs = 1
+  #lastSyncMs = Number.POSITIVE_INFINITY
   readonly #quickSyncMs: number
   /** Those who wait for the connection, while someone has it. */
   #waiting: Set<() => void> | undefined
@@ -69,12 +71,13 @@ export class SqliteWriter {
     try {
       // SQLite takes no lock on this file, so closing a descriptor of our own drops none.
       this.#wal ??= openSync(`${file}-wal`, 'r+')
-      if (this.syncMs < this.#quickSyncMs) fdatasyncSync(this.#wal)
+      if (this.#lastSyncMs < this.#quickSyncMs) fdatasyncSync(this.#wal)
       else await fdatasyncInBackground(this.#wal)
     } catch (error) {
       throw new Problem('unavailable', `The store ${file} could not be synced (${systemCause(error)}).`)
     }
-    this.syncMs = performance.now() - started
+    this.#lastSyncMs = performance.now() - started
+    this.syncMs = Math.min(this.#lastSyncMs, this.syncMs * 1.1 + 0.05)
   }
 
   /** Empties the WAL, where old copies of deleted rows linger. Returns false if readers kept it from finishing. */
