@@ -21,6 +21,7 @@ export interface Mark extends Origin {
 
 /** Always as long, so that it is overwritten in place, even on a full disk. */
 const MARK_BYTES = 512
+const WRITE_EVERY_MS = 20
 const CHECKSUM_DIGITS = 8
 /** https://sqlite.org/fileformat2.html#wal_file_format */
 const SALT = { position: 16, length: 8 }
@@ -54,7 +55,7 @@ export const clearHeadMark = (home: Home): void => rmSync(headMarkFile(home), { 
 
 /**
  * A small file beside the store that says how far this node's chain has reached, so that an older copy of the store
- * cannot pass for it. It is written after each commit and never synced: it may fall behind, but is never ahead.
+ * cannot pass for it. It is written after commits and never synced: it may fall behind, but is never ahead.
  */
 export class HeadMark {
   /** How far the chain is known to have reached. */
@@ -62,6 +63,8 @@ export class HeadMark {
   readonly #home: Home
   readonly #buffer = Buffer.alloc(MARK_BYTES)
   #origin: Origin | undefined
+  #writtenSeq = 0
+  #timer: NodeJS.Timeout | undefined
   #file: number | undefined
   #log: number | undefined
 
@@ -77,8 +80,8 @@ export class HeadMark {
 
   /** Only for a `seq` that is durable. */
   advance(seq: number): void {
+    this.seq = this.#writtenSeq = Math.max(this.seq, seq)
     if (!this.#origin) return
-    this.seq = Math.max(this.seq, seq)
     try {
       this.#write(this.#origin)
     } catch {
@@ -86,7 +89,20 @@ export class HeadMark {
     }
   }
 
+  /** For calls, which come too thick for a write each. The first after a pause is written at once. */
+  advanceSoon(seq: number): void {
+    this.seq = Math.max(this.seq, seq)
+    if (this.#timer || seq === this.#writtenSeq) return
+    this.advance(seq)
+    this.#timer = setTimeout(() => {
+      this.#timer = undefined
+      this.advanceSoon(this.seq)
+    }, WRITE_EVERY_MS).unref()
+  }
+
   close(): void {
+    clearTimeout(this.#timer)
+    if (this.seq !== this.#writtenSeq) this.advance(this.seq)
     for (const descriptor of [this.#file, this.#log]) if (descriptor !== undefined) closeSync(descriptor)
     this.#origin = this.#file = this.#log = undefined
   }

@@ -32,6 +32,9 @@ export interface Transaction extends Connection {
   insertRows<T extends Table>(table: T, rows: Schema[T][], onConflict?: string): void
 }
 
+/** `isUndisturbed` says that the last batch was committed, and that nothing else has been since. */
+export type BatchWork<T> = (tx: Transaction, isUndisturbed: boolean) => Promise<T>
+
 /** Tells which processes on the store are alive, by locks that end with their holders. */
 export interface Liveness {
   enter(processId: string): Promise<void>
@@ -68,7 +71,7 @@ export interface Engine extends Connection {
   /** A durable transaction that no other change overlaps, in any process. */
   change<T>(work: (tx: Transaction) => Promise<T>): Promise<T>
   /** A durable transaction that locks only the rows that it asks for, where the engine can. It may be run again. */
-  batch<T>(work: (tx: Transaction) => Promise<T>): Promise<T>
+  batch<T>(work: BatchWork<T>): Promise<T>
   /** Reads one moment of the store. */
   snapshot<T>(work: (connection: Connection) => Promise<T>): Promise<T>
   revision(): number

@@ -75,7 +75,7 @@ export class Chain {
   }
 
   save(tx: Transaction): Reached {
-    tx.insertRows('records', this.#appended)
+    tx.insertRows('records', this.#appended.splice(0))
     return { chainId: this.#row.id, seq: this.#head.seq, summedThrough: this.#row.summed_through }
   }
 

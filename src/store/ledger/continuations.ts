@@ -29,8 +29,9 @@ export class BatchContinuations {
   }
 
   static async load(tx: Transaction, tokens: string[]): Promise<BatchContinuations> {
+    if (tokens.length === 0) return new BatchContinuations(tx, [])
     const select = `SELECT * FROM continuations WHERE token ${tx.inList} ORDER BY leg DESC`
-    return new BatchContinuations(tx, tokens.length > 0 ? await tx.all(select, tokens) : [])
+    return new BatchContinuations(tx, await tx.all(select, tokens))
   }
 
   find(token: string, now: number): Continuation | undefined {

@@ -33,9 +33,9 @@ export const SLOTS = 30
 type Packed = ReturnType<typeof pack>
 
 // biome-ignore format: the same order as in `unpack`
-const pack = ({ call: c, accountIds, ruleSetId, leg, at }: Hold) =>
+const pack = (c: Charge, accountIds: string[], ruleSetId: number, leg: number, at: number) =>
   [c.kind, c.request_id, c.server_id, c.key_id, c.run_id, c.tool, c.args_fp, c.args_len, c.approval, c.price, accountIds, ruleSetId, leg, at,
-    { person_id: c.person_id, extras: c.extras, flow: c.flow }] as const
+    (c.person_id || c.extras || c.flow) ? { person_id: c.person_id, extras: c.extras, flow: c.flow } : null] as const
 
 function unpack(packed: Packed, row: number, slot: number): Hold {
   // biome-ignore format: the same order as in `pack`
@@ -60,31 +60,27 @@ export async function listHolds(connection: Connection, processId?: string): Pro
   return holds
 }
 
-/** The holds that a batch adds and removes. Those that it adds share a row, which halves the ledger's work for each. */
-export class BatchHolds {
-  readonly #firstRow: number
-  readonly #added: Packed[][] = []
-  /** The open slots of each row. */
-  readonly #open: Map<number, number>
+/** Adds and removes holds. Those of one batch share a row, which halves the ledger's work for each. */
+export class LockedHolds {
+  /** The open slots of each row that has been read or written. */
+  readonly #open = new Map<number, number>()
+  readonly #touched = new Set<number>()
+  #added: Packed[][] = []
+  #firstRow = 0
 
-  constructor(firstRow: number, open: Map<number, number>) {
+  /** Locks the rows that a batch may remove holds from. It adds rows from `firstRow` on. */
+  async load(tx: Transaction, firstRow: number, rows: Iterable<number>): Promise<void> {
     this.#firstRow = firstRow
-    this.#open = open
-  }
-
-  /** Locks the rows that the batch may remove holds from. It adds rows from `firstRow` on. */
-  static async load(tx: Transaction, firstRow: number, rows: number[]): Promise<BatchHolds> {
+    const missing = [...rows].filter((row) => !this.#open.has(row))
+    if (missing.length === 0) return
     const select = `SELECT id, open FROM holds WHERE id ${tx.inList} ORDER BY id ${tx.forUpdate}`
-    const found = rows.length > 0 ? await tx.all<{ id: number; open: number }>(select, rows) : []
-    return new BatchHolds(firstRow, new Map(found.map(({ id, open }) => [id, open])))
+    for (const { id, open } of await tx.all<{ id: number; open: number }>(select, missing)) this.#open.set(id, open)
   }
 
   add(call: Charge, accountIds: string[], ruleSetId: number, leg: number, at: number): Placed {
     if ((this.#added.at(-1)?.length ?? SLOTS) === SLOTS) this.#added.push([])
-    const last = this.#added.at(-1) as Packed[]
-    const [row, slot] = [this.#firstRow + this.#added.length - 1, last.length]
-    last.push(pack({ call, accountIds, ruleSetId, leg, at, row, slot }))
-    return { ruleSetId, leg, at, row, slot }
+    const slot = (this.#added.at(-1) as Packed[]).push(pack(call, accountIds, ruleSetId, leg, at)) - 1
+    return { ruleSetId, leg, at, row: this.#firstRow + this.#added.length - 1, slot }
   }
 
   /** Returns false if the hold was already gone. */
@@ -92,13 +88,15 @@ export class BatchHolds {
     const open = this.#open.get(row) ?? 0
     if ((open & (1 << slot)) === 0) return false
     this.#open.set(row, open & ~(1 << slot))
+    this.#touched.add(row)
     return true
   }
 
   save(tx: Transaction, process_id: string): void {
-    for (const [row, open] of this.#open) {
-      if (open === 0) tx.defer('DELETE FROM holds WHERE id = ?', row)
-      else tx.defer('UPDATE holds SET open = ? WHERE id = ?', open, row)
+    for (const row of this.#touched) {
+      const open = this.#open.get(row)
+      if (open) tx.defer('UPDATE holds SET open = ? WHERE id = ?', open, row)
+      else if (this.#open.delete(row)) tx.defer('DELETE FROM holds WHERE id = ?', row)
     }
     const rows = this.#added.map((holds, index) => ({
       id: this.#firstRow + index,
@@ -106,6 +104,9 @@ export class BatchHolds {
       open: 2 ** holds.length - 1,
       calls: JSON.stringify(holds),
     }))
+    for (const { id, open } of rows) this.#open.set(id, open)
     tx.insertRows('holds', rows)
+    this.#touched.clear()
+    this.#added = []
   }
 }

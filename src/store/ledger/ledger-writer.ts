@@ -4,9 +4,9 @@ import { Database } from '../db/database.ts'
 import type { Engine, Transaction } from '../db/engine.ts'
 import type { HeadMark } from '../head-mark.ts'
 import { newRowId } from '../ids.ts'
+import { Batches } from './batches.ts'
 import type { Reached } from './chain.ts'
 import type { ChainHeads } from './chain-heads.ts'
-import { commitBatch } from './commit-batch.ts'
 import { type Committer, GroupCommit, MAX_BATCH } from './group-commit.ts'
 import { type Hold, listHolds, SLOTS } from './holds.ts'
 import { foldQueries } from './usage-fold.ts'
@@ -47,6 +47,7 @@ export class LedgerWriter implements Committer {
   thread: CommitThread | undefined
   readonly #parts: Parts
   readonly #db: Database
+  readonly #batches: Batches
   #nextRow = newRowId()
   /** The rows of failed batches, which may have been committed all the same. */
   #inDoubt: [first: number, end: number][] = []
@@ -58,6 +59,7 @@ export class LedgerWriter implements Committer {
   constructor(parts: Parts) {
     this.group = new GroupCommit(this, parts.nodeId)
     this.#parts = parts
+    this.#batches = new Batches(parts.heads)
     this.#db = new Database(parts.engine)
   }
 
@@ -66,13 +68,15 @@ export class LedgerWriter implements Committer {
   }
 
   async commit(writes: Write[]): Promise<Outcomes[keyof Outcomes][]> {
-    const { engine, heads, mark, nodeId, processId } = this.#parts
+    const { engine, mark, nodeId, processId } = this.#parts
     const batch = { writes, nodeId, processId, firstRow: this.#nextRow, knownSeq: mark.seq }
     this.#nextRow += ROWS_PER_BATCH
     try {
-      const committed = await (this.thread?.commit(batch) ?? engine.batch((tx) => commitBatch(tx, heads, batch)))
+      const committed = await (this.thread?.commit(batch) ??
+        engine.batch((tx, isUndisturbed) => this.#batches.commit(batch, tx, isUndisturbed)))
       this.#last = { at: performance.now() }
-      this.#reached(committed)
+      mark.advanceSoon(committed.reached.seq)
+      this.#foldIfDue(committed.reached)
       return committed.outcomes
     } catch (failure) {
       this.#last = { at: performance.now(), failure }
@@ -94,7 +98,11 @@ export class LedgerWriter implements Committer {
     const chain = await this.#parts.heads.open(tx, nodeId, isOwn ? this.#parts.mark.seq : 0)
     chain.append(event, Date.now())
     const reached = chain.save(tx)
-    if (isOwn) db.afterCommit(() => this.#reached(reached))
+    if (!isOwn) return
+    db.afterCommit(() => {
+      this.#parts.mark.advance(reached.seq)
+      this.#foldIfDue(reached)
+    })
   }
 
   /** Why the last commit failed. If there was none just now, it makes one. */
@@ -122,8 +130,7 @@ export class LedgerWriter implements Committer {
     return this.group.alongside(this.#db, [probe.compile()])
   }
 
-  #reached({ chainId, seq, summedThrough }: Reached): void {
-    this.#parts.mark.advance(seq)
+  #foldIfDue({ chainId, seq, summedThrough }: Reached): void {
     if (seq - summedThrough < FOLD_EVERY || this.#isFolding) return
     this.#isFolding = true
     // The batch that folds read `summedThrough` before it did, so the flag outlasts that batch.

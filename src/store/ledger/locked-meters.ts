@@ -5,39 +5,57 @@ import type { Schema } from '../db/schema.ts'
 const EMPTY = JSON.stringify(emptyMeter())
 const REPLACE = 'ON CONFLICT (account_id) DO UPDATE SET meter = excluded.meter'
 
+interface Entry {
+  meter: Meter
+  /** The text that the store has. */
+  stored: string
+}
+
 /** Meters that no other transaction can charge. Each is written once, however many calls touched it. */
 export class LockedMeters {
-  readonly #meters: Map<string, { meter: Meter; stored: string }>
+  readonly #entries = new Map<string, Entry>()
+  readonly #touched = new Set<string>()
 
-  constructor(rows: Schema['meters'][]) {
-    this.#meters = new Map(
-      rows.map(({ account_id, meter }) => [account_id, { meter: JSON.parse(meter), stored: meter }]),
-    )
+  get size(): number {
+    return this.#entries.size
   }
 
   /** Every node takes its locks in one order, so none waits for another that waits for it. */
-  static async load(tx: Transaction, accountIds: string[]): Promise<LockedMeters> {
-    if (accountIds.length === 0) return new LockedMeters([])
+  async load(tx: Transaction, accountIds: Iterable<string>): Promise<void> {
+    const missing = [...accountIds].filter((id) => !this.#entries.has(id)).sort()
+    if (missing.length === 0) return
     // Only a row that exists can be locked.
-    const blanks = tx.forUpdate ? accountIds.toSorted().map((account_id) => ({ account_id, meter: EMPTY })) : []
-    tx.insertRows('meters', blanks, 'ON CONFLICT DO NOTHING')
+    if (tx.forUpdate)
+      tx.insertRows(
+        'meters',
+        missing.map((account_id) => ({ account_id, meter: EMPTY })),
+        'ON CONFLICT DO NOTHING',
+      )
     const select = `SELECT * FROM meters WHERE account_id ${tx.inList} ORDER BY account_id ${tx.forUpdate}`
-    return new LockedMeters(await tx.all(select, accountIds))
+    const found = new Map(
+      (await tx.all<Schema['meters']>(select, missing)).map(({ account_id, meter }) => [account_id, meter]),
+    )
+    for (const id of missing) {
+      const stored = found.get(id) ?? EMPTY
+      this.#entries.set(id, { meter: JSON.parse(stored), stored })
+    }
   }
 
   /** The meter itself, of an account that was loaded. */
   get(accountId: string): Meter {
-    const entry = this.#meters.get(accountId) ?? { meter: emptyMeter(), stored: EMPTY }
-    this.#meters.set(accountId, entry)
-    return entry.meter
+    this.#touched.add(accountId)
+    return (this.#entries.get(accountId) as Entry).meter
   }
 
   save(tx: Transaction): void {
     const changed: Schema['meters'][] = []
-    for (const [account_id, { meter, stored }] of this.#meters) {
-      const text = JSON.stringify(meter)
-      if (text !== stored) changed.push({ account_id, meter: text })
+    for (const account_id of this.#touched) {
+      const entry = this.#entries.get(account_id) as Entry
+      const meter = JSON.stringify(entry.meter)
+      if (meter !== entry.stored) changed.push({ account_id, meter })
+      entry.stored = meter
     }
+    this.#touched.clear()
     tx.insertRows('meters', changed, REPLACE)
   }
 }

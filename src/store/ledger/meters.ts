@@ -33,7 +33,8 @@ export class Meters {
     return this.#db.write(async (_, transaction) => {
       // Calls lock their chain before their meters, and this change will need the chain for its record.
       await lockChain(transaction, this.#nodeId)
-      const meters = await LockedMeters.load(transaction, [accountId])
+      const meters = new LockedMeters()
+      await meters.load(transaction, [accountId])
       change(meters.get(accountId))
       meters.save(transaction)
     })

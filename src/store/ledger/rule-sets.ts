@@ -16,7 +16,8 @@ export interface RuleSet {
  */
 export async function saveRuleSets(tx: Transaction, ruleSets: RuleSet[]): Promise<Map<string, number>> {
   if (ruleSets.length === 0) return new Map()
-  const rows = ruleSets.map(({ sha256, policy, rules }) => ({ id: newRowId(), sha256, policy, rules }))
+  const distinct = new Map(ruleSets.map((ruleSet) => [ruleSet.sha256, ruleSet]))
+  const rows = [...distinct.values()].map(({ sha256, policy, rules }) => ({ id: newRowId(), sha256, policy, rules }))
   // In one order on every node, or two could wait for each other.
   rows.sort((a, b) => (a.sha256 < b.sha256 ? -1 : 1))
   tx.insertRows('rule_sets', rows, 'ON CONFLICT (sha256) DO NOTHING')

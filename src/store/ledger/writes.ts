@@ -77,7 +77,8 @@ export interface Batch {
   knownSeq: number
 }
 
-export interface Committed extends Reached {
+export interface Committed {
+  reached: Reached
   /** One for each write. */
   outcomes: Outcomes[keyof Outcomes][]
 }

@@ -2,11 +2,13 @@
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads'
 import { Problem } from '../../problem.ts'
 import { shareSqliteAddon } from '../addons.ts'
+import type { BatchWork } from '../db/engine.ts'
 import { SETTINGS, SqliteConnection } from '../db/sqlite/connection.ts'
 import { Readers } from '../db/sqlite/readers.ts'
 import { SqliteWriter } from '../db/sqlite/writer.ts'
+import { Batches } from '../ledger/batches.ts'
 import { ChainHeads } from '../ledger/chain-heads.ts'
-import { commitBatch } from '../ledger/commit-batch.ts'
+import type { Committed } from '../ledger/writes.ts'
 import { Keyring } from '../vault/keyring.ts'
 import { SigningKey } from '../vault/signing-key.ts'
 import type { ThreadReply, ThreadRequest, ThreadSetup, ThreadWork } from './messages.ts'
@@ -18,7 +20,7 @@ const { storeFile, masterKeyFile, homeFolder, sqliteAddonFile } = workerData as 
 const port = parentPort as MessagePort
 if (sqliteAddonFile) shareSqliteAddon(sqliteAddonFile)
 
-const heads = new ChainHeads(new SigningKey(new Keyring(masterKeyFile), homeFolder), storeFile)
+const batches = new Batches(new ChainHeads(new SigningKey(new Keyring(masterKeyFile), homeFolder), storeFile))
 const readers = new Readers(storeFile)
 let writer: SqliteWriter
 
@@ -28,8 +30,8 @@ const work: ThreadWork = {
     writer.connection.script(SETTINGS)
   },
   async commit(batch) {
-    const committed = await writer.transaction((tx) => commitBatch(tx, heads, JSON.parse(batch)))
-    return { ...committed, syncMs: writer.syncMs }
+    const commit: BatchWork<Committed> = (tx, isUndisturbed) => batches.commit(JSON.parse(batch), tx, isUndisturbed)
+    return { ...(await writer.transaction(commit, true)), syncMs: writer.syncMs }
   },
   checkpoint: () => writer.alone(async () => writer.connection.script('PRAGMA wal_checkpoint(PASSIVE)')),
   read: (statement, snapshot) => readers.read(statement, snapshot),

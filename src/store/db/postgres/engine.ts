@@ -1,5 +1,6 @@
 import { Problem } from '../../../problem.ts'
 import {
+  type BatchWork,
   type Connection,
   type Engine,
   type Result,
@@ -100,10 +101,9 @@ export class PostgresEngine implements Engine {
     return result
   }
 
-  batch<T>(work: (tx: Transaction) => Promise<T>): Promise<T> {
-    return this.#write(this.#batches, work).catch((error: unknown) =>
-      postgresCode(error) === DEADLOCK ? this.#write(this.#batches, work) : Promise.reject(error),
-    )
+  batch<T>(work: BatchWork<T>): Promise<T> {
+    const attempt = (): Promise<T> => this.#write(this.#batches, (tx) => work(tx, false))
+    return attempt().catch((error: unknown) => (postgresCode(error) === DEADLOCK ? attempt() : Promise.reject(error)))
   }
 
   snapshot<T>(work: (connection: Connection) => Promise<T>): Promise<T> {

@@ -12,6 +12,18 @@ const MAX_PREPARED = 500
 /** Lists travel as JSON, for `json_each`. */
 const bindable = (parameter: unknown): unknown => (Array.isArray(parameter) ? JSON.stringify(parameter) : parameter)
 
+const lastInserts = new Map<Table, { columns: string[]; onConflict: string; sql: string }>()
+
+/** The text is kept, since building it and looking it up anew would cost more than the insert. */
+function insertInto(table: Table, columns: string[], onConflict: string): string {
+  const last = lastInserts.get(table)
+  const isSame = last?.columns.length === columns.length && last.columns.every((name, index) => name === columns[index])
+  if (isSame && last.onConflict === onConflict) return last.sql
+  const sql = `INSERT INTO ${table} (${columns}) VALUES (?${',?'.repeat(columns.length - 1)}) ${onConflict}`
+  lastInserts.set(table, { columns, onConflict, sql })
+  return sql
+}
+
 /** One connection to a file. Each statement runs at once, on the calling thread. */
 export class SqliteConnection implements Transaction {
   readonly inList = 'IN (SELECT value FROM json_each(?))'
@@ -57,11 +69,9 @@ export class SqliteConnection implements Transaction {
 
   insertRows<T extends Table>(table: T, rows: Schema[T][], onConflict = ''): void {
     if (!rows[0]) return
-    const columns = Object.keys(rows[0])
+    const first = rows[0]
     this.#explained(() => {
-      const insert = this.#prepare(
-        `INSERT INTO ${table} (${columns}) VALUES (?${',?'.repeat(columns.length - 1)}) ${onConflict}`,
-      )
+      const insert = this.#prepare(insertInto(table, Object.keys(first), onConflict))
       for (const row of rows) insert.run(...Object.values(row))
     })
   }

@@ -1,5 +1,6 @@
 import { Problem } from '../../../problem.ts'
 import {
+  type BatchWork,
   type Connection,
   type Engine,
   type Result,
@@ -73,8 +74,8 @@ export class SqliteEngine implements Engine {
     return this.writer.transaction(work).finally(() => this.#forgetRevision())
   }
 
-  batch<T>(work: (tx: Transaction) => Promise<T>): Promise<T> {
-    return this.writer.transaction(work)
+  batch<T>(work: BatchWork<T>): Promise<T> {
+    return this.writer.transaction(work, true)
   }
 
   async snapshot<T>(work: (connection: Connection) => Promise<T>): Promise<T> {

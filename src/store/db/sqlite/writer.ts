@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { promisify } from 'node:util'
 import { Problem } from '../../../problem.ts'
 import { systemCause } from '../../../system-error.ts'
-import type { Transaction } from '../engine.ts'
+import type { BatchWork } from '../engine.ts'
 import type { SqliteConnection } from './connection.ts'
 import { sqliteCode } from './driver.ts'
 import { explainSqliteError } from './errors.ts'
@@ -30,6 +30,8 @@ export class SqliteWriter {
   readonly #quickSyncMs: number
   /** Those who wait for the connection, while someone has it. */
   #waiting: Set<() => void> | undefined
+  /** SQLite's `data_version`, which moves when another connection commits. */
+  #versionOfLastBatch: number | undefined
   #wal: number | undefined
 
   /** A sync quicker than `quickSyncMs` is waited for in place, as handing it over would cost more. */
@@ -42,11 +44,11 @@ export class SqliteWriter {
     return this.#waiting === undefined
   }
 
-  async transaction<T>(work: (tx: Transaction) => Promise<T>): Promise<T> {
+  async transaction<T>(work: BatchWork<T>, isBatch = false): Promise<T> {
     const deadline = performance.now() + LOCK_PATIENCE_MS
     const result = await this.alone(async () => {
       for (let tries = 1; !this.#begin(deadline); tries++) await sleep(Math.min(tries, 10) * Math.random())
-      return this.#commit(work)
+      return this.#commit(work, isBatch)
     })
     await this.sync()
     return result
@@ -122,10 +124,14 @@ export class SqliteWriter {
     }
   }
 
-  async #commit<T>(work: (tx: Transaction) => Promise<T>): Promise<T> {
+  async #commit<T>(work: BatchWork<T>, isBatch: boolean): Promise<T> {
+    const before = this.#versionOfLastBatch
+    this.#versionOfLastBatch = undefined
     try {
-      const result = await work(this.connection)
+      const version = this.connection.value<number>('PRAGMA data_version')
+      const result = await work(this.connection, version === before)
       this.connection.defer('COMMIT')
+      if (isBatch) this.#versionOfLastBatch = version
       return result
     } catch (error) {
       // After a full disk or an I/O error SQLite has rolled back by itself.

@@ -2,31 +2,20 @@ import { enterFlow, leaveFlow, refuseFlow } from '../../policy/flow.ts'
 import type { Refusal } from '../../policy/refusal.ts'
 import { charge, refund, refuseCall, surcharge, tripBreaker } from '../../policy/spending.ts'
 import { receiptExtras } from '../../receipts/call-receipt.ts'
-import { SELECT_REVISION, type Transaction } from '../db/engine.ts'
+import type { Transaction } from '../db/engine.ts'
 import type { Chain } from './chain.ts'
-import type { ChainHeads } from './chain-heads.ts'
-import { BatchContinuations } from './continuations.ts'
-import { BatchHolds } from './holds.ts'
-import { LockedMeters } from './locked-meters.ts'
-import { type RuleSet, saveRuleSets } from './rule-sets.ts'
-import {
-  type Batch,
-  type Committed,
-  costOf,
-  type HoldWrite,
-  type Outcomes,
-  type RecordWrite,
-  type SettleWrite,
-  type Write,
-} from './writes.ts'
+import type { BatchContinuations } from './continuations.ts'
+import type { LockedHolds } from './holds.ts'
+import type { LockedMeters } from './locked-meters.ts'
+import { costOf, type HoldWrite, type Outcomes, type RecordWrite, type SettleWrite, type Write } from './writes.ts'
 
 /** All that a batch reads, locked until it commits. */
-interface Loaded {
+export interface Loaded {
   tx: Transaction
   processId: string
   chain: Chain
   ruleSetIds: Map<string, number>
-  holds: BatchHolds
+  holds: LockedHolds
   meters: LockedMeters
   continuations: BatchContinuations
   /** The ids that records of this batch settle, and that were still owed. */
@@ -35,57 +24,8 @@ interface Loaded {
   now: number
 }
 
-/** One round trip locks and reads, each write is decided and signed in memory, and a second stores and commits. */
-export async function commitBatch(tx: Transaction, heads: ChainHeads, batch: Batch): Promise<Committed> {
-  const loaded = await load(tx, heads, batch)
-  const outcomes = batch.writes.map((write) => apply(loaded, write))
-  loaded.holds.save(tx, batch.processId)
-  loaded.meters.save(tx)
-  return { ...loaded.chain.save(tx), outcomes }
-}
-
-async function load(tx: Transaction, heads: ChainHeads, batch: Batch): Promise<Loaded> {
-  const { statements, ruleSets, rows, accountIds, tokens, settled } = needsOf(batch.writes)
-  const forgetOwed = `DELETE FROM owed_records WHERE id ${tx.inList} RETURNING id`
-  // Locks are taken in this order. The meters, which other nodes wait for, come last.
-  const [chain, , ruleSetIds, owed, holds, meters, continuations, [revision]] = await Promise.all([
-    heads.open(tx, batch.nodeId, batch.knownSeq),
-    Promise.all(statements.map((statement) => tx.execute(statement))),
-    saveRuleSets(tx, [...ruleSets.values()]),
-    settled.length > 0 ? tx.all<{ id: string }>(forgetOwed, settled) : [],
-    BatchHolds.load(tx, batch.firstRow, [...rows]),
-    LockedMeters.load(tx, [...accountIds]),
-    BatchContinuations.load(tx, tokens),
-    tx.all<{ n: number }>(SELECT_REVISION),
-  ])
-  const read = { chain, ruleSetIds, holds, meters, continuations, owed: new Set(owed.map(({ id }) => id)) }
-  return { ...read, tx, processId: batch.processId, revision: revision?.n as number, now: Date.now() }
-}
-
-function needsOf(writes: Write[]) {
-  const statements = writes.flatMap((write) => (write.kind === 'statements' ? write.statements : []))
-  const [ruleSets, rows, accountIds] = [new Map<string, RuleSet>(), new Set<number>(), new Set<string>()]
-  const [tokens, settled]: [string[], string[]] = [[], []]
-  for (const write of writes) {
-    if (write.kind === 'hold') {
-      for (const { id } of write.accounts) accountIds.add(id)
-      if (typeof write.ruleSet !== 'number') ruleSets.set(write.ruleSet.sha256, write.ruleSet)
-      if (write.continues !== undefined) tokens.push(write.continues)
-    } else if (write.kind === 'settle') {
-      rows.add(write.hold.row)
-      if (changesMeters(write)) for (const id of write.hold.accountIds) accountIds.add(id)
-    } else if (write.kind === 'record') {
-      if (write.ruleSet) ruleSets.set(write.ruleSet.sha256, write.ruleSet)
-      if (write.settles !== undefined) settled.push(write.settles)
-    }
-  }
-  return { statements, ruleSets, rows, accountIds, tokens, settled }
-}
-
-const changesMeters = ({ hold: { call }, settlement: { status, cost } }: SettleWrite): boolean =>
-  call.flow !== undefined || costOf(call, status, cost) !== call.price || status === 'error'
-
-function apply(loaded: Loaded, write: Write): Outcomes[keyof Outcomes] {
+/** Decides one write in memory, and signs its record. */
+export function applyWrite(loaded: Loaded, write: Write): Outcomes[keyof Outcomes] {
   if (write.kind === 'hold') return hold(loaded, write)
   if (write.kind === 'settle') return settle(loaded, write)
   if (write.kind === 'record') record(loaded, write)
