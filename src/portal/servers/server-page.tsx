@@ -82,10 +82,13 @@ function Server({ server, error }: { server: ServerDetails; error?: Error }): VN
       Agents lose it at once, and its credentials are destroyed. Its receipts stay in the ledger.
     </Confirm>
   )
+  const offersLogin =
+    server.transport === 'http' &&
+    (server.per_person ? person : problem || server.has_login || server.header_names.length === 0)
   const actions = isAdmin && (
     <>
       <Button label="Test" action={testing} onClick={test} />
-      {server.transport === 'http' && (person || !server.per_person) && (
+      {offersLogin && (
         <Button label="Log in" onClick={() => show((close) => <LoginForm server={server} onClose={close} />)} />
       )}
       <Button label="Edit" onClick={() => show(edit)} />

@@ -156,7 +156,7 @@ export function ToolPicker({ server }: { server: ServerDetails }): VNode {
           <span class="muted" role="status">
             {allowed?.length === 0 && isAdmin
               ? 'Tick the tools that agents may call.'
-              : `${counted(permitted.length, 'tool')} permitted.`}{' '}
+              : `${allowed || tools.length > 0 ? counted(permitted.length, 'tool') : 'All tools'} permitted.`}{' '}
             {isSaved && !draft && (
               <>
                 Saved. Agents need a <a href={linkTo('keys')}>key</a> to call.

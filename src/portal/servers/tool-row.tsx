@@ -29,7 +29,9 @@ export function ToolRow({ tool, isEditable, onAllow, onGate }: Props): VNode {
   const { name, isAllowed, deniedBy } = tool
   // A tick cannot take a tool out of a pattern.
   const [allowedBy, gatedBy] = [tool.allowedBy, tool.gatedBy].map((entry) => entry && isPattern(entry) && entry)
-  const traits = [...tool.traits, ...(allowedBy ? [`permitted by ${allowedBy}`] : [])]
+  const traits = [...tool.traits, allowedBy && `permitted by ${allowedBy}`, gatedBy && `held by ${gatedBy}`].filter(
+    Boolean,
+  )
   return (
     <li>
       <div class="row">
@@ -41,17 +43,18 @@ export function ToolRow({ tool, isEditable, onAllow, onGate }: Props): VNode {
         />
         {tool.isMissing && <Badge tone="warn">Not on the server</Badge>}
         {deniedBy && <Badge tone="bad">Denied</Badge>}
-        <span class="hint">{printable(traits.join(' · '))}</span>
+        <span class="hint wide-only">{printable(traits.join(' · '))}</span>
       </div>
       {(isAllowed || tool.gatedBy) && (
         <Check
-          label={gatedBy ? `Needs approval, by ${printable(gatedBy)}` : 'Needs approval'}
+          label="Needs approval"
           aria-label={`Needs approval: ${printable(name)}`}
           checked={tool.gatedBy !== undefined}
           disabled={!isEditable || Boolean(gatedBy)}
           onChange={onGate}
         />
       )}
+      <p class="description narrow-only">{printable(traits.join(' · '))}</p>
       <Description text={tool.description ?? ''} />
     </li>
   )

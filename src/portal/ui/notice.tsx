@@ -21,6 +21,8 @@ export const Notice = ({ tone, children, action }: Props): VNode => (
 const REWORDINGS: [RegExp, string][] = [
   [/(set|add) (allow_private|--allow-private)( \([^)]*\))?/g, 'tick “Allow private addresses”'],
   [/add --allow-unknown-tools \([^)]*\)/g, 'tick “Allow unknown tools” under “More rules”'],
+  [/Ask the operator to [^.]*sablegw servers login \S+$/, 'Log in, or give a new token under Edit.'],
+  [/(The operator can see why with|For its output, run): sablegw servers \w+ \S+$/, 'Its log may say why.'],
   [/ \((\w+, )?--[\w-]+(, or null)?\)/g, ''],
 ]
 
