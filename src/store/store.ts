@@ -131,6 +131,11 @@ export class Store {
     })
   }
 
+  /** Inside a change, for what cannot be rolled back, such as removing files. The step must not throw. */
+  afterCommit(step: () => unknown): void {
+    this.db.afterCommit(step)
+  }
+
   /** For a process that will serve calls: makes it known to the others, and starts its threads and timers. */
   async startServing(command: 'serve' | 'run', onFault: (error: unknown) => void = () => {}): Promise<void> {
     const shared = this.#shared

@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto'
 import { copyFileSync, existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterEach, beforeEach, expect, test } from 'vitest'
@@ -23,7 +24,7 @@ function runSql(sql: string) {
 }
 
 async function expectRefusedUntouched(cause: RegExp) {
-  const contents = () => readdirSync(home.path).map((name) => [name, readFileSync(inHome(name))])
+  const contents = () => readdirSync(home.path).map((name) => [name, hash('sha256', readFileSync(inHome(name)))])
   const before = contents()
   const { code, stderr } = await home.run(signer)
   expect({ code, lines: stderr.trim().split('\n') }).toEqual({ code: 1, lines: [expect.stringMatching(cause)] })

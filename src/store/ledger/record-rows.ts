@@ -1,8 +1,7 @@
-import type { Kysely } from 'kysely'
 import { type CallEnding, type CallFacts, callReceiptText, withSignature } from '../../receipts/call-receipt.ts'
 import { nodeCrypto } from '../../receipts/node-crypto.ts'
 import { canonicalText } from '../../wire/canonical.ts'
-import { IDS_PER_CHAIN, type RecordColumns, type Schema } from '../db/schema.ts'
+import { IDS_PER_CHAIN, type RecordColumns } from '../db/schema.ts'
 
 /** A stored record. The call columns are null in the rows of other records. */
 export interface RecordRow extends CallFacts, CallEnding {
@@ -18,16 +17,6 @@ export interface RecordRow extends CallFacts, CallEnding {
 }
 
 export type SelectedRecord = RecordColumns & { signer: string | null; policy: string | null }
-
-/** All that `toRecordRow` needs. */
-export const selectRecords = (query: Kysely<Schema>) =>
-  query
-    .selectFrom('records')
-    .selectAll('records')
-    .select(({ selectFrom }) => [
-      selectFrom('signers').select('public_key').whereRef('signers.id', '=', 'signer_id').as('signer'),
-      selectFrom('rule_sets').select('policy').whereRef('rule_sets.id', '=', 'rule_set_id').as('policy'),
-    ])
 
 export function toRecordRow(selected: SelectedRecord, nodeId: string): RecordRow {
   const { id, detail, extras } = selected
