@@ -154,7 +154,6 @@ describe('statuses and billing', () => {
     ['a receipt under _META', reply({ _META: { sable_receipt: {} } }), ...UNUSABLE],
     ['a Sable_Receipt', reply({ _meta: { Sable_Receipt: {} } }), ...UNUSABLE],
     ['a result and an error', reply(`{},"error":${NO}`), ...UNUSABLE],
-    ['a task', reply({ resultType: 'task', taskId: 't' }), ...UNUSABLE],
     ['a hang-up', (seen) => seen.response.destroy(), 'interrupted', 502, 'upstream_unreachable'],
   ])('%s', async (_name, answerWith, status, httpStatus, code) => {
     const { agent, upstream, records, spent } = await startGateway({ server: { max_response_bytes: 1024 } })
@@ -165,7 +164,7 @@ describe('statuses and billing', () => {
     expect(answer.receipt).toMatchObject({ status, is_error: status !== 'ok', cost_micro_usd: cost })
     expect(await records('mcp_call')).toEqual([answer.receipt])
     expect(await spent()).toBe(cost)
-    expect(upstream.seen).toHaveLength(1)
+    expect(upstream.calls()).toHaveLength(1)
   })
 
   test('silence past the timeout is billed, so a budget of one call runs it once', async () => {

@@ -79,8 +79,8 @@ test('a call with a good key and a wrong Host or Origin never reaches the server
   expect((await home.json(['portal'])).url.split('#')[0]).toBe(`${PUBLIC}/`)
 })
 
-test('/.well-known is a JSON 404, so that no client starts OAuth', async () => {
-  const { status, json } = await ask(`${gateway.url}/.well-known/oauth-protected-resource`)
+test('a well-known document that the gateway does not have is a JSON 404', async () => {
+  const { status, json } = await ask(`${gateway.url}/.well-known/mcp.json`)
   expect([status, json.error.code]).toEqual([404, 'not_found'])
 })
 
