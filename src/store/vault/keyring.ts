@@ -6,7 +6,7 @@ import { unseal } from './sealing.ts'
 /** A secret that holds nothing, there to tell the right master key from a wrong one. */
 export const CHECK = 'master-key-check'
 
-export async function readSealed(connection: Connection, owner: string): Promise<Uint8Array | undefined> {
+async function readSealed(connection: Connection, owner: string): Promise<Uint8Array | undefined> {
   const [row] = await connection.all<{ sealed: Uint8Array }>('SELECT sealed FROM secrets WHERE owner = ?', owner)
   return row?.sealed
 }
