@@ -123,7 +123,10 @@ export class ApprovalQueue {
     request.expiry = setTimeout(() => this.#track(this.#expire(request)), Date.parse(summary.expires_at) - Date.now())
     const owes = { id: summary.id, event: request.event('withdrawn', { reason: 'The process that held it died.' }) }
     const written = this.#store.ledger.record(request.event('requested'), { owes })
-    request.opening = written.catch(() => {})
+    const opened = (): void => {
+      request.opening = undefined
+    }
+    request.opening = written.then(opened, opened)
     try {
       await Promise.all([written, this.#store.peers.announce()])
     } catch (error) {
@@ -203,7 +206,9 @@ export class ApprovalQueue {
   #recordClosing(request: ApprovalRequest, event: ApprovalEvent, also?: Promise<void>): Promise<boolean> {
     request.open = false
     clearTimeout(request.expiry)
-    const written = request.opening.then(() => this.#store.ledger.record(event, { settles: request.summary.id }))
+    const write = (): Promise<void> => this.#store.ledger.record(event, { settles: request.summary.id })
+    // At once if it can be, so that it comes before the record of the call's refusal.
+    const written = request.opening?.then(write) ?? write()
     return Promise.all([written, also]).then(
       () => true,
       (error: unknown) => {

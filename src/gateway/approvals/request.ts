@@ -48,8 +48,8 @@ export class ApprovalRequest {
   readonly waiters = new Set<Waiter>()
   /** False from the moment that its one closing record is on its way. */
   open = true
-  /** Settles once its first record has been tried, which the closing one must not overtake. */
-  opening: Promise<void> = Promise.resolve()
+  /** Set while its first record is on its way, which the closing one must not overtake. */
+  opening: Promise<void> | undefined
   expiry: NodeJS.Timeout | undefined
   readonly #args: Uint8Array
 
