@@ -1,4 +1,7 @@
+import { existsSync, mkdirSync } from 'node:fs'
+import { join } from 'node:path'
 import { expect, test } from 'vitest'
+import { change } from '../../src/admin/change.ts'
 import { addPerson, removePerson } from '../../src/admin/people/operations.ts'
 import { listAccounts, removeAccount, setAccount } from '../../src/admin/servers/accounts.ts'
 import { addServer } from '../../src/admin/servers/add.ts'
@@ -12,14 +15,14 @@ const SHARED = { auth_header: 'Bearer the-shared-token', headers: { 'x-api-key':
 
 async function startTeam(server = SHARED) {
   const site = await startGateway({ server: { ...server, per_person: true } })
-  async function join(name: string, more = {}) {
+  async function enrol(name: string, more = {}) {
     const person = await site.run(addPerson, { name, role: 'member', ...more })
     const admin = { store: site.store, actor: name, isLocal: false, person }
     const key = await site.newKey({ owner: name })
     const oneUrl = new RpcCaller(key.url.replace(/\/servers.*/, ''), key.secret)
     return { id: person.id, key, oneUrl, run: (operation, input) => operation(admin, { id: 'demo', ...input }), admin }
   }
-  return { site, join, ann: await join('ann'), bob: await join('bob') }
+  return { site, enrol, ann: await enrol('ann'), bob: await enrol('bob') }
 }
 
 test("a call uses its owner's account, and never the server's or another's", async () => {
@@ -68,9 +71,9 @@ test("one person's refused token leaves the server healthy, and an account goes 
 })
 
 test('a member manages only their own account, on their own servers, under the names that the operator chose', async () => {
-  const { site, ann, join } = await startTeam()
+  const { site, ann, enrol } = await startTeam()
   await site.run(addServer, { name: 'other', url: site.upstream.url, allow_private: true })
-  const outsider = await join('cy', { server_ids: ['other'] })
+  const outsider = await enrol('cy', { server_ids: ['other'] })
   const token = { auth_header: 'Bearer own' }
   await expect(ann.run(setAccount, { ...token, person: 'bob' })).rejects.toMatchObject({ code: 'forbidden' })
   await expect(ann.run(removeAccount, { person: 'bob' })).rejects.toMatchObject({ code: 'forbidden' })
@@ -82,6 +85,20 @@ test('a member manages only their own account, on their own servers, under the n
     { server_name: 'demo', person_name: 'ann' },
   ])
   expect((await listAccounts(outsider.admin, {})).data).toEqual([])
+})
+
+test("a person's sandbox folder goes with them, but not with a change that is rolled back", async () => {
+  const { site, ann } = await startTeam()
+  const folder = join(site.folder, 'sandboxes', site.serverId, `cache-${ann.id}`)
+  mkdirSync(folder, { recursive: true })
+  const rehearsal = change({ store: site.store, actor: 'test', isLocal: true }, async (changing) => {
+    await removePerson(changing, { id: 'ann' })
+    throw new Error('rolled back')
+  })
+  await expect(rehearsal).rejects.toThrow('rolled back')
+  expect(existsSync(folder)).toBe(true)
+  await site.run(removePerson, { id: 'ann' })
+  expect(existsSync(folder)).toBe(false)
 })
 
 test('a credential that no account can replace keeps a server from being per person', async () => {

@@ -135,7 +135,7 @@ export const setAccount = operation({
 async function forgetAccount(store: Store, server: Server, personId: string): Promise<void> {
   await store.vault.deleteAll(personPrefix(server.id, personId))
   await forgetListings(store, server, personId)
-  removeSandboxCache(store.home, server.id, personId)
+  store.afterCommit(() => removeSandboxCache(store.home, server.id, personId))
 }
 
 export const removeAccount = operation({

@@ -8,7 +8,7 @@ import { registeredServer } from './registered.ts'
 import { scrubSecrets } from './scrub.ts'
 import { serverVersion } from './view.ts'
 
-/** Touches only the store, so it can be part of a larger change. */
+/** It can be part of a larger change. */
 export const endServer = operation({
   summary: 'Remove a server from the store',
   input: byRef,
@@ -17,6 +17,7 @@ export const endServer = operation({
       const server = await registeredServer(store, id)
       checkVersion(admin, serverVersion(server))
       await record({ action: 'server.remove', subject: server.id, server_id: server.id })
+      store.afterCommit(() => removeSandboxCache(store.home, server.id))
       return store.servers.end(server)
     }),
 })
@@ -26,7 +27,6 @@ export const removeServer = operation({
   input: byRef,
   async run(admin, input): Promise<{ id: string; name: string; removed: true; warnings: string[] }> {
     const { id, name } = await endServer(admin, input)
-    removeSandboxCache(admin.store.home, id)
     return { id, name, removed: true, warnings: await scrubSecrets(admin.store) }
   },
 })
