@@ -111,7 +111,17 @@ test('ticking a tool pins only the text that was read', async () => {
   expect(await save()).toEqual(failure(409, /changed the tool "echo" since you read it/))
   expect(await api.ok('GET /v1/mcp-servers/mock')).toMatchObject({ allowed_tools: [] })
   expect((await (await tick())()).status).toBe(200)
-  expect(await api.call((await api.createKey()).key)).toBe('ok')
+  const { key } = await api.createKey()
+  // The picker shows only a description, so a changed tool waits for its whole diff to be read.
+  expect(await api.call(key)).toBe('tool_changed')
+
+  api.upstream.tools.push(tool('later'))
+  const { fp } = (await api.ok('POST /v1/mcp-servers/mock/test')).definitions.at(-1)
+  await api.ok('PATCH /v1/mcp-servers/mock', { allowed_tools: ['later'], reviewed: { later: fp } })
+  expect(await api.call(key, 'later')).toBe('ok')
+  api.upstream.tools.pop()
+  await api.ok('POST /v1/mcp-servers/mock/test')
+  expect((await api.ok('GET /v1/mcp-servers/mock')).definitions.at(-1)).toMatchObject({ name: 'later', listed: false })
 })
 
 test('a server that fails its calls stays failing, with the cause, though it lists its tools', async () => {

@@ -61,14 +61,16 @@ interface Saved {
   warnings: string[]
 }
 
-/** A tool that is permitted for the first time is accepted as it was read, though an earlier text may be on record. */
+/** Ticking a new tool accepts it. One that has changed waits until its whole diff has been read. */
 async function acceptReviewed(
   changing: ChangingAdmin,
   before: Server,
   reviewed: Record<string, string>,
 ): Promise<void> {
   const pins = await changedPins(changing.store, await registeredServer(changing.store, before.id))
-  const read = pins.filter(({ tool, seen_fp }) => !mayPermit(before, tool) && reviewed[tool] === seen_fp)
+  const read = pins.filter(
+    ({ tool, accepted_fp, seen_fp }) => accepted_fp === null && !mayPermit(before, tool) && reviewed[tool] === seen_fp,
+  )
   if (read.length > 0) await acceptDefinitions(changing, { id: before.id, tools: read.map(({ tool }) => tool) })
 }
 

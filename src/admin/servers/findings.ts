@@ -98,9 +98,8 @@ export function checkReviewed(
   const changed = definitionsOf(found.tools).find(
     ({ name, fp }) => Object.hasOwn(reviewed, name) && reviewed[name] !== fp,
   )
-  const gone = Object.keys(reviewed).find((name) => !found.tools.some((tool) => tool.get('name')?.string() === name))
-  if (changed === undefined && gone === undefined) return
-  const cause = `The server has changed the tool "${changed?.name ?? gone}" since you read it`
+  if (!changed) return
+  const cause = `The server has changed the tool "${changed.name}" since you read it`
   throw new Problem('conflict', `${cause}, so nothing was saved. Look at its tools again.`)
 }
 

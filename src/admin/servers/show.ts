@@ -1,5 +1,5 @@
 import { knownToolsOf } from '../../gateway/keys/known-tools.ts'
-import type { Item, ToolNote } from '../../gateway/listings/listing.ts'
+import { type Item, listingOfPins, type ToolNote } from '../../gateway/listings/listing.ts'
 import { listingKey, listingOnRecord, NO_CAPABILITIES } from '../../gateway/listings/record.ts'
 import type { FlowLabel } from '../../policy/flow.ts'
 import { FlowLabels } from '../../policy/flow-labels.ts'
@@ -35,6 +35,8 @@ export interface ToolView {
   /** What the flow rule takes it for. */
   labels: FlowLabel[]
   permitted: boolean
+  /** False if the latest plain listing lacks it: it was removed, or is only for clients with some capability. */
+  listed: boolean
 }
 
 export interface ServerDetails extends ServerView {
@@ -46,7 +48,9 @@ export interface ServerDetails extends ServerView {
   accounts: { person_id: string; person_name: string; kind: AccountKind }[]
 }
 
-async function toolViews(store: Store, server: Server, tools: Item[]): Promise<ToolView[]> {
+async function toolViews(store: Store, server: Server, latest: Item[]): Promise<ToolView[]> {
+  const listed = new Set(latest.map(({ id }) => id))
+  const tools = [...latest, ...(await listingOfPins(store, server)).tools.filter(({ id }) => !listed.has(id))]
   const known = await knownToolsOf(store, server.id)
   const [labels, permits] = [new FlowLabels(server, known), toolFilter(server, server.rules, true)]
   return tools.map(({ id: name, json, fp = '' }) => ({
@@ -56,6 +60,7 @@ async function toolViews(store: Store, server: Server, tools: Item[]): Promise<T
     classes: (known.get(name) ?? UNKNOWN_TOOL).classes,
     possible_classes: (known.get(name) ?? UNKNOWN_TOOL).possibleClasses,
     labels: labels.ofTool(name),
+    listed: listed.has(name),
     permitted: permits(name, known.get(name)),
   }))
 }

@@ -40,6 +40,7 @@ const answered = (status: number, text?: string): Outcome => ({
 export class ClientSession implements Route {
   readonly upstream: Upstream
   readonly #client: ClientDescription
+  readonly #rootId: string
   readonly #standing = new StandingRequests()
   readonly #modernHeaders = new ModernHeaders()
   #opening: Promise<Opened | Failed> | undefined
@@ -51,6 +52,7 @@ export class ClientSession implements Route {
   constructor(upstream: Upstream, client: ClientDescription) {
     this.upstream = upstream
     this.#client = client
+    this.#rootId = client.rootId ?? client.keyId
   }
 
   open(): Promise<Opened | Failed> {
@@ -63,7 +65,7 @@ export class ClientSession implements Route {
     return new DeferredRequest(async (deferred) => {
       const outcome = await this.#run(outgoing, listener, deferred, true)
       if (outcome.response && isModern(outgoing.headers[VERSION_HEADER])) {
-        outcome.response = withResultType(outcome.response)
+        outcome.response = await withResultType(outcome.response, this.#rootId)
       }
       return outcome
     })
@@ -151,7 +153,7 @@ export class ClientSession implements Route {
     if (opened.isModern && (method === 'ping' || isStanding(method))) return this.#answerForServer(method, outgoing)
     if (opened.isModern && method === 'tools/call' && !this.#modernHeaders.knowsTools) await this.list('tools')
 
-    const sent = this.#within(opened, outgoing)
+    const sent = await this.#within(opened, outgoing)
     const outcome = await deferred.send(() => this.upstream.ask(sent, listener))
     if (isStanding(method) && outcome.response?.member === 'result') {
       this.#standing.note(method, outgoing.message?.get('params'))
@@ -170,9 +172,11 @@ export class ClientSession implements Route {
   }
 
   /** The caller's request as this session sends it. */
-  #within(opened: Opened, outgoing: OutgoingRequest): OutgoingRequest {
+  async #within(opened: Opened, outgoing: OutgoingRequest): Promise<OutgoingRequest> {
     const terms = { id: ++this.#lastId, meta: opened.meta, logLevel: this.#standing.logLevel }
-    const message = this.#client.initialize ? (outgoing.message as JsonNode) : translateRequest(outgoing, terms)
+    const message = this.#client.initialize
+      ? (outgoing.message as JsonNode)
+      : await translateRequest(outgoing, terms, this.#rootId)
     const headers = { ...opened.headers, ...(opened.isModern && this.#modernHeaders.for(message)) }
     for (const name of TRACE_HEADERS) if (name in outgoing.headers) headers[name] = outgoing.headers[name] as string
     const { keyId, rootId, scope } = opened

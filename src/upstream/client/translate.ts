@@ -1,8 +1,8 @@
 /** Carries a caller's request into the gateway's own session with a server, which may be of the other era. */
-import { editedBuffer } from '../../wire/edited-bytes.ts'
-import { type JsonNode, readJson } from '../../wire/json.ts'
+import { readEdited } from '../../receipts/large/read-edited.ts'
+import type { JsonNode } from '../../wire/json.ts'
 import { CAPABILITIES_META, META_PREFIX, VERSION_META } from '../../wire/mcp.ts'
-import { type RpcResponse, readMessage } from '../../wire/rpc.ts'
+import { asMessage, type RpcResponse } from '../../wire/rpc.ts'
 import { type Edit, replaceValue, setMember } from '../../wire/splice.ts'
 import type { OutgoingRequest } from '../route.ts'
 
@@ -32,15 +32,19 @@ function metaEdits(request: JsonNode, { meta, logLevel }: SessionTerms): Edit[] 
 }
 
 /** The message to send. `outgoing.edits` must leave the id and `_meta` alone. */
-export function translateRequest({ message, id, edits }: OutgoingRequest, terms: SessionTerms): JsonNode {
+export function translateRequest(
+  { message, id, edits }: OutgoingRequest,
+  terms: SessionTerms,
+  owner: string,
+): JsonNode | Promise<JsonNode> {
   const request = message as JsonNode
   const all = [...edits, replaceValue(id as JsonNode, String(terms.id)), ...metaEdits(request, terms)]
-  return readJson(editedBuffer(request.source, all))
+  return readEdited(request, all, owner)
 }
 
 /** From 2026-07-28 on, every result says what kind it is. */
-export function withResultType(response: RpcResponse): RpcResponse {
+export async function withResultType(response: RpcResponse, owner: string): Promise<RpcResponse> {
   const { member, body, node } = response
   if (member !== 'result' || body.get('resultType')) return response
-  return readMessage(editedBuffer(node.source, [setMember(body, 'resultType', '"complete"')])) as RpcResponse
+  return asMessage(await readEdited(node, [setMember(body, 'resultType', '"complete"')], owner)) as RpcResponse
 }
