@@ -96,6 +96,13 @@ test('a flood of pings ends the session instead of taking a connection each', as
   expect(added.warnings).toEqual([expect.stringContaining('too many requests')])
 })
 
+test('a URL on neither transport is not asked for a stream at every call', async () => {
+  const { upstream, agent } = await startGateway()
+  upstream.on['tools/call'] = (seen) => seen.send(405)
+  for (const _ of [1, 2, 3]) await agent.call('echo')
+  expect(upstream.seen.map(({ method }) => method)).toEqual(['POST', 'GET', 'POST', 'POST'])
+})
+
 test('nothing is posted to an endpoint on another origin', async () => {
   let posts = 0
   const elsewhere = await serveOnLoopback((_, response) => response.end(String(++posts)))

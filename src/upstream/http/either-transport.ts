@@ -16,6 +16,8 @@ import type { HttpTransport } from './transport.ts'
 
 /** How long a URL that refused a POST gets to show that it is on the old transport. */
 const FALLBACK_MS = 5000
+/** A URL that was on neither may have been starting up, so it is asked again, but not at every call. */
+const RECHECK_MS = 30_000
 
 interface Rejection {
   status: number
@@ -37,6 +39,7 @@ export class EitherHttpTransport implements Transport {
   readonly #http: HttpTransport
   readonly #sse: SseTransport
   #kind: 'streamable' | 'sse' | undefined
+  #recheckAt = 0
 
   constructor(http: HttpTransport) {
     this.#http = http
@@ -66,7 +69,8 @@ export class EitherHttpTransport implements Transport {
       delivered: () => sink.delivered(),
       head: (status, headers) => {
         if (isSuccess(status)) this.#kind ??= 'streamable'
-        if (suggestsOldTransport(request, status)) rejection = { status, headers }
+        if (performance.now() >= this.#recheckAt && suggestsOldTransport(request, status))
+          rejection = { status, headers }
         else sink.head(status, headers)
       },
       received: (chunk) => rejection || sink.received?.(chunk),
@@ -96,8 +100,9 @@ export class EitherHttpTransport implements Transport {
     const { status, failure } = opened
     // The server may have moved on to the newer transport.
     if (!rejection && (status === 400 || status === 404 || status === 405)) this.#kind = undefined
-    if (status === 401 || status === 403) relay(opened, answer)
-    else if (failure && (!rejection || isSuccess(status))) answer.fail(failure)
+    if (status === 401 || status === 403) return void relay(opened, answer)
+    if (rejection && answer.isOpen) this.#recheckAt = performance.now() + RECHECK_MS
+    if (failure && (!rejection || isSuccess(status))) answer.fail(failure)
     else if (rejection || !isSuccess(status)) relay(rejection ?? opened, answer)
     else answer.fail(unusable(this.#http.server, 'its stream named no endpoint'))
   }
