@@ -178,6 +178,7 @@ test('the settings send notices, every waiting call can be reached, and an appro
   await expect.poll(() => notices[0]?.click).toContain('#/approvals?id=apr_')
   await sees('1–10 of 11')
   await button('Next').click()
+  await page.reload()
   await sees('"n": 11')
   await button('Approve').click()
   await sees('It has not run')

@@ -1,4 +1,5 @@
 import type { VNode } from 'preact'
+import { useRef } from 'preact/hooks'
 import type { DecidedApproval, WaitingApproval } from '../../gateway/approvals/waiting.ts'
 import type { RecordPage } from '../activity/record-table.tsx'
 import { type ApiFailure, withQuery } from '../api.ts'
@@ -13,13 +14,16 @@ export type Outcome =
 
 /** An approval only lets a call go on. Its receipt says whether it ran. An approver cannot read others' receipts. */
 function WhetherItRan({ call }: { call: DecidedApproval }): string {
+  const status = useRef<string>(undefined)
   const filter = { kind: 'mcp_call', key: call.key_id, tool: call.tool, since: call.requested_at }
-  const records = useQuery<RecordPage>(useMe().readsAll && withQuery('receipts', filter), 1500).data?.data
-  const receipt = records?.find((record) => record.kind === 'mcp_call' && record.approval?.id === call.id)
-  if (receipt?.kind === 'mcp_call')
-    return receipt.status === 'ok' ? 'It ran.' : `It was sent, and ended as “${words(receipt.status)}”.`
+  const records = useQuery<RecordPage>(useMe().readsAll && !status.current && withQuery('receipts', filter), 1500)
+  for (const record of records.data?.data ?? []) {
+    if (record.kind === 'mcp_call' && record.approval?.id === call.id) status.current = record.status
+  }
+  if (status.current)
+    return status.current === 'ok' ? 'It ran.' : `It was sent, and ended as “${words(status.current)}”.`
   return call.was_held
-    ? 'The agent was still waiting, so its call goes on.'
+    ? 'The agent was still waiting, so its call goes on unless a limit stops it.'
     : 'It has not run: the agent had stopped waiting, and must call again.'
 }
 

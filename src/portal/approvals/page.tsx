@@ -6,7 +6,7 @@ import { useMe } from '../me.ts'
 import { linkTo } from '../route.ts'
 import { Notice } from '../ui/notice.tsx'
 import { Card, Empty, Loaded, Page } from '../ui/page.tsx'
-import { usePaging } from '../ui/table.tsx'
+import { usePagingInUrl } from '../ui/table.tsx'
 import { type Query, useQuery } from '../use-query.ts'
 import { type Outcome, OutcomeNotice } from './outcome.tsx'
 import { SettingsButton } from './settings.tsx'
@@ -28,7 +28,7 @@ function RecentlyDecided(): VNode | null {
 export function ApprovalsPage({ approvals, id }: { approvals: Query<ApprovalList>; id?: string }): VNode {
   const { isAdmin } = useMe()
   const waiting = approvals.data?.data ?? []
-  const [shown, pager] = usePaging(id ? waiting.filter((call) => call.id === id) : waiting, 10)
+  const [shown, pager] = usePagingInUrl(id ? waiting.filter((call) => call.id === id) : waiting, 10)
   // Kept here, since a call's card also goes when its process stops answering, which must not pass for a decision.
   const [outcome, setOutcome] = useState<Outcome>()
   const above = (place: number): string =>
@@ -56,7 +56,7 @@ export function ApprovalsPage({ approvals, id }: { approvals: Query<ApprovalList
     >
       {outcome && (
         <div class="outcome-notice">
-          <OutcomeNotice of={outcome} />
+          <OutcomeNotice key={'decided' in outcome && outcome.decided.id} of={outcome} />
         </div>
       )}
       <Loaded query={approvals}>

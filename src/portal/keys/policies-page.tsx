@@ -12,7 +12,7 @@ import { Warnings } from '../ui/notice.tsx'
 import { Card, Empty, Loaded, Page } from '../ui/page.tsx'
 import { RuleFields, readRules } from '../ui/rule-fields.tsx'
 import { ruleFacts } from '../ui/rules.tsx'
-import { usePaging } from '../ui/table.tsx'
+import { usePagingInUrl } from '../ui/table.tsx'
 import { Facts, Name } from '../ui/text.tsx'
 import { useList } from '../use-query.ts'
 import { useKeyTabs } from './tabs.ts'
@@ -28,7 +28,7 @@ const PolicyForm = ({ current, ...editing }: Editing & { current?: PolicyView })
 
 export function PoliciesPage(): VNode {
   const policies = useList<PolicyView>('policies', 30_000)
-  const [shown, pager] = usePaging(policies.data ?? [], 20)
+  const [shown, pager] = usePagingInUrl(policies.data ?? [], 20)
   const [saved, setSaved] = useState<{ warnings?: string[] }>()
   const { isAdmin } = useMe()
   const [dialog, show] = useDialog()

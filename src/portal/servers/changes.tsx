@@ -23,7 +23,9 @@ export function Changes({ server }: { server: ServerDetails }): VNode {
       <div class="card-body stack">
         <p class="muted">
           A model follows what a definition says, so read each change before you accept it.{' '}
-          {server.pin ? 'Until then, these tools are refused.' : 'This server is not pinned, so calls go on meanwhile.'}
+          {server.pin
+            ? 'Until then, these tools are refused.'
+            : 'This server is not pinned, so calls go on meanwhile, but rules by class take a new or relabelled tool for the riskier kind.'}
         </p>
         <Failure error={action.error} />
         {changes.map(({ tool, accepted_fp, seen_fp, diff }) => (

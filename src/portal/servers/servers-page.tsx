@@ -1,9 +1,10 @@
 import type { VNode } from 'preact'
 import type { ServerView } from '../../admin/servers/view.ts'
-import { usd } from '../format.ts'
+import { formatUsd } from '../../policy/money.ts'
 import { useMe } from '../me.ts'
 import { Button } from '../ui/button.tsx'
 import { useDialog } from '../ui/dialog.tsx'
+import { Message } from '../ui/notice.tsx'
 import { Empty, Loaded, Page } from '../ui/page.tsx'
 import { toolCount } from '../ui/rules.tsx'
 import { type Column, Table } from '../ui/table.tsx'
@@ -19,13 +20,17 @@ const COLUMNS: Column<ServerView>[] = [
       <>
         <NameLink page="servers" id={server.id} name={server.name} />
         <small>
-          <Name of={(server.enabled && server.health?.problem) || addressOf(server)} />
+          {server.enabled && server.health?.problem ? (
+            <Message of={server.health.problem} />
+          ) : (
+            <Name of={addressOf(server)} />
+          )}
         </small>
       </>
     ),
   },
   { label: 'Permits', class: 'medium wide-only', cell: toolCount },
-  { label: 'Per call', class: 'medium wide-only', cell: (server) => usd(server.price_micro_usd_per_call) },
+  { label: 'Per call', class: 'medium wide-only', cell: (server) => formatUsd(server.price_micro_usd_per_call) },
   { label: 'Status', class: 'medium', cell: (server) => <ServerStanding server={server} /> },
 ]
 

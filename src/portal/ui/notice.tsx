@@ -23,6 +23,7 @@ const REWORDINGS: [RegExp, string][] = [
   [/add --allow-unknown-tools \([^)]*\)/g, 'tick “Allow unknown tools” under “More rules”'],
   [/Ask the operator to [^.]*sablegw servers login \S+$/, 'Log in, or give a new token under Edit.'],
   [/(The operator can see why with|For its output, run): sablegw servers \w+ \S+$/, 'Its log may say why.'],
+  [/\(--ca adds an authority\)/, '(give its certificate authority under Edit)'],
   [/ \((\w+, )?--[\w-]+(, or null)?\)/g, ''],
 ]
 

@@ -2,7 +2,7 @@ import type { ComponentChildren, VNode } from 'preact'
 import { useState } from 'preact/hooks'
 import type { QueryFields } from '../api.ts'
 import { count } from '../format.ts'
-import { linkTo } from '../route.ts'
+import { goTo, linkTo, useRoute } from '../route.ts'
 
 export interface Column<Row> {
   label: string
@@ -51,9 +51,21 @@ export function Table<Row>({ columns, rows, idOf }: Props<Row>): VNode {
   )
 }
 
+type Paged<Item> = [shown: Item[], pager: VNode | null]
+
 /** One page of a long list, and the controls that lead to the others. */
-export function usePaging<Item>(items: Item[], size = 50): [Item[], VNode | null] {
-  const [wanted, setStart] = useState(0)
+export function usePaging<Item>(items: Item[], size = 50): Paged<Item> {
+  return paged(items, size, ...useState(0))
+}
+
+/** For a page's main list, so that Back and a reload keep the place. */
+export function usePagingInUrl<Item>(items: Item[], size = 50): Paged<Item> {
+  const { page, params } = useRoute()
+  const wanted = Math.max(0, Number.parseInt(params.offset ?? '', 10) || 0)
+  return paged(items, size, wanted, (start) => goTo(page, { ...params, offset: start > 0 ? start : null }))
+}
+
+function paged<Item>(items: Item[], size: number, wanted: number, setStart: (start: number) => void): Paged<Item> {
   const start = wanted < items.length ? wanted : 0
   const end = Math.min(items.length, start + size)
   const pager = (
@@ -71,7 +83,7 @@ export function usePaging<Item>(items: Item[], size = 50): [Item[], VNode | null
 }
 
 export function PagedTable<Row>(props: Props<Row>): VNode {
-  const [rows, pager] = usePaging(props.rows)
+  const [rows, pager] = usePagingInUrl(props.rows)
   return (
     <>
       <Table {...props} rows={rows} />
