@@ -2,6 +2,7 @@ import { expect, test } from 'vitest'
 import { listFilterChoices } from '../../src/admin/ledger/names.ts'
 import { listRuns } from '../../src/admin/ledger/runs.ts'
 import { useApi } from '../admin/api.ts'
+import { ON_POSTGRES } from '../support/home.ts'
 
 const api = useApi()
 
@@ -60,4 +61,20 @@ test('runs have a time, an agent and an exit code, calls or no calls, and can be
   expect(await found({ search: '0%' })).toEqual(['run_100%'])
   expect(await found({ search: 'Review', limit: 1, offset: 1 })).toEqual(['run_100%'])
   expect(await found({ until: started.created_at })).toEqual([])
+})
+
+test('the overview ranks the budgets of keys that work, and names the nodes of a cluster', async () => {
+  await api.addServer()
+  const keys = {}
+  for (const [name, budget_micro_usd] of Object.entries({ roomy: 10_000, tight: 200, revoked: 100 })) {
+    keys[name] = await api.createKey({ name, budget_micro_usd })
+  }
+  expect(await api.ok('GET /v1/overview')).toMatchObject({ has_requests: false, has_active_key: true })
+  for (const { key } of Object.values(keys)) await api.call(key)
+  await api.ok('DELETE /v1/keys/revoked')
+  expect(await api.ok('GET /v1/overview')).toMatchObject({
+    has_requests: true,
+    budgets: [{ name: 'tight', remaining_micro_usd: 100 }, { name: 'roomy' }],
+    nodes: ON_POSTGRES ? [{ node_id: 'gateway' }] : [],
+  })
 })

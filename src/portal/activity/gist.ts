@@ -56,7 +56,7 @@ export function gistOf(record: LedgerRecord): Gist {
     case 'mcp_call':
       return { name: record.tool, ...ending(record.status) }
     case 'mcp_read':
-      return { name: record.method, ...ending(record.status) }
+      return { name: record.call_request_id ? `${record.tool} (task result)` : record.method, ...ending(record.status) }
     case 'mcp_refusal': {
       const title = record.count ? `${count(record.count)} more refusals` : 'Request'
       return { name: record.tool ?? record.host ?? record.method, title, outcome: words(record.code), tone: 'warn' }

@@ -59,7 +59,11 @@ function ownFacts(record: LedgerRecord, names: Names): Fact[] {
       ]
     }
     case 'mcp_read':
-      return [['Result', fingerprint(record.result_fp, record.result_len)], ...extraFacts(record)]
+      return [
+        ['Of the call', text(record.call_request_id)],
+        ['Result', fingerprint(record.result_fp, record.result_len)],
+        ...extraFacts(record),
+      ]
     case 'mcp_refusal':
       return [['Reason', text(record.reason)]]
     case 'approval':

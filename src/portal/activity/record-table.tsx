@@ -1,8 +1,9 @@
 import type { VNode } from 'preact'
 import type { listReceipts } from '../../admin/ledger/receipts.ts'
+import { formatUsd } from '../../policy/money.ts'
 import type { LedgerRecord } from '../../receipts/record.ts'
 import type { Answer } from '../api.ts'
-import { latency, longTime, shortTime, usd } from '../format.ts'
+import { latency, longTime, shortTime } from '../format.ts'
 import { useDialog } from '../ui/dialog.tsx'
 import { type Column, Table } from '../ui/table.tsx'
 import { Badge, Name } from '../ui/text.tsx'
@@ -55,7 +56,7 @@ export function RecordTable({ page, form }: { page: RecordPage; form?: 'timeline
     {
       label: 'Cost',
       class: 'narrow number wide-only',
-      cell: (record) => record.kind === 'mcp_call' && usd(record.cost_micro_usd),
+      cell: (record) => record.kind === 'mcp_call' && formatUsd(record.cost_micro_usd),
     },
   ]
   return (

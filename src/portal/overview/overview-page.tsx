@@ -63,7 +63,7 @@ export function OverviewPage({ rangeName, paused }: { rangeName?: string; paused
           <Totals of={overTime.data?.total} />
           <Charts range={range} lines={overTime.data?.data ?? []} />
           <div class="columns thirds">
-            <TopTools lines={byTool.data?.data} />
+            <TopTools lines={byTool.data?.data} since={since} />
             <Budgets budgets={overview.data.budgets} />
             <ServerHealth servers={servers.data} />
             {overview.data.nodes.length > 0 && <Nodes nodes={overview.data.nodes} />}

@@ -30,13 +30,13 @@ const Shortlist = ({ title, page, whenEmpty, children }: Props): VNode => (
   </Card>
 )
 
-export function TopTools({ lines }: { lines?: UsageLine[] }): VNode {
+export function TopTools({ lines, since }: { lines?: UsageLine[]; since: string }): VNode {
   const top = (lines ?? []).filter(({ calls }) => calls > 0)
   return (
     <Shortlist title="Top tools" page="activity" whenEmpty={lines ? 'No calls in this period.' : 'Loading…'}>
       {top.map(({ id, name, server_id, tool, calls, avg_latency_ms }) => (
         <li key={id}>
-          <a href={linkTo('activity', { server: server_id, tool })}>
+          <a href={linkTo('activity', { server: server_id, tool, since })}>
             <Name of={name ?? ''} mono />
           </a>
           <span>
