@@ -1,5 +1,5 @@
 import fc from 'fast-check'
-import { describe, expect, test } from 'vitest'
+import { describe, expect, onTestFinished, test } from 'vitest'
 import { approveCall, denyCall, listApprovals } from '../../src/admin/approvals/operations.ts'
 import { editApprovalSettings } from '../../src/admin/approvals/settings.ts'
 import { listStandingApprovals, withdrawStandingApproval } from '../../src/admin/approvals/standing.ts'
@@ -16,6 +16,8 @@ import { fingerprintAnswer } from '../../src/receipts/fingerprint.ts'
 import { nodeCrypto } from '../../src/receipts/node-crypto.ts'
 import { readJson } from '../../src/wire/json.ts'
 import { progress, skipAhead, startGateway } from '../gateway/fixture.ts'
+import { serveInProcess } from '../support/in-process.ts'
+import { RpcCaller } from '../support/rpc.ts'
 import { text } from '../support/upstream.ts'
 import { anyArguments, anyRules, anyTool, DEFINITIONS } from './arbitraries.ts'
 import { secretMakers } from './made-up-secrets.js'
@@ -269,4 +271,30 @@ test("a suggested policy lets a key's calls and its children's through, keeps it
   expect((await site.run(showKeyAccess, { id: site.agent.id })).data).toMatchObject([
     { tools: [{ name: 'read_file' }] },
   ])
+})
+
+test('two gateways on one store share what a key has seen, and decide the calls that the other holds', async () => {
+  const site = await start({ key: { flow: 'approve' } })
+  const other = await serveInProcess(site.folder)
+  onTestFinished(() => other.stop())
+  const there = new RpcCaller(`${other.origin}/v1/mcp/servers/demo`, site.agent.secret)
+  const callers = [site.agent, there, site.agent, there]
+  const answers = await Promise.all(callers.map((caller, n) => caller.call('fetch', { n })))
+  expect([answers.map(outcomeOf).sort(), site.upstream.calls().length]).toEqual([['ok', 'waits', 'waits', 'waits'], 1])
+  await there.call('plain')
+  await site.run(approveCall, { id: (await site.waiting()).find(({ tool }) => tool === 'plain').id })
+  expect((await there.call('plain')).receipt.approval.approved_by).toBe('test')
+})
+
+test('a key that was made while the clock was ahead renews, though all its calls are gated', async () => {
+  const site = await start({ server: { require_approval_for: ['*'] } })
+  skipAhead(365 * 86_400_000)
+  const agent = await site.newKey({ budget_micro_usd: 100, budget_period: 'day' })
+  await agent.call('plain')
+  await site.approve()
+  expect(outcomeOf(await agent.call('plain'))).toBe('ok')
+  skipAhead(-365 * 86_400_000)
+  expect(outcomeOf(await agent.call('plain'))).toBe('budget_exceeded')
+  skipAhead(86_400_000)
+  expect(outcomeOf(await agent.call('plain'))).toBe('waits')
 })
