@@ -41,7 +41,7 @@ export function decidingStages(store: Store, acceptedTools: AcceptedTools): Stag
     refuseSentSecrets,
     checkFlow(store),
     setPrice(store.ledger),
-    checkLimitsEarly(store.ledger),
+    checkLimitsEarly(store),
     checkPinnedDefinition(acceptedTools),
     applyStandingApproval(store),
   ]
