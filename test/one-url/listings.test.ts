@@ -6,7 +6,7 @@ import { addPerson } from '../../src/admin/people/operations.ts'
 import { setAccount } from '../../src/admin/servers/accounts.ts'
 import { showServer } from '../../src/admin/servers/show.ts'
 import { testServer } from '../../src/admin/servers/test.ts'
-import { forgetListings, toolNotes } from '../../src/gateway/listings/record.ts'
+import { forgetListings } from '../../src/gateway/listings/record.ts'
 import { MINUTE_MS } from '../../src/policy/periods.ts'
 import { skipAhead } from '../gateway/fixture.ts'
 import { text, tool } from '../support/upstream.ts'
@@ -120,7 +120,7 @@ test('items that the official client would reject are adapted or left out, and t
   expect((await client.callTool({ name: 's__array' })).structuredContent).toEqual({ result: [1, 2] })
   expect((await client.listPrompts()).prompts).toEqual([{ name: 's__p' }])
   expect((await client.listResources()).resources).toEqual([{ uri: 'sablegw://s/note:1', name: 'note:1' }])
-  const notes = await toolNotes(site.store, await site.store.servers.byId(id))
+  const { tool_notes: notes } = await site.run(showServer, { id })
   expect(notes.map((note) => note.tool)).toEqual([
     'bare',
     'loose',

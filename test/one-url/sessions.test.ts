@@ -7,6 +7,7 @@ import { addServer } from '../../src/admin/servers/add.ts'
 import { HOUR_MS } from '../../src/policy/periods.ts'
 import { skipAhead, startGateway } from '../gateway/fixture.ts'
 import { SCRIPTED } from '../stdio/support.ts'
+import { serveInProcess } from '../support/in-process.ts'
 import { eventsOf, RpcCaller } from '../support/rpc.ts'
 import { text } from '../support/upstream.ts'
 import { until } from '../support/wait.ts'
@@ -149,4 +150,22 @@ test('the rule on secrets covers what a server says outside a call, and what the
   expect(params.systemPrompt).toMatch(/^Use (?!ghp_0)/)
   expect((await client.send({ id, result: { content: { type: 'text', text: token } } })).code).toBe('policy_denied')
   expect(JSON.stringify(mock.seen.map(({ body }) => body))).not.toContain(token)
+})
+
+test("a session's id works on a second gateway of the same store, until either ends it", async () => {
+  const { folder, key, connect, addMock, listed } = await startSite()
+  const mock = await addMock('mock', ['echo'])
+  const here = await connect({ sampling: {} })
+  const second = await serveInProcess(folder, {})
+  onTestFinished(() => second.stop())
+  const there = new RpcCaller(`${second.origin}/v1/mcp`, key, here.headers)
+  mock.seen.length = 0
+  expect([(await listed(there))[0], mock.seen]).toEqual(['mock__echo', []])
+  expect((await there.call('mock__echo')).receipt.status).toBe('ok')
+  expect(requestsOf(mock, 'initialize')[0].message.params.capabilities).toEqual({ sampling: {} })
+
+  await here.send(undefined, { method: 'DELETE' })
+  skipAhead(5000)
+  expect((await there.call('mock__echo')).status).toBe(404)
+  await until(() => expect(ended(mock)).toEqual([sessionOfLastCall(mock)]))
 })

@@ -5,7 +5,7 @@ import type { Server } from '../../store/registry/entities.ts'
 import type { Store } from '../../store/store.ts'
 import type { ServerListing } from '../../upstream/client/read-listing.ts'
 import { pinnedDefinition } from './definition.ts'
-import { adaptListing, digestOf, type Listing, type ToolNote } from './listing.ts'
+import { adaptListing, digestOf, type Listing } from './listing.ts'
 import { comparePins } from './pins.ts'
 
 /** Small enough to read at every listing, to see whether the listing in memory is still the latest. */
@@ -31,7 +31,7 @@ export interface Audience {
   isModern?: boolean
 }
 
-export const credentialPrefix = ({ server, credential }: Omit<Audience, 'capabilities'>): string =>
+const credentialPrefix = ({ server, credential }: Omit<Audience, 'capabilities'>): string =>
   `${server.id}:${credential}:`
 
 export const listingKey = (audience: Audience): string =>
@@ -82,9 +82,3 @@ async function forget(store: Store, prefix: string): Promise<void> {
 /** For when a server's address or credential changes. Without a credential, those of every credential go. */
 export const forgetListings = (store: Store, server: Server, credential?: string): Promise<void> =>
   forget(store, credential === undefined ? `${server.id}:` : credentialPrefix({ server, credential }))
-
-/** The tools that the one URL adapts or leaves out. */
-export async function toolNotes(store: Store, server: Server, credential = ''): Promise<ToolNote[]> {
-  const key = listingKey({ server, credential, capabilities: NO_CAPABILITIES })
-  return (await listingOnRecord(store, key))?.notes ?? []
-}

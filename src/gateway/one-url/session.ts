@@ -21,6 +21,8 @@ export class Session implements LinkedClient {
   needsResubscribing = false
   /** Moves whenever a server's listing changes within this session. */
   listingChanges = 0
+  /** When the store last said that it exists. Another node may end it. */
+  confirmedAt: number = Date.now()
   usedAt: number = Date.now()
   readonly #parts: SessionListingParts
   #requests = 0

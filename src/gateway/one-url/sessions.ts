@@ -7,12 +7,14 @@ import { CAPABILITIES_META, META_PREFIX, MODERN_VERSION, SESSION_HEADER } from '
 import type { Agent } from '../keys/agent.ts'
 import type { McpRequest } from '../request/read-request.ts'
 import { UNKNOWN_SESSION } from '../sessions.ts'
+import { isWithin } from './listing-cache.ts'
 import { type ClientProfile, profileOf } from './profile.ts'
 import { Session } from './session.ts'
 import type { SessionListingParts } from './session-listing.ts'
 
 /** Stands where a server's id does in the store's list of sessions. */
 const ONE_URL = 'one-url'
+const CONFIRMED_FOR_MS = 5000
 const IDLE_MS = 2 * HOUR_MS
 /** In memory. Past it the one unused for longest is put aside, and is opened again if its client comes back. */
 const MAX_OPEN_PER_ROOT = 1000
@@ -58,7 +60,10 @@ export class Sessions {
 
   async of(agent: Agent, { outgoing, params, isModern }: McpRequest): Promise<Session | Refusal> {
     const id = outgoing.headers[SESSION_HEADER]
-    if (id !== undefined) return this.#find(agent, id) ?? this.#restore(agent, id)
+    if (id !== undefined) {
+      const session = this.#find(agent, id)
+      return session && isWithin(session.confirmedAt, CONFIRMED_FOR_MS) ? session : this.#fromStore(agent, id)
+    }
     const meta = isModern ? params._meta : undefined
     const profile = profileOf(
       meta?.get(CAPABILITIES_META),
@@ -81,6 +86,10 @@ export class Sessions {
 
   async end(agent: Agent, session: Session): Promise<void> {
     await this.#parts.store.sessions.close(agent.key, ONE_URL, session.id as string)
+    this.#drop(agent, session)
+  }
+
+  #drop(agent: Agent, session: Session): void {
     this.#byRoot.get(agent.key.root_id)?.delete(`${session.keyId} ${session.id}`)
     void session.close()
   }
@@ -105,12 +114,14 @@ export class Sessions {
     return session
   }
 
-  async #restore(agent: Agent, id: string): Promise<Session | Refusal> {
+  async #fromStore(agent: Agent, id: string): Promise<Session | Refusal> {
     const { store } = this.#parts
-    if (!(await store.sessions.belongsTo(agent.key, ONE_URL, id))) return UNKNOWN_SESSION
-    const allSaved = await store.documents(SAVED).get(agent.key.id)
-    const meanwhile = this.#find(agent, id)
-    if (meanwhile) return meanwhile
+    const exists = await store.sessions.belongsTo(agent.key, ONE_URL, id)
+    const allSaved = exists && !this.#find(agent, id) ? await store.documents(SAVED).get(agent.key.id) : undefined
+    const open = this.#find(agent, id)
+    if (open && !exists) this.#drop(agent, open)
+    if (!exists) return UNKNOWN_SESSION
+    if (open) return Object.assign(open, { confirmedAt: Date.now() })
     const session = this.#add(agent, id, id, profileIn(id))
     const saved = allSaved?.find(({ scope }) => scope === session.scope)
     session.logLevel = saved?.logLevel
