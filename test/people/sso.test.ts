@@ -1,6 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest'
 import { failure, useApi } from '../admin/api.ts'
 import { tokenOf } from '../http/support.ts'
+import { freePort } from '../support/cli.ts'
 import { Browser } from './browser.ts'
 import { CLIENT, startIdentityProvider } from './identity-provider.ts'
 
@@ -74,6 +75,9 @@ test('a provider that is not sound is not saved, and a secret does not follow a 
   const set = (fields) => api.send('POST /v1/sso', { issuer, client_id: CLIENT.client_id, ...fields })
   expect(await set({ issuer: 'http://id.invalid' })).toEqual(failure(400, /Invalid issuer: must be an https URL/))
   expect(await set({ issuer: `${issuer}/elsewhere` })).toEqual(failure(502, /discovery document/))
+  expect(await set({ issuer: `http://127.0.0.1:${await freePort()}` })).toEqual(
+    failure(502, /cannot be reached: .*refused/),
+  )
   expect((await set({})).body).toMatchObject({ issuer, has_client_secret: true })
   expect((await set({ client_id: 'another' })).body.has_client_secret).toBe(false)
   await api.ok('DELETE /v1/sso')

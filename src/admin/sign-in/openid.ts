@@ -1,7 +1,9 @@
 /** The gateway as a client of an OpenID Connect provider. This file loads only where there is one. */
+
 import * as client from 'openid-client'
 import { Problem } from '../../problem.ts'
-import { fetchThroughGuard } from '../../upstream/oauth/guarded-fetch.ts'
+import { causeOf } from '../../upstream/failures.ts'
+import { FetchFailed, fetchThroughGuard } from '../../upstream/oauth/guarded-fetch.ts'
 
 export interface SsoSettings {
   issuer: string
@@ -18,9 +20,11 @@ export interface Attempt {
 
 /** The provider's own text is left out, since it may repeat what was sent. */
 function failure(doing: string, error: unknown): Problem {
+  const unreachable =
+    error instanceof FetchFailed && `${error.host} cannot be reached: ${causeOf(error.cause as Error)}`
   const { message, error: code } = error as Error & { error?: unknown }
   const cause = typeof code === 'string' && /^\w{1,40}$/.test(code) ? code : message.replace(/\.$/, '')
-  return new Problem('upstream_failed', `Cannot ${doing}: ${cause}.`)
+  return new Problem('upstream_failed', `Cannot ${doing}: ${unreachable || cause}.`)
 }
 
 /** The secret goes in the header, as the specification has it, unless the provider says that it takes it only in the body. */

@@ -18,7 +18,7 @@ export interface Limited extends LimitsView, OfAKey {
 
 const NEAR_THE_END = 0.8
 
-export const shareSpent = ({ budget_micro_usd: budget, spent_micro_usd: spent }: BudgetView): number =>
+const shareSpent = ({ budget_micro_usd: budget, spent_micro_usd: spent }: BudgetView): number =>
   budget === 0 ? 1 : spent / budget
 
 export function Standing({ of }: { of: Limited }): VNode {

@@ -7,7 +7,7 @@ import { More, SelectField, TextField, textOf } from '../ui/fields.tsx'
 import type { Input } from '../ui/form.tsx'
 import { type Editing, Editor } from '../ui/form-dialog.tsx'
 
-export const ROLE_WORDS: Record<Role, string> = {
+const ROLE_WORDS: Record<Role, string> = {
   member: 'Member: their own keys and calls',
   approver: 'Approver: also decides approvals',
   auditor: 'Auditor: reads all, changes nothing',

@@ -93,7 +93,7 @@ export const FinerRuleFields = ({ rules, suggestions, children }: FinerProps): V
   </More>
 )
 
-export function jsonOf(form: FormData, name: string, whenEmpty: unknown): unknown {
+function jsonOf(form: FormData, name: string, whenEmpty: unknown): unknown {
   try {
     return textOf(form, name) ? JSON.parse(textOf(form, name)) : whenEmpty
   } catch (error) {
