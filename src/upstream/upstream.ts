@@ -23,8 +23,6 @@ export class Upstream implements Route, ExchangeHost {
   /** Replaced when a setting changes that the transport does not depend on. */
   server: Server
   readonly transport: Transport
-  /** When it last gave a usable answer. */
-  answeredAt = 0
   /** How often it has said that its tools changed. */
   toolChanges = 0
   /** Whose account it is reached with: a person's id, or '' for the server's own. */
@@ -77,7 +75,6 @@ export class Upstream implements Route, ExchangeHost {
   noteOutcome({ failure, status, headers }: Outcome, request?: OutgoingRequest): void {
     const isCall = (): boolean => request?.message?.get('method')?.string() === 'tools/call'
     if (!failure) {
-      this.answeredAt = Date.now()
       this.#failsCalls &&= !isCall()
       if (!this.#failsCalls) this.#onHealth?.(null)
       return

@@ -1,6 +1,6 @@
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest'
 import { newServer } from '../../src/admin/servers/defaults.ts'
-import { ownRequest } from '../../src/upstream/client/listing.ts'
+import { ownRequest } from '../../src/upstream/client/requests.ts'
 import { Upstream } from '../../src/upstream/upstream.ts'
 import { readJson } from '../../src/wire/json.ts'
 
@@ -10,7 +10,7 @@ const PROGRESS = { method: 'notifications/progress' }
 beforeEach(() => void vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout', 'performance'] }))
 afterEach(() => void vi.useRealTimers())
 
-/** Puts one question, in a session, to a transport that the test plays. The timeout is the default, 60 s. */
+/** Sends one request, in a session, to a transport that the test plays. The timeout is the default, 60 s. */
 function ask({ listener = {}, listening = false } = {}) {
   const sent = []
   const transport = {
@@ -32,7 +32,7 @@ function ask({ listener = {}, listening = false } = {}) {
   void exchange.outcome.then(({ failure }) => {
     ending = failure?.message ?? 'answered'
   })
-  /** How the question stands once this much more time has passed. */
+  /** How the request stands once this much more time has passed. */
   const pass = (seconds: number) => vi.advanceTimersByTimeAsync(seconds * SECOND).then(() => ending)
   return { upstream, outgoing, exchange, server, sent, pass }
 }

@@ -3,7 +3,7 @@ import { literalEntry } from '../../policy/tool-entries.ts'
 import type { Store } from '../../store/store.ts'
 import type { Admin } from '../operation.ts'
 import { editServer } from './edit.ts'
-import type { TriedServerView } from './test.ts'
+import type { TriedServerView } from './findings.ts'
 
 const ownerOf = (serverId: string): string => `${serverId}:awaits-tools`
 

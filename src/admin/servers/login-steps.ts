@@ -21,11 +21,12 @@ import { change, given } from '../change.ts'
 import type { Admin } from '../operation.ts'
 import { ownerScope } from '../roles.ts'
 import type { AccountHolder } from './account-holder.ts'
+import type { TriedServerView } from './findings.ts'
 import { adoptFirstTools } from './first-tools.ts'
 import { registeredServer } from './registered.ts'
 import { scrubSecrets } from './scrub.ts'
 import { storedTarget } from './target.ts'
-import { type TriedServerView, tryAccount, tryServer } from './test.ts'
+import { tryAccount, tryServer } from './test.ts'
 
 export interface LoginOptions extends Overrides {
   client?: OAuthClient

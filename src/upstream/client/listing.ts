@@ -7,8 +7,6 @@ import { unusable } from '../failures.ts'
 import type { Failed, Outcome, OutgoingRequest } from '../route.ts'
 import { type ClientIdentity, errorCode, METHOD_NOT_FOUND, ownRequest, type Params, resultOf } from './requests.ts'
 
-export { type ClientIdentity, ownRequest }
-
 export const MAX_PAGES = 200
 
 /** By the member of the result that holds the items. */
