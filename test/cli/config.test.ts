@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs'
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { Ajv } from 'ajv'
@@ -124,6 +124,14 @@ test('a credential in a URL or a command is exported as [sealed], and outlives a
     ['v=2', '--token', 'a-secret'],
   ])
   await expect(apply(text.replace(':1/', ':2/'))).rejects.toThrow('no stored credential fits')
+})
+
+test("a relative mount starts at the file's folder", async () => {
+  const { admin, apply, target } = await site()
+  const data = join(admin.store.home.folder, '../data')
+  mkdirSync(data)
+  await apply('servers: {a: {command: [node], all-tools: true, sandbox: true, mount: ["data:ro"]}}')
+  expect((await target('a')).sandbox.mounts).toEqual([{ path: data, read_only: true }])
 })
 
 test('an error names its line and changes nothing', async () => {

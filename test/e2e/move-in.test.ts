@@ -38,7 +38,10 @@ test('one import and one login give a client one URL with a local, a remote and 
   expect((await logIn(home, 'hosted')).code).toBe(0)
   const { key } = await home.json(['keys', 'create', 'agent'])
   const servers = (await home.json(['servers', 'list'])).data
-  const allowed = servers.flatMap(({ name, allowed_tools }) => allowed_tools.map((tool) => `${name}__${tool}`))
+  const allowed = servers
+    .flatMap(({ name, allowed_tools }) => allowed_tools.map((tool) => `${name}__${tool}`))
+    // The clients below declare no capabilities, so the server does not list these to them.
+    .filter((name) => !/roots|sampling|elicitation/.test(name))
 
   const { url } = JSON.parse(imported.stdout).mcpServers.sablegw
   const [command, ...args] = [...COMMAND, 'connect', url]

@@ -6,7 +6,7 @@ import { SSEServerTransport } from '@modelcontextprotocol/sdk/server/sse.js'
 import { afterEach, beforeEach, expect, onTestFinished, test } from 'vitest'
 import { logIn, startProtectedServer } from '../oauth/protected-server.ts'
 import { SCRIPTED } from '../stdio/support.ts'
-import { freePort } from '../support/cli.ts'
+import { freePort, startEverything } from '../support/cli.ts'
 import { serveOnLoopback } from '../support/loopback.ts'
 import { startUpstream, tool } from '../support/upstream.ts'
 import { TempUser } from './user.ts'
@@ -125,7 +125,7 @@ test('an HTTP+SSE entry is taken, and a command that cannot run twice is told of
     fixed: { command: process.execPath, args: ['-e', script] },
   })
   expect(data).toMatchObject([
-    { detail: 'Permits count' },
+    { detail: 'Permits count.' },
     { status: 'added', detail: expect.stringContaining('fixed --shared') },
   ])
 })
@@ -135,6 +135,14 @@ test('a user-wide file gives no server the home folder', async () => {
   const file = home.write('.cursor/mcp.json', { mcpServers: { files } })
   const { data } = await home.json(['servers', 'import', file, '--dry-run'])
   expect(data).toMatchObject([{ status: 'skipped', detail: expect.stringContaining('${workspaceFolder}') }])
+})
+
+test('tools that a server lists only to capable clients are taken too, under the same rules', async () => {
+  const everything = await startEverything()
+  onTestFinished(() => everything.stop())
+  const { data } = await importing({ all: { url: everything.url, excludeTools: ['trigger-sampling-request'] } })
+  expect(data[0].detail).toMatch(/^Permits [^.]*trigger-elicitation-request[^.]*\.$/)
+  expect((await allowlists()).all).not.toContain('trigger-sampling-request')
 })
 
 test('repeating it widens no allowlist and replaces no server, even after a rename', async () => {

@@ -84,7 +84,7 @@ export async function applyStep(admin: Admin, { row, addition }: Step, unconfine
   try {
     const { tools, warnings } = await register(admin, addition.placement, { ...addition, unconfined })
     if (!tools) return { ...row, status: 'needs_login', detail: loginAdvice(addition.placement.server.name) }
-    return { ...row, status: 'added', detail: [`Permits ${tools.join(', ') || 'no tools'}`, ...warnings].join('. ') }
+    return { ...row, status: 'added', detail: [`Permits ${tools.join(', ') || 'no tools'}.`, ...warnings].join(' ') }
   } catch (error) {
     return skipped(row.entry, error)
   }

@@ -1,11 +1,15 @@
+import { noteDefinitions } from '../../gateway/listings/pins.ts'
 import { literalEntry } from '../../policy/tool-entries.ts'
 import { makePrivateFolder } from '../../store/home.ts'
 import type { Server, Target } from '../../store/registry/entities.ts'
 import { probeServer } from '../../upstream/client/probe.ts'
 import { discover } from '../../upstream/oauth/discovery.ts'
+import type { JsonNode } from '../../wire/json.ts'
+import { META_PREFIX } from '../../wire/mcp.ts'
 import type { Admin } from '../operation.ts'
-import { addServer } from '../servers/add.ts'
+import { saveNewServer } from '../servers/add.ts'
 import { awaitTools } from '../servers/first-tools.ts'
+import { tryServer } from '../servers/test.ts'
 import type { Placement } from './plan.ts'
 import { commonFolder } from './read-entry.ts'
 import { type Restriction, sortTools } from './restrictions.ts'
@@ -25,10 +29,25 @@ async function wantsLogin(server: Server, target: Target): Promise<boolean> {
   )
 }
 
-async function listedTools({ store }: Admin, server: Server, target: Target): Promise<string[] | null> {
+/** A server may list further tools to a client that declares these. */
+const CAPABILITIES = JSON.stringify({
+  roots: {},
+  sampling: {},
+  elicitation: { form: {}, url: {} },
+  extensions: { [`${META_PREFIX}ui`]: { mimeTypes: ['text/html;profile=mcp-app'] } },
+})
+
+/** By name. Null if the server wants a login first. */
+async function listedTools({ store }: Admin, server: Server, target: Target): Promise<Map<string, JsonNode> | null> {
   try {
     const { tools } = await probeServer(store, server, target)
-    return [...new Set(tools.flatMap((tool) => tool.get('name')?.string() ?? []))]
+    const further = await probeServer(store, server, target, { capabilities: CAPABILITIES }).catch(() => undefined)
+    const listed = new Map<string, JsonNode>()
+    for (const tool of [...tools, ...(further?.tools ?? [])]) {
+      const name = tool.get('name')?.string()
+      if (name !== undefined && !listed.has(name)) listed.set(name, tool)
+    }
+    return listed
   } catch (error) {
     if (await wantsLogin(server, target)) return null
     // Its usual remedy names commands that need the server to be registered.
@@ -53,8 +72,8 @@ export async function register(
       'It lists no tools before a login, so its rules for them cannot be kept; use "sablegw setup" or "sablegw servers add".',
     )
   }
-  const { permitted, asked } = sortTools(listed ?? [], options.restrictions)
-  const { id, warnings } = await addServer(admin, {
+  const { permitted, asked } = sortTools([...(listed?.keys() ?? [])], options.restrictions)
+  const saved = await saveNewServer(admin, {
     ...input,
     ...confinement,
     name: server.name,
@@ -64,6 +83,13 @@ export async function register(
     allowed_prompts: ['*'],
     allowed_resources: ['*'],
   })
-  if (!listed) await awaitTools(admin.store, id)
-  return { tools: listed && permitted, warnings: listed ? warnings : [] }
+  if (!listed) {
+    await awaitTools(admin.store, saved.id)
+    return { tools: null, warnings: [] }
+  }
+  // The first listing on record is the accepted one, so it should be the whole.
+  await noteDefinitions(admin.store, saved, [...listed.values()])
+  // Its test declares no capabilities, and so would call some of these names unknown.
+  const { warnings } = await tryServer(admin, saved)
+  return { tools: permitted, warnings: warnings.filter((warning) => !warning.includes('no known tool')) }
 }

@@ -60,11 +60,13 @@ export async function rewrite(admin: Admin, history: FileHistory, file: ClientFi
     removed: edit.remove,
     added: edit.add.map(([path]) => path),
   }
+  const earlier = await historyOf(admin.store, history.client, history.path)
   await change(admin, async ({ store, record }) => {
     await saveHistory(store, { ...history, rewrites: [...history.rewrites, step] })
     await record({ action: 'setup.move', details: { client: history.client, entries: edit.remove.length } })
   })
   if (!bytesIfPresent(file.path)?.equals(file.bytes)) {
+    await saveHistory(admin.store, earlier)
     throw new Problem('conflict', `${file.path} changed meanwhile; close the client and run setup again.`)
   }
   await replaceFile(file.path, after, PRIVATE)

@@ -65,7 +65,11 @@ export async function newKey(
   access: Access,
 ): Promise<ClientKey> {
   for (const { id } of history.keys.filter((key) => key.project === project)) await revokeKey(admin, { id })
-  const { id, name, key } = await createKey(admin, { name: await freeName(admin.store, history, project), ...access })
+  const { id, name, key } = await createKey(admin, {
+    name: await freeName(admin.store, history, project),
+    ...access,
+    allow_unknown_tools: true,
+  })
   history.keys = [...history.keys.filter((key) => key.project !== project), { project, id }]
   return { id, name, secret: key, isNew: true }
 }
@@ -76,6 +80,7 @@ export async function extendKey(admin: Admin, id: string, added: Access): Promis
   const lists = (['denied_tools', 'require_approval_for'] as const).filter((list) => added[list].length > 0)
   await editKey(admin, {
     id,
+    allow_unknown_tools: true,
     server_ids: current.server_ids && [...current.server_ids, ...added.server_ids],
     ...Object.fromEntries(lists.map((list) => [list, [...current[list], ...added[list]]])),
   })

@@ -1,3 +1,4 @@
+import { ToolList } from '../../policy/tool-entries.ts'
 import { Problem } from '../../problem.ts'
 import type { Server } from '../../store/registry/entities.ts'
 import { fewAtATime } from '../few-at-a-time.ts'
@@ -24,7 +25,10 @@ type Readiness = { server: Server; tools: string[]; warnings: string[] } | Pick<
 
 async function permittedTools(admin: Admin, name: string): Promise<string[]> {
   const { tools, permitted } = await testServer(admin, { id: name })
-  if (tools.length === 0 || permitted.length > 0) return permitted
+  // The allowlist may name tools that the server lists only to some clients, and the client's rules cover those too.
+  const server = await registeredServer(admin.store, name)
+  const named = new ToolList(server.rules.allowed_tools ?? [], { server, isServersOwn: true, isGuard: false }).names
+  if (tools.length === 0 || permitted.length > 0) return [...new Set([...permitted, ...named.keys()])]
   throw cannot(`The gateway permits none of its tools; run: sablegw servers edit ${name} --tools a,b`)
 }
 

@@ -78,7 +78,7 @@ export const SERVERS: Section = section<View, typeof FLAGS>({
       throw new UsageError('Say which tools agents may call, with tools or all-tools')
     const cwd = args.cwd ?? (command.length === 0 ? undefined : target?.transport === 'stdio' ? target.cwd : '.')
     const flags = await readServerFlags(
-      { ...args, 'auth-header-stdin': undefined },
+      { ...args, 'auth-header-stdin': undefined, mount: args.mount?.map((path) => resolve(folder, path)) },
       withSealedValues(command, 'stdio', target),
     )
     return {
