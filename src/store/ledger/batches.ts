@@ -12,6 +12,7 @@ const MAX_KEPT_METERS = 20_000
 /** Commits batches in two round trips each: one locks and reads, and one stores what was decided. */
 export class Batches {
   readonly #heads: ChainHeads
+  readonly #haveMeters = new Set<string>()
   /** What the last batch left, which need not be read again while nobody else writes. */
   #last: Loaded | undefined
 
@@ -26,13 +27,14 @@ export class Batches {
     loaded.holds.save(tx, batch.processId)
     loaded.meters.save(tx)
     this.#last = needs.statements.length === 0 && loaded.meters.size < MAX_KEPT_METERS ? loaded : undefined
+    if (this.#haveMeters.size > MAX_KEPT_METERS) this.#haveMeters.clear()
     return { reached: loaded.chain.save(tx), outcomes }
   }
 
   async #load(tx: Transaction, batch: Batch, needs: Needs, last: Loaded | undefined): Promise<Loaded> {
     const { processId } = batch
     const holds = last?.holds ?? new LockedHolds()
-    const meters = last?.meters ?? new LockedMeters()
+    const meters = last?.meters ?? new LockedMeters(this.#haveMeters)
     // Locks are taken in this order. The meters, which other nodes wait for, come last.
     const [chain, , ruleSetIds, owed, , , continuations, revision] = await Promise.all([
       last?.chain ?? this.#heads.open(tx, batch.nodeId, batch.knownSeq),

@@ -16,6 +16,13 @@ export class LockedMeters {
   readonly #entries = new Map<string, Entry>()
   readonly #touched = new Set<string>()
 
+  readonly #haveRows: Set<string>
+
+  /** `haveRows` remembers the accounts whose meters are known to be stored. */
+  constructor(haveRows: Set<string> = new Set()) {
+    this.#haveRows = haveRows
+  }
+
   get size(): number {
     return this.#entries.size
   }
@@ -25,18 +32,16 @@ export class LockedMeters {
     const missing = [...accountIds].filter((id) => !this.#entries.has(id)).sort()
     if (missing.length === 0) return
     // Only a row that exists can be locked.
-    if (tx.forUpdate)
-      tx.insertRows(
-        'meters',
-        missing.map((account_id) => ({ account_id, meter: EMPTY })),
-        'ON CONFLICT DO NOTHING',
-      )
+    const blanks = missing.filter((id) => !this.#haveRows.has(id)).map((account_id) => ({ account_id, meter: EMPTY }))
+    if (tx.forUpdate) tx.insertRows('meters', blanks, 'ON CONFLICT DO NOTHING')
     const select = `SELECT * FROM meters WHERE account_id ${tx.inList} ORDER BY account_id ${tx.forUpdate}`
     const found = new Map(
       (await tx.all<Schema['meters']>(select, missing)).map(({ account_id, meter }) => [account_id, meter]),
     )
     for (const id of missing) {
       const stored = found.get(id) ?? EMPTY
+      // A blank one may yet be rolled back.
+      if (stored !== EMPTY) this.#haveRows.add(id)
       this.#entries.set(id, { meter: JSON.parse(stored), stored })
     }
   }

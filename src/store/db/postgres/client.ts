@@ -33,16 +33,16 @@ export async function connecting<T>(address: Address, connect: () => Promise<T>)
   }
 }
 
-const prepared = new Map<string, QueryConfig>()
+const prepared = new Map<string, { name: string; text: string }>()
 
-function prepare(sql: string): QueryConfig {
+function prepare(sql: string, values: unknown[]): QueryConfig {
   let query = prepared.get(sql)
   if (!query) {
     let count = 0
     query = { name: `s${prepared.size}`, text: sql.replaceAll('?', () => `$${++count}`) }
     prepared.set(sql, query)
   }
-  return query
+  return { name: query.name, text: query.text, values }
 }
 
 /** One connection. Statements given in one tick leave in one packet, and none waits for the answer to another. */
@@ -62,12 +62,12 @@ export class PostgresConnection implements Connection {
   }
 
   async all<Row>(sql: string, ...parameters: unknown[]): Promise<Row[]> {
-    return (await this.send({ ...prepare(sql), values: parameters.map(toParameter) })).rows as Row[]
+    return (await this.send(prepare(sql, parameters.map(toParameter)))).rows as Row[]
   }
 
   /** The one parameter is JSON that is fit to store already. */
   sendJson(sql: string, json: string): Promise<Result> {
-    return this.send({ ...prepare(sql), values: [json] })
+    return this.send(prepare(sql, [json]))
   }
 
   send(query: QueryConfig): Promise<Result> {

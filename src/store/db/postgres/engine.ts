@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises'
 import { Problem } from '../../../problem.ts'
 import {
   type BatchWork,
@@ -114,9 +115,13 @@ export class PostgresEngine implements Engine {
     return this.#revision
   }
 
-  /** One read is under way at a time. It may have begun too early for those who ask meanwhile, so they share the next. */
+  /**
+   * One read is under way at a time. It may have begun too early for those who ask meanwhile, so they share the next,
+   * with all others of that turn of the event loop.
+   */
   freshRevision(): Promise<number> {
     this.#nextRead ??= this.#lastRead.then(async () => {
+      await nextTurn()
       this.#lastRead = (this.#nextRead as Promise<number>).catch(() => {})
       this.#nextRead = undefined
       const [row] = await this.all<{ n: number }>(SELECT_REVISION)
