@@ -77,8 +77,10 @@ function needsOf(writes: Write[]): Needs {
     } else if (write.kind === 'settle') {
       needs.rows.add(write.hold.row)
       if (changesMeters(write)) for (const id of write.hold.accountIds) needs.accountIds.add(id)
-    } else if (write.kind === 'statements') needs.statements.push(...write.statements)
-    else if (write.settles !== undefined) needs.settled.push(write.settles)
+    } else if (write.kind === 'record') {
+      if (write.ruleSet) needs.ruleSets.push(write.ruleSet)
+      if (write.settles !== undefined) needs.settled.push(write.settles)
+    } else needs.statements.push(...write.statements)
   }
   return needs
 }

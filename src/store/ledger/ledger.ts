@@ -50,6 +50,7 @@ export class Ledger {
   readonly #meters: Meters
   readonly #shared: Shared
   readonly #ruleSetIds = new WeakMap<RuleSet, number>()
+  readonly #recordedRuleSets = new WeakSet<RuleSet>()
 
   constructor(db: Database, meters: Meters, shared: Shared) {
     this.#db = db
@@ -90,9 +91,11 @@ export class Ledger {
     return text === null ? undefined : new SignedReceipt(text)
   }
 
-  async record(event: LedgerEvent, more?: Owing & Pick<RecordWrite, 'ruleSet'>): Promise<void> {
-    if (more?.owes) await this.#shared.presence.enter()
-    await this.#shared.writer.group.write({ kind: 'record', event, ...more })
+  async record(event: LedgerEvent, { ruleSet, ...owing }: Owing & Pick<RecordWrite, 'ruleSet'> = {}): Promise<void> {
+    if (owing.owes) await this.#shared.presence.enter()
+    const unsaved = ruleSet && !this.#recordedRuleSets.has(ruleSet) ? ruleSet : undefined
+    await this.#shared.writer.group.write({ kind: 'record', event, ruleSet: unsaved, ...owing })
+    if (unsaved) this.#recordedRuleSets.add(unsaved)
   }
 
   /** The calls in flight, in every process. */
