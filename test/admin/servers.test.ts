@@ -42,6 +42,12 @@ describe('registering', () => {
     expect((await guard()).body).toMatchObject({ require_approval_for: ['wipe'] })
   })
 
+  test('does not call a tool on record unknown because one listing lacks it', async () => {
+    await api.addServer({ allowed_tools: ['secret'], require_approval_for: ['secret'] })
+    api.upstream.tools.pop()
+    expect(await api.ok('POST /v1/mcp-servers/mock/test')).toMatchObject({ missing: ['secret'], warnings: [] })
+  })
+
   test('saves a failing server with a warning, and a later test clears its health', async () => {
     const usual = api.upstream.on['tools/list']
     api.upstream.on['tools/list'] = (seen) => seen.send(500)

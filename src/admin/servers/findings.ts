@@ -77,12 +77,12 @@ export function recordFindings(admin: Admin, server: Server, { target, found }: 
   })
 }
 
-/** The listed tools as rules see them. Those on record keep the classes that were accepted. */
+/** The tools on record, with the classes that were accepted, and any others that were just listed. */
 export async function toolsFound(store: Store, server: Server, found: Findings['found']): Promise<KnownTools> {
   const recorded = await knownToolsOf(store, server.id)
   if (found instanceof Problem) return recorded
   const definitions = found.tools.map((tool) => tool.value() as ToolDefinition & { name: string })
-  return new Map(definitions.map((it) => [it.name, recorded.get(it.name) ?? knownTool(it.name, it, it)]))
+  return new Map([...definitions.map((it) => [it.name, knownTool(it.name, it, it)] as const), ...recorded])
 }
 
 /** A definition becomes the accepted one when it is first recorded, so it must be the one that the person read. */
@@ -113,12 +113,14 @@ const definitionsOf = (tools: JsonNode[]): TestResult['definitions'] =>
 /** `before` is the server as it was before the change that led to this test. */
 export async function testResult(store: Store, server: Server, probe: Probe, before?: Server): Promise<TestResult> {
   const tools = await toolsFound(store, server, probe)
+  const definitions = definitionsOf(probe.tools)
+  const listed = new Set(definitions.map(({ name }) => name))
   const permits = toolFilter(server, server.rules, true)
   const allowed = new ToolList(server.rules.allowed_tools ?? [], { server, isServersOwn: true, isGuard: false })
   const warnings = await reviewServerRules(store, server, { before, allow_unknown_tools: true, tools })
   const changed = (await changedPins(store, server)).map(({ tool }) => tool)
   if (changed.length > 0) {
-    const effect = server.pin ? 'changed, and refused until accepted' : 'new or changed'
+    const effect = server.pin ? 'new or changed, and refused until accepted' : 'new or changed'
     warnings.push(`${changed.join(', ')}: ${effect}; see "sablegw servers show ${server.name}".`)
   }
   if (probe.cannotRunTwice) {
@@ -128,10 +130,10 @@ export async function testResult(store: Store, server: Server, probe: Probe, bef
   if (probe.movedTo)
     warnings.unshift(`The server redirects to ${new URL(probe.movedTo).pathname}, so that URL was stored.`)
   return {
-    tools: [...tools.keys()],
-    permitted: [...tools].flatMap(([name, tool]) => (permits(name, tool) ? name : [])),
-    missing: [...allowed.names.keys()].filter((name) => !tools.has(name)),
-    definitions: definitionsOf(probe.tools),
+    tools: [...listed],
+    permitted: [...listed].filter((name) => permits(name, tools.get(name))),
+    missing: [...allowed.names.keys()].filter((name) => !listed.has(name)),
+    definitions,
     cannot_run_twice: probe.cannotRunTwice ?? false,
     warnings,
   }
