@@ -20,8 +20,11 @@ export class SessionOwners {
     this.#store = store
   }
 
+  remembers(grant: Grant, session: string): boolean {
+    return this.#remembered.has(nameOf(grant, session))
+  }
+
   async owns(grant: Grant, session: string): Promise<boolean> {
-    if (this.#remembered.has(nameOf(grant, session))) return true
     const isOwn = await this.#store.sessions.belongsTo(grant.agent.key, grant.server.id, session)
     if (isOwn) this.#remember(grant, session)
     return isOwn

@@ -15,7 +15,12 @@ function onFirstUse(app: App, path: string, load: () => Promise<App>): void {
   })
 }
 
-const pathOf = (url: string): string => url.replace(/(?<=.)\/?(\?.*)?$/s, '')
+/** Without its query, or a slash at its end. */
+function pathOf(url: string): string {
+  const query = url.indexOf('?')
+  const path = query < 0 ? url : url.slice(0, query)
+  return path.length > 1 && path.endsWith('/') ? path.slice(0, -1) : path
+}
 
 export function createApp(gateway: Gateway, counts: CallCounts): App {
   // Routed by the path as it was sent: one with `..` in it may have meant something else to a proxy in front.

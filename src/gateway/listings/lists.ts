@@ -6,11 +6,12 @@ import type { JsonNode } from '../../wire/json.ts'
 import { type Members, memberReader, RpcError } from '../../wire/members.ts'
 import { keepItems, removeMembers } from '../../wire/splice.ts'
 import type { Call } from '../call.ts'
-import { readAnswer, type Stage } from '../stage.ts'
+import { type Reply, readAnswer, type Stage } from '../stage.ts'
 import { identityFor } from './ask-for-tools.ts'
 import { Cursors } from './cursors.ts'
 import type { AcceptedTools } from './pin-check.ts'
 import { noteDefinitions } from './pins.ts'
+import { type Filtered, filterOnce } from './repeated.ts'
 
 interface Listing {
   readPage: (result: JsonNode) => { items: JsonNode | undefined; nextCursor: JsonNode | undefined }
@@ -51,30 +52,40 @@ export function filterListing(store: Store, acceptedTools: AcceptedTools): Stage
     return server.pin ? accepted : undefined
   }
 
+  async function filter(call: Call, reply: Reply, list: JsonNode): Promise<Filtered | undefined> {
+    const method = call.request.method as string
+    const { nameOf, permits } = LISTINGS[method] as Listing
+    const items = list.items()
+    const names = readAnswer(call, reply, () => items.map(nameOf))
+    if (!names) return undefined
+    const accepted = method === 'tools/list' ? await notePage(call, items) : undefined
+    const isShown = (name: string | undefined): boolean =>
+      name !== undefined && call.grant.permissions[permits](name) && (accepted?.has(name) ?? true)
+    const kept = new Set(items.filter((_, index) => isShown(names[index])).map(({ start }) => start))
+    return { edits: keepItems(list, ({ start }) => kept.has(start)), isEmpty: kept.size === 0 }
+  }
+
   return async (call, next) => {
     const method = call.request.method as string
-    const { readPage, nameOf, permits } = LISTINGS[method] as Listing
     let cursor = call.request.params.cursor?.string()
     for (let pages = 1; ; pages++) {
       const answer = await next(call)
       if (answer instanceof Refusal || answer.outcome.response?.member !== 'result') return answer
       const result = answer.outcome.response.body
       const page = readAnswer(call, answer, () => {
-        const { items: list, nextCursor } = readPage(result)
+        const { items: list, nextCursor } = (LISTINGS[method] as Listing).readPage(result)
         if (list?.type !== 'array') throw new RpcError('its list is missing')
-        const items = list.items()
-        return { list, items, names: items.map(nameOf), nextCursor }
+        return { list, nextCursor }
       })
       if (!page) return answer
+      const filterPage = (): Promise<Filtered | undefined> => filter(call, answer, page.list)
+      const filtered = await (method === 'tools/list' ? filterOnce(call.grant, page.list, filterPage) : filterPage())
+      if (!filtered) return answer
 
-      const accepted = method === 'tools/list' ? await notePage(call, page.items) : undefined
-      const isShown = (name: string | undefined): boolean =>
-        name !== undefined && call.grant.permissions[permits](name) && (accepted?.has(name) ?? true)
-      const kept = new Set(page.items.filter((_, index) => isShown(page.names[index])).map(({ start }) => start))
       const following = page.nextCursor?.string()
       const loops = following !== undefined && cursors.loops(call, cursor, following)
-      if (kept.size > 0 || following === undefined || loops || pages === MAX_PAGES) {
-        answer.edits = keepItems(page.list, ({ start }) => kept.has(start))
+      if (!filtered.isEmpty || following === undefined || loops || pages === MAX_PAGES) {
+        answer.edits = filtered.edits
         if (loops) answer.edits.push(...removeMembers(result, ['nextCursor']))
         return answer
       }

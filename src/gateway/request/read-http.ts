@@ -60,13 +60,13 @@ const CUT_SHORT = ambiguous('its body was cut short')
  * A body that declares no length is counted toward `holding` as it arrives. */
 export function readBody(request: IncomingMessage, maxBytes: number, holding?: Holding): Promise<Buffer | Refusal> {
   return new Promise((resolve) => {
-    let pieces: Pieces | undefined = new Pieces()
+    const declared = request.headers['content-length']
+    let pieces: Pieces | undefined = new Pieces(holding && Number(declared) <= maxBytes ? Number(declared) : 0)
     const refuse = (refusal: Refusal): void => {
       pieces = undefined
       resolve(refusal)
     }
     if (request.destroyed) refuse(CUT_SHORT)
-    const declared = request.headers['content-length']
     if (Number(declared) > maxBytes) refuse(TOO_LARGE)
     request.on('data', (chunk: Buffer) => {
       const turn = holding?.turn(chunk.length)

@@ -3,8 +3,9 @@ import { Refusal } from '../../policy/refusal.ts'
 import type { JsonNode } from '../../wire/json.ts'
 import { memberReader, RpcError } from '../../wire/members.ts'
 import { optionalList, optionalObject } from '../../wire/rpc.ts'
+import type { Call } from '../call.ts'
 import type { McpRequest } from '../request/read-request.ts'
-import type { Stage } from '../stage.ts'
+import type { Answer, Next, Stage } from '../stage.ts'
 
 const ALLOW: Decision = { verdict: 'allow', reason: 'It names nothing that rules apply to.' }
 
@@ -12,9 +13,15 @@ const readRef = memberReader('type', 'name', 'uri')
 const readFilter = memberReader('resourceSubscriptions')
 
 /** Asks the rules of the server, the key, its ancestors and its mandate. */
-export const checkRules: Stage = async (call, next) => {
-  call.decision = await decide(call.grant.permissions, call.request)
-  return call.decision.verdict === 'deny' ? new Refusal('policy_denied', call.decision.reason) : next(call)
+export const checkRules: Stage = (call, next) => {
+  const decision = decide(call.grant.permissions, call.request)
+  // Only argument rules take a while, and an await for nothing would cost every call.
+  return decision instanceof Promise ? decision.then((made) => follow(made, call, next)) : follow(decision, call, next)
+}
+
+function follow(decision: Decision, call: Call, next: Next): Answer | Promise<Answer> {
+  call.decision = decision
+  return decision.verdict === 'deny' ? new Refusal('policy_denied', decision.reason) : next(call)
 }
 
 /** Throws an `RpcError` if the request does not say plainly what it asks for. */

@@ -9,7 +9,7 @@ export const checkSession =
   (sessions: SessionOwners): Stage =>
   (call, next) => {
     const { session, via, grant } = call
-    if (session === undefined || via) return next(call)
+    if (session === undefined || via || sessions.remembers(grant, session)) return next(call)
     return sessions.owns(grant, session).then((isOwn) => (isOwn ? next(call) : UNKNOWN_SESSION))
   }
 

@@ -7,7 +7,7 @@ import type { JsonNode } from '../../wire/json.ts'
 import type { RpcRequest } from '../../wire/rpc.ts'
 import type { Call } from '../call.ts'
 import { priceOf } from '../keys/terms.ts'
-import type { Stage } from '../stage.ts'
+import type { Answer, Next, Stage } from '../stage.ts'
 
 /** The fingerprint of a tool's arguments, or of a read's params. It is taken once, and only of a call that needs it. */
 export function argumentsOf(call: Call): Fingerprint {
@@ -29,15 +29,22 @@ export function continuationToken(call: Call, state: JsonNode | undefined): stri
 }
 
 /** A read is free, and so is a retry that carries on a call which answered `input_required`. */
-export const setPrice =
-  (ledger: Ledger): Stage =>
-  async (call, next) => {
-    const { tool, params } = call.request
-    if (tool && (params.requestState || params.inputResponses)) {
-      const token = continuationToken(call, params.requestState)
-      const right = await ledger.continuations.find(token, Date.now())
-      call.continuation = right && { token, approval: right.approval }
-    }
+export function setPrice(ledger: Ledger): Stage {
+  function priced(call: Call, next: Next): Answer | Promise<Answer> {
+    const { tool } = call.request
     call.price = tool && !call.continuation ? priceOf(call.grant.server, tool) : 0
     return next(call)
   }
+
+  async function continuing(call: Call, next: Next): Promise<Answer> {
+    const token = continuationToken(call, call.request.params.requestState)
+    const right = await ledger.continuations.find(token, Date.now())
+    call.continuation = right && { token, approval: right.approval }
+    return priced(call, next)
+  }
+
+  return (call, next) => {
+    const { tool, params } = call.request
+    return tool && (params.requestState || params.inputResponses) ? continuing(call, next) : priced(call, next)
+  }
+}

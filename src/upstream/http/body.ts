@@ -25,12 +25,17 @@ export function framingOf(chunk: Buffer, isLabelledEvents: boolean, isEndless: b
   return isEndless ? 'lines' : 'whole'
 }
 
-export function bodyReader(framing: Framing, maxBytes: number, onMessage: (bytes: Buffer) => void): BodyReader {
+export function bodyReader(
+  framing: Framing,
+  maxBytes: number,
+  onMessage: (bytes: Buffer) => void,
+  declaredBytes: number,
+): BodyReader {
   if (framing === 'events') return new SseReader(maxBytes, onMessage)
   if (framing === 'lines') {
     return new LineReader(maxBytes, (source, start, end) => start < end && onMessage(source.subarray(start, end)))
   }
-  const pieces = new Pieces()
+  const pieces = new Pieces(declaredBytes <= maxBytes ? declaredBytes : 0)
   return {
     push(chunk) {
       if (pieces.size + chunk.length > maxBytes) throw new TooLarge()

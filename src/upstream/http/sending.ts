@@ -53,6 +53,7 @@ export class HttpSending implements Sending, Dispatcher.DispatchHandler {
   #retryTimer: NodeJS.Timeout | undefined
   #paused = false
   #over = false
+  #declaredBytes = 0
 
   constructor(endpoint: Endpoint, request: HttpRequest, sink: UpstreamSink) {
     this.#endpoint = endpoint
@@ -98,6 +99,7 @@ export class HttpSending implements Sending, Dispatcher.DispatchHandler {
       return void this.#fail(unusable(server, `it hung up, and would not resume its stream (HTTP ${status})`))
     }
     const encoding = String(headers['content-encoding'] ?? 'identity').toLowerCase()
+    this.#declaredBytes = encoding === 'identity' ? Number(headers['content-length'] ?? 0) : 0
     if (encoding !== 'identity') this.#decompress(encoding, controller)
     if (this.#paused) this.pause()
   }
@@ -142,7 +144,9 @@ export class HttpSending implements Sending, Dispatcher.DispatchHandler {
   #readerFor(firstChunk: Buffer): BodyReader | undefined {
     const framing = framingOf(firstChunk, this.#isLabelledEvents, this.#request.listening && isSuccess(this.#status))
     const maxBytes = this.#endpoint.server.max_response_bytes
-    return framing && bodyReader(framing, maxBytes, (bytes) => this.#over || this.#sink.message(bytes))
+    return (
+      framing && bodyReader(framing, maxBytes, (bytes) => this.#over || this.#sink.message(bytes), this.#declaredBytes)
+    )
   }
 
   /** Whether a refusal to resume may be only because we asked sooner than the server wanted. */
