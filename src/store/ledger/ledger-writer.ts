@@ -14,7 +14,8 @@ import type { Batch, Committed, Outcomes, Settlement, Write } from './writes.ts'
 
 /** Another thread that can commit batches. */
 export interface CommitThread {
-  readonly syncMs: number
+  /** How long its syncs take. Undefined while batches are committed in place. */
+  readonly syncMs: number | undefined
   /** Undefined when this batch is better committed in place. */
   commit(batch: Batch): Promise<Committed> | undefined
 }
@@ -64,7 +65,10 @@ export class LedgerWriter implements Committer {
   }
 
   get depth(): number {
-    return (this.thread ?? this.#parts.engine).syncMs > SLOW_SYNC_MS ? OVERLAPPING_SYNCS : 1
+    const onThread = this.thread?.syncMs
+    if ((onThread ?? this.#parts.engine.syncMs) > SLOW_SYNC_MS) return OVERLAPPING_SYNCS
+    // The thread signs one batch while the last one syncs.
+    return onThread === undefined ? 1 : 2
   }
 
   async commit(writes: Write[]): Promise<Outcomes[keyof Outcomes][]> {

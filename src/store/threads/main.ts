@@ -13,8 +13,8 @@ import { Keyring } from '../vault/keyring.ts'
 import { SigningKey } from '../vault/signing-key.ts'
 import type { ThreadReply, ThreadRequest, ThreadSetup, ThreadWork } from './messages.ts'
 
-/** No request waits on this thread, so it syncs in place unless the disk is slow enough for batches to overlap. */
-const QUICK_SYNC_MS = 4
+/** Every sync is made in the background, so that the next batch is signed meanwhile. */
+const QUICK_SYNC_MS = 0
 
 const { storeFile, masterKeyFile, homeFolder, sqliteAddonFile } = workerData as ThreadSetup
 const port = parentPort as MessagePort

@@ -14,6 +14,7 @@ const COMMITS_PER_CHECKPOINT = 128
  * without the hop, so it is committed in place, and a gateway that is never busy never starts the thread.
  */
 export class WriterThread implements CommitThread {
+  syncMs: number | undefined
   readonly #home: Home
   readonly #inPlace: SqliteWriter
   readonly #onFault: (error: unknown) => void
@@ -22,7 +23,6 @@ export class WriterThread implements CommitThread {
   #busyUntil = 0
   #commitsInPlace = 0
   #commitsOnThread = 0
-  #syncMs: number | undefined
 
   constructor(home: Home, inPlace: SqliteWriter, onFault: (error: unknown) => void) {
     this.#home = home
@@ -32,17 +32,13 @@ export class WriterThread implements CommitThread {
     inPlace.connection.script('PRAGMA wal_autocheckpoint = 4000')
   }
 
-  get syncMs(): number {
-    return this.#syncMs ?? this.#inPlace.syncMs
-  }
-
   commit(batch: Batch): Promise<Committed> | undefined {
     const now = performance.now()
     if (batch.writes.length > 1) this.#busyUntil = now + BUSY_MS
     const thread = now < this.#busyUntil || this.#commitsOnThread > 0 ? this.#ready() : undefined
     // While a change has the file, waiting behind it here is fairer than polling its lock from there.
     if (thread && this.#inPlace.isIdle) return this.#commitOn(thread, batch)
-    this.#syncMs = undefined
+    this.syncMs = undefined
     if (++this.#commitsInPlace % COMMITS_PER_CHECKPOINT === 0)
       this.#ready()
         ?.request('checkpoint')
@@ -57,7 +53,7 @@ export class WriterThread implements CommitThread {
   async #commitOn(thread: Thread, batch: Batch): Promise<Committed> {
     this.#commitsOnThread++
     const committed = await thread.request('commit', JSON.stringify(batch)).finally(() => this.#commitsOnThread--)
-    this.#syncMs = committed.syncMs
+    this.syncMs = committed.syncMs
     return committed
   }
 
