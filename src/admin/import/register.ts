@@ -89,7 +89,5 @@ export async function register(
   }
   // The first listing on record is the accepted one, so it should be the whole.
   await noteDefinitions(admin.store, saved, [...listed.values()])
-  // Its test declares no capabilities, and so would call some of these names unknown.
-  const { warnings } = await tryServer(admin, saved)
-  return { tools: permitted, warnings: warnings.filter((warning) => !warning.includes('no known tool')) }
+  return { tools: permitted, warnings: (await tryServer(admin, saved)).warnings }
 }
