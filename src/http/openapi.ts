@@ -20,6 +20,7 @@ const mcpEntries = (path: string, subject: string): Entry[] => [
 const ENTRIES: Entry[] = [
   ...mcpEntries('/v1/mcp/servers/:id', 'one server'),
   ...mcpEntries('/v1/mcp', 'all servers'),
+  ...mcpEntries('/v1/mcp/search', 'all servers, with their tools found by search'),
   ['POST', '/v1/keys/delegate', { summary: 'Mint a key under the calling one', input: DELEGATION }, 'apiKey'],
   ['GET', '/v1/credit', { summary: 'Say what the calling key may still spend' }, 'apiKey'],
   ...ADMIN_ROUTES.map((route): Entry => [...route, 'adminToken']),
