@@ -6,15 +6,6 @@ import type { NodeEnv } from './request-input.ts'
 
 type App = Hono<NodeEnv>
 
-/** Routes that are loaded by their first request, so that a gateway which only passes calls starts without them. */
-function onFirstUse(app: App, path: string, load: () => Promise<App>): void {
-  let loaded: Promise<App> | undefined
-  app.all(path, async (c) => {
-    loaded ??= load()
-    return (await loaded).fetch(c.req.raw, c.env)
-  })
-}
-
 /** Without its query, or a slash at its end. */
 function pathOf(url: string): string {
   const query = url.indexOf('?')
@@ -31,6 +22,11 @@ export function createApp(gateway: Gateway, counts: CallCounts): App {
     const reason = await gateway.store.whyNotRecording()
     return reason === undefined ? c.json({ status: 'ok' }) : c.json({ status: 'unavailable', reason }, 503)
   })
-  onFirstUse(app, '*', async () => (await import('./api.ts')).createApi(gateway, counts))
-  return app
+  // The other routes are loaded by their first request, so a gateway that only passes calls starts without them. They
+  // are not a `*` route, since Hono is quickest with a path that only one route matches.
+  let api: Promise<App> | undefined
+  return app.notFound(async (c) => {
+    api ??= import('./api.ts').then(({ createApi }) => createApi(gateway, counts))
+    return (await api).fetch(c.req.raw, c.env)
+  })
 }

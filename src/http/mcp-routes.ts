@@ -9,14 +9,23 @@ const SUB_PATH = ambiguous("its URL goes on after the server's id")
 
 /** The handlers take Node's own request and response, for the raw headers and for control over streams. */
 export function mcpRoutes(gateway: Gateway): Hono<NodeEnv> {
-  function serve(c: Context<NodeEnv>, route: Pick<McpRoute, 'serverRef' | 'refusal' | 'search'>): Response {
+  function serve(c: Context<NodeEnv>, { serverRef, refusal, search }: Omit<McpRoute, 'secret'>): Response {
     const { incoming, outgoing } = c.env
-    void serveMcp(gateway, incoming, outgoing, { secret: bearerOf(incoming), path: c.req.path, ...route })
+    void serveMcp(gateway, incoming, outgoing, {
+      secret: bearerOf(incoming),
+      path: c.req.path,
+      serverRef,
+      refusal,
+      search,
+    })
     return RESPONSE_ALREADY_SENT
   }
   return new Hono<NodeEnv>()
     .all('/v1/mcp', (c) => serve(c, {}))
     .all('/v1/mcp/search', (c) => serve(c, { search: true }))
-    .all('/v1/mcp/servers/:server', (c) => serve(c, { serverRef: c.req.param('server') }))
-    .all('/v1/mcp/servers/:server/*', (c) => serve(c, { serverRef: c.req.param('server'), refusal: SUB_PATH }))
+    .all('/v1/mcp/servers/*', (c) => {
+      const rest = c.req.path.slice('/v1/mcp/servers/'.length)
+      const slash = rest.indexOf('/')
+      return serve(c, slash < 0 ? { serverRef: rest } : { serverRef: rest.slice(0, slash), refusal: SUB_PATH })
+    })
 }
