@@ -97,7 +97,7 @@ export async function startProtectedServer({ redirectUrl = 'http://127.0.0.1/cal
 }
 
 /** Follows the authorization server's redirects as a browser would, and gives the address that it is sent back to. */
-export async function browse(start: string) {
+async function browse(start: string) {
   const cookies = new Map()
   let url = new URL(start)
   while (url.origin === new URL(start).origin) {
