@@ -12,7 +12,7 @@ export class TrackedLoad {
     this.gateway = gateway
   }
 
-  /** Makes one call and gives its JSON-RPC response. The call's number is its run id. */
+  /** Makes one call and gives its refusal, if any. The call's number is its run id. */
   async call(key, tool, { signal } = {}) {
     const n = ++this.calls
     const params = { name: tool, arguments: { n }, _meta: { sable_run_id: `${n}`, progressToken: n } }
@@ -26,10 +26,11 @@ export class TrackedLoad {
     const text = await response.body.text()
     const answer = JSON.parse(text.startsWith('{') ? text : text.slice(text.lastIndexOf('\ndata:') + '\ndata:'.length))
     assert.equal(answer.id, n, `Call ${n} got another's answer: ${text.slice(0, 300)}`)
-    const receipt = (answer.result?._meta ?? answer.error?.data)?.sable_receipt
-    if (answer.result) assert(receipt && answer.result.content[0].text === `call ${n}.`, `Call ${n} got a wrong result`)
+    const refusal = answer.error ? (answer.error.data ?? {}) : answer.result._meta?.sable_refusal
+    const receipt = (refusal ?? answer.result._meta)?.sable_receipt
+    if (!refusal) assert(receipt && answer.result.content[0].text === `call ${n}.`, `Call ${n} got a wrong result`)
     if (receipt) this.receipts.set(receipt.request_id, receipt.signature)
-    return answer
+    return refusal && { ...refusal, message: answer.error?.message ?? answer.result.content[0].text }
   }
 
   /** Fails unless the chain verifies, nothing that anyone saw is missing, and each key's credit fits its receipts. */

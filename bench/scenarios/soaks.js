@@ -1,6 +1,8 @@
 import assert, { AssertionError } from 'node:assert'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { psql, startDatabase } from '../../test/postgres/database.js'
 import { FAULTS } from '../mock/payloads.js'
+import { cleanUp } from '../processes.js'
 import { absolute, figure, median, relative } from '../rows.js'
 import { Sablegw } from '../systems/sablegw.js'
 import { startUpstream } from '../systems/upstream.js'
@@ -8,7 +10,29 @@ import { loops, TrackedLoad } from '../tracked-load.js'
 
 const KILLS = 50
 
-export async function crash(settings) {
+/** With --postgres, every command and `serve` get a durable database of their own. */
+const onChosenEngine = (scenario) => async (settings) => {
+  if (!settings.postgres) return scenario(settings)
+  const database = await startDatabase()
+  try {
+    const command = ['env', `SABLE_DATABASE_URL=${database.url}`, ...settings.command]
+    const rows = await scenario({ ...settings, command, profileFlags: [], database })
+    return rows.map((row) => ({ ...row, label: `${row.label}, on PostgreSQL` }))
+  } finally {
+    await cleanUp().finally(() => database.remove())
+  }
+}
+
+export const crash = onChosenEngine(survivesKills)
+export const soak = onChosenEngine(staysLevel)
+
+/** On PostgreSQL a process counts as dead only after a grace period. */
+async function awaitSettlement({ url }) {
+  for (const end = Date.now() + 10_000; psql(url, 'SELECT count(*) FROM holds') !== '0'; await sleep(250))
+    assert(Date.now() < end, "A dead node's calls were not settled within 10 s")
+}
+
+async function survivesKills(settings) {
   const upstream = await startUpstream()
   const gateway = await Sablegw.start(settings, upstream)
   const load = new TrackedLoad(gateway)
@@ -24,8 +48,8 @@ export async function crash(settings) {
     }
     const call = async (index) => {
       try {
-        const { error } = await load.call((index < 4 ? tight : ample).key, ['small', 'sse', 'small', 'slow'][index % 4])
-        if (error) assert.equal(error.data.code, 'budget_exceeded', error.message)
+        const error = await load.call((index < 4 ? tight : ample).key, ['small', 'sse', 'small', 'slow'][index % 4])
+        if (error) assert.equal(error.code, 'budget_exceeded', error.message)
         if (error) refusals++
       } catch (error) {
         if (alive || error instanceof AssertionError) throw error
@@ -36,6 +60,7 @@ export async function crash(settings) {
   }
   // An answer shows that the last start has finished recovering.
   await load.call(ample.key, 'small')
+  if (settings.database) await awaitSettlement(settings.database)
   const statuses = await load.audit(upstream, [ample, tight])
   assert(refusals > 0, 'The tight budget never ran out, so overspending was not put to the test')
   const note = `nothing lost or overspent: ${statuses.join(', ')}, ${refusals} over budget`
@@ -55,7 +80,7 @@ const MIX = [
   ...FAULTS,
 ]
 
-export async function soak(settings) {
+async function staysLevel(settings) {
   const upstream = await startUpstream()
   const gateway = await Sablegw.start(settings, upstream)
   const load = new TrackedLoad(gateway)
@@ -63,7 +88,7 @@ export async function soak(settings) {
   const step = async () => {
     const tool = MIX[load.calls % MIX.length]
     if (tool === 'hang-up') return hangUp(load, agent.key)
-    const { error } = await load.call(agent.key, tool)
+    const error = await load.call(agent.key, tool)
     assert.equal(Boolean(error), tool === 'denied' || FAULTS.includes(tool), `${tool}: ${error?.message ?? 'no error'}`)
   }
   const memory = []
