@@ -76,10 +76,11 @@ export const serve: Command = command({
     await sweepDeadRuns(store).catch((error) => log.fault(error))
 
     await stopped
+    const stop = (): Promise<void> => listening.close(gateway.close())
+    const stopping = store.home.databaseUrl ? listening.handOver().then(stop) : stop()
     log.say('info', 'Stopping once the calls in flight have finished. A second signal cuts them short.')
     void stopSignal().then(() => gateway.close(0))
-    if (store.home.databaseUrl) await listening.handOver()
-    await listening.close(gateway.close())
+    await stopping
     log.flush()
   },
 })
