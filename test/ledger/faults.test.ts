@@ -141,7 +141,8 @@ test.skipIf(ON_POSTGRES)('SIGTERM lets a call in flight finish, and takes no new
     ({ status }) => status,
     ({ cause }) => cause.code,
   )
-  expect([503, 'ECONNREFUSED']).toContain(late)
+  // A connection that races the listener's closing is reset, not refused.
+  expect([503, 'ECONNREFUSED', 'ECONNRESET']).toContain(late)
   seen.reply(text('done'))
   const { receipt } = await answer
   expect((await stopped).code).toBe(0)
