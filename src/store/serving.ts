@@ -18,12 +18,17 @@ export class Serving {
     this.#onFault = onFault
   }
 
-  /** PostgreSQL does its work in processes of its own, and on one core a thread for commits would only add hops. */
-  allowThreads(home: Home, engine: Engine, writer: LedgerWriter): void {
+  /**
+   * PostgreSQL does its work in processes of its own, and on one core a thread for commits would only add hops. A run reads
+   * only its own records, which takes less time than starting a thread.
+   */
+  allowThreads(command: 'serve' | 'run', home: Home, engine: Engine, writer: LedgerWriter): void {
     if (!(engine instanceof SqliteEngine) || !HAS_THREADS) return
-    const reader = new ReaderThread(home, engine.readers, this.#onFault)
-    this.#threads.push(reader)
-    engine.slowReads = reader
+    if (command === 'serve') {
+      const reader = new ReaderThread(home, engine.readers, this.#onFault)
+      this.#threads.push(reader)
+      engine.slowReads = reader
+    }
     if (availableParallelism() === 1) return
     const thread = new WriterThread(home, engine.writer, this.#onFault)
     this.#threads.push(thread)

@@ -143,7 +143,7 @@ export class Store {
     const serving = new Serving(onFault)
     shared.serving = serving
     await this.presence.enter()
-    serving.allowThreads(this.home, shared.engine, shared.writer)
+    serving.allowThreads(command, this.home, shared.engine, shared.writer)
     // A store that is full or locked now may recover, so it does not stop the start.
     await this.peers.announce(command).catch(onFault)
     serving.repeat(() => this.peers.announce(), ANNOUNCE_MS)
