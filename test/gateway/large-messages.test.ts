@@ -1,11 +1,12 @@
 import { createHash } from 'node:crypto'
 import { expect, test } from 'vitest'
 import { Turns } from '../../src/gateway/turns.ts'
+import { LARGE_BYTES } from '../../src/receipts/large/read-large.ts'
 import { envelopeOf } from '../../src/wire/envelope.ts'
 import { text } from '../support/upstream.ts'
 import { progress, startGateway } from './fixture.ts'
 
-const LONG = 'é'.repeat(400_000)
+const LONG = 'é'.repeat(LARGE_BYTES / 2 + 1000)
 const sha256 = (words: string) => createHash('sha256').update(words).digest('hex')
 
 test('large arguments and results arrive whole and in order, with the fingerprints that anyone can recompute', async () => {

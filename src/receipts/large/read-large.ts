@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os'
 import { Worker } from 'node:worker_threads'
 import { JsonError, JsonNode } from '../../wire/json.ts'
 import type { Tape } from '../../wire/json-tape.ts'
@@ -7,8 +8,11 @@ import type { Reading, Taken } from './reading.ts'
 /** The bundled text of `thread.ts`. */
 declare const READING_THREAD: string
 
-/** Reading and fingerprinting a message of this size takes some milliseconds, for which every other call would wait. */
-export const LARGE_BYTES: number = 512 << 10
+/**
+ * Reading and fingerprinting a message of this size takes some milliseconds, for which every other call would wait. The
+ * thread costs half as much again, which on one core is taken from those same calls, so there it is kept for longer waits.
+ */
+export const LARGE_BYTES: number = availableParallelism() > 1 ? 512 << 10 : 2 << 20
 /** The second is there for the thread to start on at once. */
 const AT_ONCE = 2
 const IDLE_MS = 30_000
