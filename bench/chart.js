@@ -48,6 +48,6 @@ console.log(`<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 ${WIDTH} ${hei
 <style>${STYLE}
 </style>
 <rect class="paper" width="${WIDTH}" height="${height}"/>
-<text class="strong" x="${LABELS}" y="22">Correct answers a second, on one core unless it says two. Each group has its own scale.</text>
+<text class="strong" x="${LABELS}" y="22">Correct answers a second. Each group has its own scale.</text>
 ${[...legend, ...races.map(group)].join('\n')}
 </svg>`)

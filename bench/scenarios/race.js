@@ -96,9 +96,7 @@ export const twoCores = (settings) =>
         againstPeers(`The request thread's time for a ${what}`, 'µs', results, 'thread', { atMost: [1 / 7, 1 / 8] }),
       )
       if (name === 'small')
-        rows.push(
-          againstPeers('Small calls on two cores, shared with the load', '/s', results, 'rate', { atLeast: [4, 5] }),
-        )
+        rows.push(againstPeers('Small calls on two shared cores', '/s', results, 'rate', { atLeast: [4, 5] }))
     }
     return rows
   })
