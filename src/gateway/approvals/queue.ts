@@ -234,6 +234,8 @@ export class ApprovalQueue {
   async #decidable(): Promise<ApprovalRequest[]> {
     const requests = [...this.#requests.values()]
     if (requests.length === 0) return []
+    // Nobody is shown a request that is not yet on record.
+    await Promise.all(requests.map(({ opening }) => opening))
     const keys = await this.#store.keys.byIds(requests.map(({ summary }) => summary.key_id))
     const agents = new Map((await loadAgents(this.#store, [...keys.values()])).map((agent) => [agent.key.id, agent]))
     for (const request of requests) {
