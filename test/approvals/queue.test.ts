@@ -103,9 +103,11 @@ describe('an approval', () => {
       queue.decide(id, { decision: 'denied', decided_by: 'api' }),
       queue.decide(id, { decision: 'approved', decided_by: 'api' }),
     ])
-    expect(replies).toMatchObject([{ decision: 'denied' }, undefined])
-    expect(await call).toMatchObject({ code: 'approval_denied' })
-    expect(await decisions()).toEqual(['requested', 'denied'])
+    // Each reads the store first, so either may win.
+    const [{ decision }, ...others] = replies.filter(Boolean)
+    expect(others).toEqual([])
+    expect(await call).toMatchObject(decision === 'denied' ? { code: 'approval_denied' } : { id, approved_by: 'api' })
+    expect(await decisions()).toEqual(['requested', decision])
   })
 })
 
