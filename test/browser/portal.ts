@@ -3,6 +3,7 @@ import axe from 'axe-core'
 import { chromium } from 'playwright-core'
 import { expect } from 'vitest'
 import { TempHome } from '../support/cli.ts'
+import { RpcCaller } from '../support/rpc.ts'
 
 /** A name other than localhost makes the page an insecure context, as on a LAN: no WebCrypto and no clipboard API. */
 const LAN_NAME = 'gateway.test'
@@ -47,6 +48,13 @@ export async function startPortal({ isOnLan = true } = {}) {
     field: (label: string) => page.getByLabel(label, { exact: true }),
     section: (name: string) => page.getByRole('navigation', { name: 'Sections' }).getByRole('link', { name }).click(),
     sees: (text: string | RegExp) => page.getByText(text).filter({ visible: true }).first().waitFor(),
+    callerFor: (key: string, server = 'mock') => new RpcCaller(`${gateway.url}/v1/mcp/servers/${server}`, key),
+
+    /** Ends a test in which the API was meant to refuse things, so that the browser may complain of that alone. */
+    async leave() {
+      for (const complaint of complaints.splice(0)) expect(complaint).toContain('Failed to load resource')
+      await page.goto('about:blank')
+    },
 
     /** Presses a dialog's button, and waits for the dialog to go. */
     async submit(name: string) {

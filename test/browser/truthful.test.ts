@@ -1,25 +1,19 @@
 // The pages of servers, keys and approvals say how things are, and do the whole job.
 import { afterAll, afterEach, expect, onTestFinished, test, vi } from 'vitest'
 import { serveOnLoopback } from '../support/loopback.ts'
-import { RpcCaller } from '../support/rpc.ts'
 import { startUpstream, tool } from '../support/upstream.ts'
 import { startPortal } from './portal.ts'
 
 vi.setConfig({ testTimeout: 90_000 })
 
 const [portal, upstream] = await Promise.all([startPortal(), startUpstream(['wipe'])])
-const { page, home, open, button, field, sees, submit, audit, api } = portal
+const { page, home, open, button, field, sees, submit, audit, api, callerFor } = portal
 upstream.tools.push(...['get_a', 'get_b'].map((name) => ({ ...tool(name), annotations: { readOnlyHint: true } })))
 await api('POST', 'mcp-servers', { name: 'mock', url: upstream.url, allow_private: true, allowed_tools: [] })
 await page.goto(await portal.link())
 await sees('Three steps')
 
-const callerFor = (key: string, server = 'mock') => new RpcCaller(`${portal.gateway.url}/v1/mcp/servers/${server}`, key)
-
-afterEach(async () => {
-  for (const complaint of portal.complaints()) expect(complaint).toContain('Failed to load resource')
-  await page.goto('about:blank')
-})
+afterEach(portal.leave)
 afterAll(async () => {
   await portal.stop()
   upstream.stop()

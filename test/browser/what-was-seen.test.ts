@@ -1,20 +1,18 @@
 // What a person saw is what they decide on, whatever else happens meanwhile.
 import { readFileSync } from 'node:fs'
 import { afterAll, afterEach, expect, onTestFinished, test, vi } from 'vitest'
-import { RpcCaller } from '../support/rpc.ts'
 import { startUpstream, tool } from '../support/upstream.ts'
 import { startPortal } from './portal.ts'
 
 vi.setConfig({ testTimeout: 90_000 })
 
 const [portal, upstream] = await Promise.all([startPortal(), startUpstream(['echo', 'add', 'wipe'])])
-const { page, open, button, field, sees, submit, audit, api } = portal
+const { page, open, button, field, sees, submit, audit, api, callerFor } = portal
 const reach = { url: upstream.url, allow_private: true }
 await api('POST', 'mcp-servers', { name: 'mock', ...reach, require_approval_for: ['wipe'] })
 await page.goto(await portal.link())
 await sees('Three steps')
 
-const callerFor = (key: string, server = 'mock') => new RpcCaller(`${portal.gateway.url}/v1/mcp/servers/${server}`, key)
 const namesOf = async (list: string) => (await api('GET', list)).data.map(({ name }) => name)
 
 /** Two presses at one place, the second after the page has had time to answer the first. */
@@ -34,10 +32,7 @@ async function ownServer(name: string, tools: string[], fields = {}) {
   return server
 }
 
-afterEach(async () => {
-  for (const complaint of portal.complaints()) expect(complaint).toContain('Failed to load resource')
-  await page.goto('about:blank')
-})
+afterEach(portal.leave)
 afterAll(async () => {
   await portal.stop()
   upstream.stop()

@@ -18,20 +18,11 @@ beforeEach(() => {
 })
 afterEach(() => home.remove())
 
+const ADD_LOCAL = 'servers add local --all-tools --env API_TOKEN --unconfined --'.split(' ')
+const addLocal = (...args: string[]) => home.ok([...ADD_LOCAL, process.execPath, ...args], { env: { API_TOKEN } })
+
 async function serve(...args: string[]) {
-  const add = [
-    'servers',
-    'add',
-    'local',
-    '--all-tools',
-    '--env',
-    'API_TOKEN',
-    '--unconfined',
-    '--',
-    process.execPath,
-    ...args,
-  ]
-  await home.ok(add, { env: { API_TOKEN } })
+  await addLocal(...args)
   const { key } = await home.json(['keys', 'create', 'agent'])
   const gateway = await home.serve()
   const url = `${gateway.url}/v1/mcp/servers/local`
@@ -90,22 +81,7 @@ test.each(['remove', 'SIGTERM', 'SIGKILL'])('no process is left after %s', async
 
 test('servers test explains a failure to start, without the credential', async () => {
   const script = 'console.error("The token", process.env.API_TOKEN, "was refused"); process.exit(2)'
-  await home.ok(
-    [
-      'servers',
-      'add',
-      'local',
-      '--all-tools',
-      '--env',
-      'API_TOKEN',
-      '--unconfined',
-      '--',
-      process.execPath,
-      '-e',
-      script,
-    ],
-    { env: { API_TOKEN } },
-  )
+  await addLocal('-e', script)
   expect(await home.run(['servers', 'test', 'local'])).toMatchObject({
     code: 1,
     stderr: expect.stringContaining('exited with code 2. It printed: The token [sealed] was refused'),
