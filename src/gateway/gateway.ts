@@ -66,7 +66,7 @@ export class Gateway {
     this.#reporter = new Reporter(store, options)
     this.#upstreams = new Upstreams(store, options.network)
     this.#refusals = new RefusalLog(store.ledger)
-    this.#approvals = new ApprovalQueue(store, { onFault: options.onFault, ...options.approvals })
+    this.#approvals = new ApprovalQueue(store, { onFault: (error) => this.reportFault(error), ...options.approvals })
     this.access = new Access(store, this.#upstreams)
     this.#pipeline = createPipeline({
       store,

@@ -44,6 +44,10 @@ export class Shared {
     this.writer = new LedgerWriter({ engine, heads, mark: this.mark, nodeId, processId: this.presence.id })
   }
 
+  get isClosed(): boolean {
+    return this.#closed !== undefined
+  }
+
   close(): Promise<void> {
     this.#closed ??= this.#close()
     return this.#closed

@@ -187,6 +187,11 @@ export class Store {
     return (failure as Error | undefined)?.message
   }
 
+  /** From the moment that `close` is called. */
+  get isClosed(): boolean {
+    return this.#shared.isClosed
+  }
+
   close(): Promise<void> {
     return this.#shared.close()
   }

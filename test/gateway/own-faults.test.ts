@@ -52,3 +52,20 @@ test.skipIf(ON_POSTGRES)(
     expect(site.faults.splice(0)).toMatchObject([{ message: expect.stringContaining('locks') }])
   },
 )
+
+test('background work that fails is a fault while the gateway serves, and none once it has stopped', async () => {
+  const site = await startGateway()
+  const nextRound = () =>
+    new Promise((begun) => {
+      vi.spyOn(site.store, 'freshRevision').mockImplementationOnce(() => new Promise((_, fail) => begun(fail)))
+    })
+  const failServing = await nextRound()
+  failServing(new Error('a bug'))
+  const failStopped = await nextRound()
+  expect(site.faults.splice(0)).toMatchObject([{ message: 'a bug' }])
+  await site.restart()
+  failStopped(new Error('the store is closed'))
+  await nextRound().then((fail) => fail(new Error('another bug')))
+  await expect.poll(() => site.faults).not.toEqual([])
+  expect(site.faults.splice(0)).toMatchObject([{ message: 'another bug' }])
+})

@@ -10,13 +10,16 @@ const wantsTraces = (env: NodeJS.ProcessEnv): boolean =>
 
 /** Tells of each ended call whoever is watching: the log and metrics, `tail`, and a collector of traces. */
 export class Reporter implements Reporting {
+  readonly #store: Store
   readonly #observer: Observer
   readonly #live = new LiveCalls()
   readonly #stopAnswering: () => void
   readonly #starting: Promise<void> | undefined
   #traces: Traces | undefined
 
-  constructor({ peers, presence }: Store, observer: Observer) {
+  constructor(store: Store, observer: Observer) {
+    const { peers, presence } = store
+    this.#store = store
     this.#observer = observer
     this.#stopAnswering = peers.answer(LIVE_CALLS, ({ after, full }) => this.#live.read(after[presence.id], full))
     if (wantsTraces(process.env)) this.#starting = this.#startTraces().catch((error: unknown) => this.fault(error))
@@ -28,8 +31,9 @@ export class Reporter implements Reporting {
     if (content && report.subject) this.#traces?.add(report, content.request)
   }
 
+  /** A stop does not wait for work in the background, which then fails for want of the store. That is no fault. */
   fault(error: unknown): void {
-    this.#observer.onFault?.(error)
+    if (!this.#store.isClosed) this.#observer.onFault?.(error)
   }
 
   async close(): Promise<void> {
