@@ -1,4 +1,5 @@
 import { Refusal } from '../policy/refusal.ts'
+import { LARGE_FROM, LargeMessages, type Place } from './large-messages.ts'
 import { REQUEST_BYTES, Turns } from './turns.ts'
 
 const PER_ROOT_KEY = 100e6
@@ -37,6 +38,7 @@ interface Share {
 export class HeldBytes {
   total = 0
   readonly turns: Turns = new Turns()
+  readonly large: LargeMessages = new LargeMessages()
   readonly shares = new Map<string, Share>()
 
   open(rootId: string): Holding {
@@ -56,6 +58,9 @@ export class Holding {
   readonly #share: Share
   #bytes = 0
   #isOpen = true
+  /** Of the message that is arriving. */
+  #arrived = 0
+  #place: Place | undefined
 
   constructor(all: HeldBytes, share: Share) {
     this.#all = all
@@ -76,9 +81,27 @@ export class Holding {
     return true
   }
 
-  /** Gives a promise if the key must let others go first, before it starts a request or goes on with one. */
-  turn(bytes: number = REQUEST_BYTES): Promise<void> | undefined {
-    return this.#all.turns.take(this.#share.rootId, bytes)
+  /** Gives a promise if the key must let others go first, before it starts a request. */
+  turn(): Promise<void> | undefined {
+    return this.#all.turns.take(this.#share.rootId, REQUEST_BYTES)
+  }
+
+  /** The same after a piece of a message, before the next. */
+  turnAfter(bytes: number): Promise<void> | undefined {
+    const { turns, large } = this.#all
+    const turn = turns.take(this.#share.rootId, bytes)
+    const isLarge = this.#arrived >= LARGE_FROM
+    this.#arrived += bytes
+    if (!isLarge || this.#place || !turns.isShared) return turn
+    this.#place = large.enter(this.#share.rootId)
+    return this.#place.wait ?? turn
+  }
+
+  /** The message that was arriving has been dealt with. */
+  endMessage(): void {
+    this.#arrived = 0
+    this.#place?.leave()
+    this.#place = undefined
   }
 
   /** Counts a piece of an answer that may reach `maxBytes`. Gives a promise if the next piece must wait. */
@@ -87,7 +110,7 @@ export class Holding {
     if (!this.take(bytes, maxBytes)) return NO_ROOM_FOR_ANSWER
     const isCrowded = share.bytes >= READ_IN_TURN_FROM && this.#bytes > NEVER_KEPT_WAITING
     if (isCrowded) share.reading ??= this
-    if (!isCrowded || share.reading === this || share.waiting.has(this)) return this.turn(bytes)
+    if (!isCrowded || share.reading === this || share.waiting.has(this)) return this.turnAfter(bytes)
     return new Promise((resume) => share.waiting.set(this, resume))
   }
 
@@ -102,6 +125,7 @@ export class Holding {
   release(bytes: number): void {
     const share = this.#share
     this.add(-bytes)
+    this.endMessage()
     if (share.reading === this) share.reading = undefined
     share.waiting.get(this)?.()
     share.waiting.delete(this)

@@ -14,9 +14,9 @@ import type { Gateway } from './gateway.ts'
 import { NO_ROOM } from './held-bytes.ts'
 import { bearerChallenge } from './keys/access-tokens.ts'
 import type { Agent } from './keys/agent.ts'
+import { MessagePieces } from './request/message-pieces.ts'
 import { MAX_REQUEST_BYTES, readBody, readHead } from './request/read-http.ts'
 import { addressAnswer, type McpRequest, readRequest, unreadable } from './request/read-request.ts'
-import { REQUEST_BYTES } from './turns.ts'
 
 /** All that is read of a request that will be refused anyway, to find its id. */
 const MAX_REFUSED_BYTES = 65_536
@@ -46,8 +46,9 @@ export async function serveMcp(
   const caller = new HttpCaller(incoming, response)
   try {
     const agent = await gateway.authenticate(route.secret, route.path)
+    caller.holding = gateway.heldBytes.open(agent instanceof Refusal ? NO_KEY : agent.key.root_id)
+    await caller.holding.turn()
     if (agent instanceof Refusal) {
-      await gateway.heldBytes.turns.take(NO_KEY, REQUEST_BYTES)
       const publicUrl = await gateway.access.publicUrl()
       if (route.path)
         caller.headers['www-authenticate'] = bearerChallenge(
@@ -58,11 +59,10 @@ export async function serveMcp(
         )
       return caller.refuse(await withIdRead(incoming, caller, agent))
     }
-    caller.holding = gateway.heldBytes.open(agent.key.root_id)
-    await caller.holding.turn()
     const request = await (route.refusal
       ? withIdRead(incoming, caller, route.refusal)
       : receive(gateway, incoming, caller, agent))
+    caller.holding.endMessage()
     if (request instanceof Refusal) await gateway.refuse(agent, caller, request, undefined, route.serverRef)
     else if (route.serverRef === undefined) await gateway.oneUrl.handle(agent, request, caller, route.search)
     else await gateway.handle(agent, route.serverRef, request, caller)
@@ -83,16 +83,15 @@ async function receive(
   if (headers instanceof Refusal) return withIdRead(incoming, caller, headers)
   const declared = Number(incoming.headers['content-length'] ?? 0)
   if (declared <= MAX_REQUEST_BYTES && !caller.holding?.admit(declared)) return withIdRead(incoming, caller, NO_ROOM)
-  const read = await readBody(incoming, MAX_REQUEST_BYTES, caller.holding)
+  const into = new MessagePieces(declared, () => gateway.store.ledger.preview(agent.accounts, 0))
+  const read = await readBody(incoming, MAX_REQUEST_BYTES, { into, holding: caller.holding, isCounted: declared === 0 })
   if (read instanceof Refusal) return read
+  const certain = into.refusal && (await into.refusal)
+  if (certain) return refusedUnread(caller, envelopeOf(read, read), headers, certain)
+
   const verb = incoming.method as OutgoingRequest['method']
   const body = withoutByteOrderMark(read)
   if (body.length < LARGE_BYTES || verb !== 'POST') return readRequest(verb, headers, body, agent.key, caller)
-
-  const envelope = envelopeOf(body)
-  const isCall = envelope?.get('method')?.string() === 'tools/call'
-  const certain = isCall && (await gateway.store.ledger.preview(agent.accounts, 0))
-  if (certain) return refusedUnread(caller, envelope, headers, certain)
   const node = await readLarge(body, agent.key.root_id).catch(unreadable)
   if (node instanceof Refusal) return node
   const request = readRequest(verb, headers, node, agent.key, caller)
@@ -101,8 +100,8 @@ async function receive(
 }
 
 /** A key that is past its rate would be refused whatever the arguments say. */
-function refusedUnread(caller: Caller, envelope: JsonNode, headers: HeaderMap, refusal: Refusal): Refusal {
-  addressAnswer(caller, envelope, headers)
+function refusedUnread(caller: Caller, envelope: JsonNode | undefined, headers: HeaderMap, refusal: Refusal): Refusal {
+  if (envelope) addressAnswer(caller, envelope, headers)
   caller.isModern = isModern(headers[VERSION_HEADER])
   caller.takesResult = caller.isMcpClient
   return refusal
@@ -110,7 +109,7 @@ function refusedUnread(caller: Caller, envelope: JsonNode, headers: HeaderMap, r
 
 async function withIdRead(incoming: IncomingMessage, caller: Caller, refusal: Refusal): Promise<Refusal> {
   if (refusal.code === 'method_not_allowed') caller.headers.allow = 'POST, GET, DELETE'
-  const body = await readBody(incoming, MAX_REFUSED_BYTES)
+  const body = await readBody(incoming, MAX_REFUSED_BYTES, { holding: caller.holding })
   try {
     if (!(body instanceof Refusal)) addressAnswer(caller, readJson(body), incoming.headers)
   } catch (error) {

@@ -19,13 +19,18 @@ export class Turns {
   #lastRootId: string | undefined
   #sharedUntil = 0
 
+  /** Whether more than one key is active. */
+  get isShared(): boolean {
+    return this.#sharedUntil > 0
+  }
+
   /** Counts work that the key is about to cause. Gives a promise if that must wait. */
   take(rootId: string, bytes: number): Promise<void> | undefined {
     if (rootId !== this.#lastRootId) {
       if (this.#lastRootId !== undefined) this.#sharedUntil = performance.now() + SHARED_MS
       this.#lastRootId = rootId
     } else if (this.#sharedUntil > 0 && performance.now() > this.#sharedUntil) this.#sharedUntil = 0
-    if (this.#sharedUntil === 0) return undefined
+    if (!this.isShared) return undefined
 
     if (this.#taken.size === 0) setImmediate(() => this.#nextTurn())
     const taken = this.#taken.get(rootId) ?? { bytes: 0, waiting: [] }

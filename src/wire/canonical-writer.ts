@@ -40,6 +40,10 @@ export class CanonicalWriter {
   /** The source, if it is long enough to be worth reading four bytes at a time. */
   private words: DataView | undefined
 
+  get capacity(): number {
+    return this.out.length
+  }
+
   /** The result is valid until the next call. `without` is the value of a member, at any depth, to leave out. */
   write(prefix: string, node: JsonNode, without: JsonNode | undefined): Uint8Array {
     this.needed = 0

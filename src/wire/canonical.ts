@@ -2,16 +2,16 @@
 import { CanonicalWriter } from './canonical-writer.ts'
 import type { JsonNode } from './json.ts'
 
-/** A larger value gets a writer of its own, so that the shared one never holds on to much memory. */
-const MAX_SHARED_BYTES = 2 << 20
-const sharedWriter = new CanonicalWriter()
+/** A writer whose buffer has grown past this is kept only while large values follow each other. */
+const MAX_KEPT_BYTES = 3 << 20
+let writer = new CanonicalWriter()
 
 /**
  * The canonical bytes after `prefix`, less the member whose value is `without`, in a buffer that the next call
  * overwrites. For hashing on the spot.
  */
 export function borrowCanonical(node: JsonNode, without?: JsonNode, prefix = ''): Uint8Array {
-  const writer = node.end - node.start > MAX_SHARED_BYTES ? new CanonicalWriter() : sharedWriter
+  if (writer.capacity > Math.max(MAX_KEPT_BYTES, (node.end - node.start) * 16)) writer = new CanonicalWriter()
   return writer.write(prefix, node, without)
 }
 

@@ -124,16 +124,15 @@ const SLAB_LENGTH = 2048
 let slab: Tape = new Int32Array(SLAB_LENGTH)
 let slabUsed = 0
 
-/** A larger document gets a scanner of its own, so that the shared one never holds on to much memory. */
-const MAX_SHARED_BYTES = 2 << 20
-const sharedScanner = new Scanner()
+/** A scanner whose tape has grown past this is kept only while large documents follow each other. */
+const MAX_KEPT_BYTES = 16 << 20
+let scanner = new Scanner()
 
 /** Reads JSON that has exactly one reading, or throws a JsonError. */
 export function readJson(bytes: Uint8Array): JsonNode {
-  const scanner = bytes.length > MAX_SHARED_BYTES ? new Scanner() : sharedScanner
+  if (scanner.tape.byteLength > Math.max(MAX_KEPT_BYTES, bytes.length * 16)) scanner = new Scanner()
   scanner.scan(bytes)
   const { tape, length } = scanner
-  if (scanner !== sharedScanner) return new JsonNode(bytes, tape, 0)
   if (length > SLAB_LENGTH / 4) return new JsonNode(bytes, tape.slice(0, length), 0)
   if (slabUsed + length > SLAB_LENGTH) {
     slab = new Int32Array(SLAB_LENGTH)

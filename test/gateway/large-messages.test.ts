@@ -1,8 +1,11 @@
 import { createHash } from 'node:crypto'
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test, vi } from 'vitest'
+import { HeldBytes } from '../../src/gateway/held-bytes.ts'
+import { MessagePieces } from '../../src/gateway/request/message-pieces.ts'
 import { Turns } from '../../src/gateway/turns.ts'
 import { LARGE_BYTES } from '../../src/receipts/large/read-large.ts'
 import { envelopeOf } from '../../src/wire/envelope.ts'
+import { Pieces } from '../../src/wire/pieces.ts'
 import { text } from '../support/upstream.ts'
 import { progress, startGateway } from './fixture.ts'
 
@@ -62,7 +65,8 @@ test.each([
   ['{"id":1,"params":{},"id":2}', undefined],
   ['{"id":1,"result":{}}', undefined],
 ])('the envelope of %j', (request, members) => {
-  expect(envelopeOf(Buffer.from(request))?.value()).toEqual(members && { ...members, params: {} })
+  const bytes = Buffer.from(request)
+  expect(envelopeOf(bytes, bytes)?.value()).toEqual(members && { ...members, params: {} })
 })
 
 test('a key takes the thread as it likes while alone, and a share of each turn beside another', async () => {
@@ -76,4 +80,64 @@ test('a key takes the thread as it likes while alone, and a share of each turn b
   await new Promise(setImmediate)
   expect(served).toBe(2)
   await Promise.all(waiting)
+})
+
+test.each([
+  ['a call that is certain to be refused', 'tools/call', 'refusal', false],
+  ['a call that may pass', 'tools/call', undefined, true],
+  ['any other request', 'ping', 'refusal', true],
+])('of %s, the whole is kept or only the ends', async (_, method, refusal, isWhole) => {
+  const request = Buffer.from(`{"method":"${method}","params":{"a":"${'x'.repeat(900_000)}"},"id":"last"}`)
+  const pieces = new MessagePieces(request.length, async () => refusal)
+  // The id arrives a byte at a time.
+  for (let at = 0, size = 0; at < request.length; at += size) {
+    size = at < 900_000 ? 60_000 : 1
+    pieces.add(request.subarray(at, at + size))
+    await pieces.refusal
+  }
+  const kept = pieces.take()
+  expect([kept.equals(request), kept.length < 65_000, await pieces.refusal]).toEqual(
+    isWhole ? [true, false, undefined] : [false, true, refusal],
+  )
+  expect(envelopeOf(kept, kept).get('id').string()).toBe('last')
+})
+
+test.each([0, 300_000, 500_000, 1_000_000, 2_000_000])(
+  'a million bytes arrive whole when %d were declared',
+  (declared) => {
+    const whole = Buffer.from(Uint32Array.from({ length: 250_000 }, (_, index) => index).buffer)
+    for (const size of [1000, 65_536]) {
+      const pieces = new Pieces(declared)
+      for (let at = 0; at < whole.length; at += size) pieces.add(whole.subarray(at, at + size))
+      expect(pieces.take().equals(whole)).toBe(true)
+    }
+  },
+)
+
+test("beside another key, a key's large messages arrive one at a time, and none waits long for a slow one", async () => {
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout', 'performance'] })
+  onTestFinished(() => void vi.useRealTimers())
+  const held = new HeldBytes()
+  const moving = []
+  async function startLarge(rootId, name) {
+    const holding = held.open(rootId)
+    await holding.turnAfter(300_000)
+    void Promise.resolve(holding.turnAfter(1)).then(() => moving.push(name))
+    for (let turn = 0; turn < 3; turn++) await new Promise(setImmediate)
+    return holding
+  }
+  await startLarge('busy', 'alone')
+  await startLarge('busy', 'also alone')
+  await startLarge('other', 'of another key')
+  const first = await startLarge('busy', 'first')
+  await startLarge('busy', 'second')
+  for (let count = 3; count <= 20; count++) await startLarge('busy', count)
+  expect(moving.splice(0)).toEqual(['alone', 'also alone', 'of another key', 'first'])
+  first.close()
+  await vi.advanceTimersByTimeAsync(99)
+  expect(moving.splice(0)).toEqual(['second'])
+  await vi.advanceTimersByTimeAsync(1)
+  expect(moving.splice(0)).toEqual([3])
+  await vi.advanceTimersByTimeAsync(900)
+  expect(moving).toHaveLength(17)
 })

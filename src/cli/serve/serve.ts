@@ -1,4 +1,3 @@
-import { setFlagsFromString } from 'node:v8'
 import { makeSignInLink } from '../../admin/sign-in/links.ts'
 import { Gateway } from '../../gateway/gateway.ts'
 import { CallCounts } from '../../http/call-counts.ts'
@@ -7,6 +6,7 @@ import { type ListenOptions, listen } from '../../http/server.ts'
 import { sweepDeadRuns } from '../../run/end-run.ts'
 import { readInputFile } from '../flags/input-file.ts'
 import { type Command, command, UsageError, type Values } from '../frame/command.ts'
+import { limitHeapGrowth } from './heap.ts'
 import { ServeLog } from './log.ts'
 
 const args = {
@@ -71,8 +71,7 @@ export const serve: Command = command({
     }
     if (await store.settings.get('paused'))
       log.say('warn', 'The gateway is paused; "sablegw resume" lets calls through.')
-    // V8 would let the heap grow fourfold between full collections. Less than twofold slows large answers.
-    setFlagsFromString('--heap-growing-percent=100')
+    limitHeapGrowth()
     await sweepDeadRuns(store).catch((error) => log.fault(error))
 
     await stopped

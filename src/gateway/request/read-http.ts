@@ -56,28 +56,40 @@ const TOO_LARGE = new Refusal(
 )
 const CUT_SHORT = ambiguous('its body was cut short')
 
-/** The rest of a body that is refused is thrown away as it arrives, so that the sender can still read the refusal.
- * A body that declares no length is counted toward `holding` as it arrives. */
-export function readBody(request: IncomingMessage, maxBytes: number, holding?: Holding): Promise<Buffer | Refusal> {
+export type Gathering = Pick<Pieces, 'size' | 'add' | 'take'>
+
+interface BodyOptions {
+  into?: Gathering
+  /** Whose turns it takes to arrive. */
+  holding?: Holding
+  /** Whether it counts toward `holding` as it arrives. */
+  isCounted?: boolean
+}
+
+/** The rest of a body that is refused is thrown away as it arrives, so that the sender can still read the refusal. */
+export function readBody(
+  request: IncomingMessage,
+  maxBytes: number,
+  { into = new Pieces(), holding, isCounted }: BodyOptions = {},
+): Promise<Buffer | Refusal> {
   return new Promise((resolve) => {
-    const declared = request.headers['content-length']
-    let pieces: Pieces | undefined = new Pieces(holding && Number(declared) <= maxBytes ? Number(declared) : 0)
+    let pieces: Gathering | undefined = into
     const refuse = (refusal: Refusal): void => {
       pieces = undefined
       resolve(refusal)
     }
     if (request.destroyed) refuse(CUT_SHORT)
-    if (Number(declared) > maxBytes) refuse(TOO_LARGE)
+    if (Number(request.headers['content-length']) > maxBytes) refuse(TOO_LARGE)
     request.on('data', (chunk: Buffer) => {
-      const turn = holding?.turn(chunk.length)
+      const turn = holding?.turnAfter(chunk.length)
       if (turn) request.pause()
       void turn?.then(() => request.resume())
       if (!pieces) return
       if (pieces.size + chunk.length > maxBytes) refuse(TOO_LARGE)
-      else if (declared === undefined && holding?.take(chunk.length) === false) refuse(NO_ROOM)
+      else if (isCounted && holding?.take(chunk.length) === false) refuse(NO_ROOM)
       else pieces.add(chunk)
     })
-    request.on('end', () => pieces && resolve(pieces.take()))
+    request.on('end', () => (pieces ? resolve(pieces.take()) : holding?.endMessage()))
     request.on('error', () => refuse(CUT_SHORT))
   })
 }

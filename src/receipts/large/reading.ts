@@ -22,8 +22,9 @@ export interface Reading {
 export function readAndFingerprint(bytes: Uint8Array): Reading {
   try {
     const node = readJson(bytes)
-    // A tape may be part of a larger one, which other documents share.
-    const tape = node.tape.slice(node.token, after(node.tape, node.token))
+    const end = after(node.tape, node.token)
+    // A short tape is part of a larger one, which other documents share.
+    const tape = end - node.token < node.tape.length ? node.tape.slice(node.token, end) : node.tape
     const taken = fingerprintIn(node)
     return { bytes, tape, taken: taken && { ...taken, token: taken.token - node.token } }
   } catch (error) {
