@@ -30,10 +30,10 @@ const SHORT_STRING = 32
 const PLAIN_RUN = 12
 const LONG_DOCUMENT = 1024
 
-/** 1 for ASCII that needs no second look in a string: no quote, backslash or control character. */
-const PLAIN = new Uint8Array(256).fill(1, 0x20, 0x80)
-PLAIN[QUOTE] = 0
-PLAIN[BACKSLASH] = 0
+/** ASCII that needs no second look in a string: no quote, backslash or control character. */
+function isPlain(byte: number): boolean {
+  return (byte - 0x20) >>> 0 < 0x60 && byte !== QUOTE && byte !== BACKSLASH
+}
 
 function doubled(array: Int32Array): Int32Array {
   const larger = new Int32Array(array.length * 2)
@@ -188,7 +188,7 @@ export class Scanner {
   private string(bytes: Uint8Array, start: number, tag: number): number {
     const limit = Math.min(bytes.length, start + SHORT_STRING)
     let at = start + 1
-    while (at < limit && PLAIN[bytes[at] as number] === 1) at++
+    while (at < limit && isPlain(bytes[at] as number)) at++
     return peek(bytes, at) === QUOTE ? this.push(tag, start, at + 1) : this.restOfString(bytes, start, at, tag)
   }
 
@@ -217,7 +217,7 @@ export class Scanner {
       else {
         const limit = Math.min(bytes.length, words ? at + PLAIN_RUN : bytes.length)
         do at++
-        while (at < limit && PLAIN[bytes[at] as number] === 1)
+        while (at < limit && isPlain(bytes[at] as number))
         if (at === limit && words) at = skipPlain(words, at, bytes.length)
       }
     }
