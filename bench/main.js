@@ -7,6 +7,7 @@ import { parseArgs } from 'node:util'
 import { cleanUp, LOAD_CORE, moveTo, OUTPUT, output } from './processes.js'
 import { TABLE_HEAD, tableRow } from './report.js'
 import { ledger, portal, queries } from './scenarios/large-ledger.js'
+import { largeWithFeatures } from './scenarios/large-with-features.js'
 import { manyTools, recall } from './scenarios/many-tools.js'
 import { oauth } from './scenarios/oauth.js'
 import { delegated, oneUrl, tenfold } from './scenarios/overhead.js'
@@ -29,6 +30,7 @@ const USUAL = {
   'one-url': oneUrl,
   delegated,
   tenfold,
+  'large-features': largeWithFeatures,
   startup,
   run,
   streams,

@@ -14,6 +14,7 @@ import type { Gateway } from './gateway.ts'
 import { NO_ROOM } from './held-bytes.ts'
 import { bearerChallenge } from './keys/access-tokens.ts'
 import type { Agent } from './keys/agent.ts'
+import { PREFIX_END } from './one-url/names.ts'
 import { MessagePieces } from './request/message-pieces.ts'
 import { MAX_REQUEST_BYTES, readBody, readHead } from './request/read-http.ts'
 import { addressAnswer, type McpRequest, readRequest, unreadable } from './request/read-request.ts'
@@ -61,7 +62,7 @@ export async function serveMcp(
     }
     const request = await (route.refusal
       ? withIdRead(incoming, caller, route.refusal)
-      : receive(gateway, incoming, caller, agent))
+      : receive(gateway, incoming, caller, agent, route))
     caller.holding.endMessage()
     if (request instanceof Refusal) await gateway.refuse(agent, caller, request, undefined, route.serverRef)
     else if (route.serverRef === undefined) await gateway.oneUrl.handle(agent, request, caller, route.search)
@@ -78,6 +79,7 @@ async function receive(
   incoming: IncomingMessage,
   caller: Caller,
   agent: Agent,
+  { serverRef }: McpRoute,
 ): Promise<McpRequest | Refusal> {
   const headers = readHead(incoming)
   if (headers instanceof Refusal) return withIdRead(incoming, caller, headers)
@@ -92,7 +94,8 @@ async function receive(
   const verb = incoming.method as OutgoingRequest['method']
   const body = withoutByteOrderMark(read)
   if (body.length < LARGE_BYTES || verb !== 'POST') return readRequest(verb, headers, body, agent.key, caller)
-  const node = await readLarge(body, agent.key.root_id).catch(unreadable)
+  const prefixEnd = serverRef === undefined ? PREFIX_END : undefined
+  const node = await readLarge(body, agent.key.root_id, prefixEnd).catch(unreadable)
   if (node instanceof Refusal) return node
   const request = readRequest(verb, headers, node, agent.key, caller)
   // The index of a body of many small values is larger than the body.

@@ -44,7 +44,7 @@ export async function* auditTrail(
       store,
       fresh.map(({ call }) => call),
     )
-    if (fresh.length > 0) yield fresh.map(({ call, at }) => callStart(call, at, names))
+    if (fresh.length > 0) yield fresh.map(({ call, at }) => callStart(call, call, at, names))
   }
 }
 

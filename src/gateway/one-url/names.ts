@@ -3,6 +3,7 @@ import { nodeCrypto } from '../../receipts/node-crypto.ts'
 
 /** Model APIs stop at 64, and clients add a prefix of their own. */
 const MAX_LENGTH = 50
+export const PREFIX_END = '__'
 const PLAIN = /^[\w-]+$/
 const HASH_SUFFIX = /-h[0-9a-f]{8}$/
 
@@ -16,7 +17,7 @@ export const hashSuffix = (server: string, name: string): string =>
  * nothing else that is registered. A server ending in `_` would blur where its name stops.
  */
 export function exposedName(server: string, tool: string): string {
-  const name = `${server}__${tool}`
+  const name = server + PREFIX_END + tool
   if (name.length <= MAX_LENGTH && PLAIN.test(name) && !isHashed(name) && !server.endsWith('_')) return name
   const suffix = hashSuffix(server, tool)
   return name.replace(/[^\w-]/g, '_').slice(0, MAX_LENGTH - suffix.length) + suffix
@@ -30,7 +31,7 @@ function splitAt(text: string, separator: string): Address | undefined {
   return cut > 0 ? [text.slice(0, cut), text.slice(cut + separator.length)] : undefined
 }
 
-export const readName = (name: string): Address | undefined => splitAt(name, '__')
+export const readName = (name: string): Address | undefined => splitAt(name, PREFIX_END)
 
 const APP = 'ui://'
 export const RESOURCE_SCHEME = 'sablegw://'

@@ -1,7 +1,7 @@
 /** Finds the server that a request on the one URL is for, and puts the request in that server's own names. */
 import { Refusal } from '../../policy/refusal.ts'
 import { readEdited } from '../../receipts/large/read-edited.ts'
-import { LARGE_BYTES } from '../../receipts/large/read-large.ts'
+import { fingerprintTaken, LARGE_BYTES } from '../../receipts/large/read-large.ts'
 import type { Server } from '../../store/registry/entities.ts'
 import type { JsonNode } from '../../wire/json.ts'
 import { asMessage } from '../../wire/rpc.ts'
@@ -92,8 +92,9 @@ export class Router {
     const { server, own } = target
     const edits = [replaceValue(node, JSON.stringify(own)), ...ownUrisIn(params.arguments, server)]
     // Most requests are calls in which only the name changes, and their arguments need not be read again. Large ones
-    // are, since their fingerprint covers the name and is best taken on the reading thread.
-    const isPlainCall = noun === 'tool' && edits.length === 1 && node.source.length < LARGE_BYTES
+    // are, on the reading thread, if their fingerprint was taken under another name.
+    const isRead = node.source.length < LARGE_BYTES || fingerprintTaken(params.arguments, own) !== undefined
+    const isPlainCall = noun === 'tool' && edits.length === 1 && isRead
     return {
       server,
       request: isPlainCall

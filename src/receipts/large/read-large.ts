@@ -3,7 +3,7 @@ import { Worker } from 'node:worker_threads'
 import { JsonError, JsonNode } from '../../wire/json.ts'
 import type { Tape } from '../../wire/json-tape.ts'
 import type { Fingerprint } from '../record.ts'
-import type { Reading, Taken } from './reading.ts'
+import type { Reading, Taken, Unread } from './reading.ts'
 
 /** The bundled text of `thread.ts`. */
 declare const READING_THREAD: string
@@ -18,7 +18,7 @@ const AT_ONCE = 2
 const IDLE_MS = 30_000
 
 interface Job {
-  bytes: Uint8Array<ArrayBuffer>
+  unread: Unread
   resolve(reading: Reading): void
   reject(error: Error): void
 }
@@ -44,7 +44,7 @@ class ReadingThread {
       this.#given.push(job)
       this.#worker ??= this.#start()
       this.#worker.ref()
-      this.#worker.postMessage(job.bytes, [job.bytes.buffer])
+      this.#worker.postMessage(job.unread, [job.unread.bytes.buffer])
     }
     if (this.#given.length > 0) return
     this.#worker?.unref()
@@ -74,10 +74,11 @@ const thread = new ReadingThread()
 const fingerprints = new WeakMap<Tape, Taken>()
 
 /** As `readJson`, on another thread. The caller gives up `bytes`: only the node that comes back may be used. */
-export async function readLarge(bytes: Uint8Array, owner: string): Promise<JsonNode> {
+export async function readLarge(bytes: Uint8Array, owner: string, prefixEnd?: string): Promise<JsonNode> {
   const ownsItsMemory = bytes.byteLength === bytes.buffer.byteLength
   const own = (ownsItsMemory ? bytes : new Uint8Array(bytes)) as Uint8Array<ArrayBuffer>
-  const reading = await new Promise<Reading>((resolve, reject) => thread.add(owner, { bytes: own, resolve, reject }))
+  const unread = { bytes: own, prefixEnd }
+  const reading = await new Promise<Reading>((resolve, reject) => thread.add(owner, { unread, resolve, reject }))
   const { tape, taken, fault } = reading
   if (fault) throw new JsonError(fault.reason, fault.offset)
   if (!tape) throw new Error('A large message could not be read')

@@ -11,6 +11,12 @@ export interface Taken {
   fingerprint: Fingerprint
 }
 
+export interface Unread {
+  bytes: Uint8Array<ArrayBuffer>
+  /** Where a tool's name has a prefix that its server will not see, what ends that. */
+  prefixEnd: string | undefined
+}
+
 export interface Reading {
   bytes: Uint8Array
   tape?: Tape
@@ -19,26 +25,27 @@ export interface Reading {
 }
 
 /** All that takes long about a large message, as values that can pass between threads. */
-export function readAndFingerprint(bytes: Uint8Array): Reading {
+export function readAndFingerprint({ bytes, prefixEnd }: Unread): Reading {
   try {
     const node = readJson(bytes)
     const end = after(node.tape, node.token)
     // A short tape is part of a larger one, which other documents share.
     const tape = end - node.token < node.tape.length ? node.tape.slice(node.token, end) : node.tape
-    const taken = fingerprintIn(node)
+    const taken = fingerprintIn(node, prefixEnd)
     return { bytes, tape, taken: taken && { ...taken, token: taken.token - node.token } }
   } catch (error) {
     return { bytes, fault: error instanceof JsonError ? { reason: error.reason, offset: error.offset } : undefined }
   }
 }
 
-function fingerprintIn(message: JsonNode): Taken | undefined {
+function fingerprintIn(message: JsonNode, prefixEnd: string | undefined): Taken | undefined {
   const result = message.get('result')
   // A listing gets no receipt.
   if (result?.get('content') ?? result?.get('contents'))
     return { token: result.token, tool: undefined, fingerprint: fingerprintAnswer(nodeCrypto, result, 'result') }
-  const tool = message.get('params')?.get('name')?.string()
+  const name = message.get('params')?.get('name')?.string()
   const args = message.get('params')?.get('arguments')
-  if (tool === undefined || !args) return undefined
+  if (name === undefined || !args) return undefined
+  const tool = prefixEnd ? name.split(prefixEnd).slice(1).join(prefixEnd) : name
   return { token: args.token, tool, fingerprint: fingerprintArguments(nodeCrypto, tool, args) }
 }
