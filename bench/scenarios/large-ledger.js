@@ -65,6 +65,7 @@ const QUERIES = {
   '/v1/receipts/choices?of=key&search=77': 300,
   '/v1/usage?by=server-tool&sort=calls&limit=5': 300,
   '/v1/usage?by=key': 300,
+  '/v1/keys': undefined,
   '/v1/usage?by=run': undefined,
   '/v1/usage?by=key&since=MIDDLE': undefined,
 }
