@@ -1,6 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import { budgetStates, type Meter } from '../../policy/spending.ts'
-import type { Key } from '../../store/registry/entities.ts'
 import type { Store } from '../../store/store.ts'
 import { noInput } from '../fields.ts'
 import { keyViews } from '../keys/view.ts'
@@ -22,10 +21,13 @@ export interface NearBudget extends BudgetView {
 
 const share = (spent: number, budget: number): number => (budget === 0 ? 1 : spent / budget)
 
-/** The keys that may still work, those that have used most of a budget first. */
-async function keysBySpend(store: Store): Promise<Key[]> {
+/**
+ * The keys that may still work, those that have used most of a budget first. Only their ids are kept, since calls would
+ * wait while the garbage collector moved thousands of whole keys.
+ */
+async function keysBySpend(store: Store): Promise<string[]> {
   const now = Date.now()
-  const ranked: [share: number, key: Key][] = []
+  const ranked: [share: number, id: string][] = []
   for (let after: string | undefined; ; await nextTurn()) {
     const keys = await store.keys.page({ all: false, limit: BATCH, after })
     const meters = await store.meters.readMany(keys.map(({ id }) => id))
@@ -33,20 +35,24 @@ async function keysBySpend(store: Store): Promise<Key[]> {
       const shares = budgetStates(key.limits, meters[index] as Meter, now).map(({ spent, budget }) =>
         share(spent, budget),
       )
-      if (key.ended_at === null) ranked.push([Math.max(-1, ...shares), key])
+      if (key.ended_at === null) ranked.push([Math.max(-1, ...shares), key.id])
     }
-    if (keys.length < BATCH) return ranked.sort(([a], [b]) => b - a).map(([, key]) => key)
+    if (keys.length < BATCH) return ranked.sort(([a], [b]) => b - a).map(([, id]) => id)
     after = keys.at(-1)?.id
   }
 }
 
 /** A whole view costs too much to make for each of thousands of keys. */
-async function firstActive(store: Store, keys: Key[]): ReturnType<typeof keyViews> {
+async function firstActive(store: Store, ids: string[]): ReturnType<typeof keyViews> {
   const active: Awaited<ReturnType<typeof keyViews>> = []
-  for (let start = 0; start < keys.length && active.length < SHOWN; start += 10 * SHOWN) {
-    active.push(
-      ...(await keyViews(store, keys.slice(start, start + 10 * SHOWN))).filter(({ status }) => status === 'active'),
+  for (let start = 0; start < ids.length && active.length < SHOWN; start += 10 * SHOWN) {
+    const next = ids.slice(start, start + 10 * SHOWN)
+    const found = await store.keys.byIds(next)
+    const views = await keyViews(
+      store,
+      next.flatMap((id) => found.get(id) ?? []),
     )
+    active.push(...views.filter(({ status }) => status === 'active'))
   }
   return active
 }
