@@ -12,6 +12,12 @@ import { buildReadingThread, buildStoreThread } from './threads.js'
 const asAscii = (code) =>
   code.replace(/[\u0080-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`)
 
+/**
+ * esbuild wraps each module in an object whose one key is its path. V8 would make a hidden class for each of them, which
+ * takes a tenth of the time of `--help`, but it makes none for an object without a prototype.
+ */
+const withPlainWrappers = (code) => code.replace(/\b(?:__esm|__commonJS)\(\s*\{/g, '$&__proto__:null,')
+
 /** Bundles the product and its libraries into the one file that Node, Deno and the binary all run. */
 export async function bundle({ entry = 'src/cli/main.ts', outfile = BUNDLE } = {}) {
   const portal = await buildPortal()
@@ -49,7 +55,7 @@ export async function bundle({ entry = 'src/cli/main.ts', outfile = BUNDLE } = {
   })
   // Renamed into place, so that a test which is running meanwhile never starts half a file.
   const draft = `${outfile}.${process.pid}`
-  const code = asAscii(outputFiles[0].text).replace(/^(#!.*\n)?/, '#!/usr/bin/env node\n')
+  const code = withPlainWrappers(asAscii(outputFiles[0].text)).replace(/^(#!.*\n)?/, '#!/usr/bin/env node\n')
   await mkdir(dirname(outfile), { recursive: true })
   await writeFile(draft, code, { mode: 0o755 })
   await rename(draft, outfile)
