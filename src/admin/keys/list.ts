@@ -6,8 +6,8 @@ import { EVERYONE } from '../roles.ts'
 import { ownerIdFor } from './owners.ts'
 import { type KeyView, keyViews } from './view.ts'
 
-/** Calls are served between batches. */
-const BATCH = 250
+/** Calls are served between batches, and one call waits for several of them. */
+const BATCH = 100
 
 export interface KeyList {
   data: KeyView[]

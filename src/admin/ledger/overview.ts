@@ -11,7 +11,7 @@ import { runningGateways } from '../status.ts'
 
 const SHOWN = 5
 /** Calls are served between batches. */
-const BATCH = 500
+const BATCH = 250
 
 export interface NearBudget extends BudgetView {
   type: 'key' | 'mandate'
