@@ -11,7 +11,7 @@ export const OPTIONS = {
   seconds: {
     type: 'string',
     default: '4',
-    help: 'length of a measurement and of its warm-up; twice that for small calls',
+    help: 'scales the length of each measurement and of its warm-up',
   },
   'soak-seconds': { type: 'string', default: '600', help: 'length of the soak' },
   receipts: { type: 'string', default: '1000000', help: 'size of the large ledger' },

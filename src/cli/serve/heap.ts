@@ -1,7 +1,7 @@
 import { constants, type NodeGCPerformanceDetail, type PerformanceEntry, PerformanceObserver } from 'node:perf_hooks'
 import { getHeapStatistics, setFlagsFromString } from 'node:v8'
 
-/** V8 would let the heap grow fourfold between full collections. */
+/** V8 would let the heap grow fourfold between full collections. Less than twofold slows large answers. */
 const USUAL_PERCENT = 100
 /** Full collections closer together than this hold up calls. */
 const OFTEN_MS = 1000

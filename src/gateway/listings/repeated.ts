@@ -2,7 +2,7 @@ import type { JsonNode } from '../../wire/json.ts'
 import type { Edit } from '../../wire/splice.ts'
 import type { Grant } from '../access.ts'
 
-/** How a list is cut down for one key, with offsets from the start of the list. */
+/** How a list is cut down for one key. */
 export interface Filtered {
   edits: Edit[]
   isEmpty: boolean
@@ -10,6 +10,7 @@ export interface Filtered {
 
 interface Last {
   list: Uint8Array
+  /** With offsets from the start of the list, since the answers around it differ. */
   byPermissions: WeakMap<Grant['permissions'], Filtered>
 }
 
